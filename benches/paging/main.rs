@@ -1,0 +1,33 @@
+//! Server CPU for a page, beside what people do without zpage. Prints Markdown.
+//!
+//! Arguments pick sections by name. docs/benchmark.md gives the method.
+
+mod contenders;
+mod data;
+mod meter;
+mod single;
+
+use harness::{Launch, Server};
+
+use meter::Meter;
+
+type Section = fn(&mut Meter);
+
+const SECTIONS: [(&str, Section); 3] =
+    [("ties", single::ties), ("shapes", single::shapes), ("growth", single::growth)];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+
+    println!("{}", Server::describe());
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            // Rehashing after a bulk load would be charged to whoever is being timed.
+            let server = Launch::default().config("activerehashing no").start();
+            println!("\n### {name}\n");
+            section(&mut Meter::new(&server));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Plain `ZPAGE`, against the baseline and the alternatives.
+
+use crate::contenders::Task;
+use crate::data::{Set, Ties};
+use crate::meter::{Meter, print_header, print_row};
+
+pub const MILLION: usize = 1_000_000;
+
+/// The cheapest seek and the dearest.
+pub const EXTREMES: [(&str, Ties); 2] = [("no ties", Ties::Of(1)), ("huge tie", Ties::AllButEnds)];
+
+pub fn ties(meter: &mut Meter) {
+    print_header(&["Ties, cursor's member", "Baseline µs", "ZPAGE", "Lua", "Client-side", "LIMIT offset"]);
+    for (name, ties) in [
+        ("none", Ties::Of(1)),
+        ("of 10", Ties::Of(10)),
+        ("of 1,000", Ties::Of(1000)),
+        ("one, the whole key", Ties::Of(MILLION)),
+        ("one, between two other scores", Ties::AllButEnds),
+    ] {
+        let set = Set::load(&mut meter.client, MILLION, ties);
+        for (state, places) in [("present", &set.present), ("gone", &set.gone)] {
+            let task = Task::new(&set, places);
+            let tapes = [Task::baseline, Task::zpage, Task::lua, Task::client_side, Task::limit_offset]
+                .map(|record| record(task, meter));
+            let [baseline, others @ ..] = meter.compare(tapes);
+            print_row(
+                &format!("{name}; {state}"),
+                [baseline.micros].into_iter().chain(others.map(|cost| cost.ratio)),
+            );
+        }
+    }
+}
+
+pub fn shapes(meter: &mut Meter) {
+    print_header(&COLUMNS);
+    for (name, ties) in EXTREMES {
+        let set = Set::load(&mut meter.client, MILLION, ties);
+        let task = Task::new(&set, &set.present);
+        present_and_gone(meter, &format!("`REV`, {name}"), Task { rev: true, ..task });
+        present_and_gone(meter, &format!("`COUNT 1000`, {name}"), Task { count: 1000, ..task });
+    }
+    for (name, ties) in [("no ties", Ties::Of(1)), ("ties of 50", Ties::Of(50))] {
+        let set = Set::load(&mut meter.client, 100, ties);
+        present_and_gone(meter, &format!("key of 100 entries, {name}"), Task::new(&set, &set.present));
+    }
+}
+
+pub fn growth(meter: &mut Meter) {
+    print_header(&COLUMNS);
+    for (name, ties) in EXTREMES {
+        for (size, len) in [("100,000", MILLION / 10), ("1,000,000", MILLION), ("10,000,000", MILLION * 10)] {
+            let set = Set::load(&mut meter.client, len, ties);
+            present_and_gone(meter, &format!("{size} entries, {name}"), Task::new(&set, &set.present));
+        }
+    }
+}
+
+const COLUMNS: [&str; 4] = ["Page", "Baseline µs", "Member present", "Member gone"];
+
+fn present_and_gone(meter: &mut Meter, label: &str, task: Task) {
+    let tapes =
+        [task.baseline(meter), task.zpage(meter), Task { places: &task.set.gone, ..task }.zpage(meter)];
+    let [baseline, present, gone] = meter.compare(tapes);
+    print_row(label, [baseline.micros, present.ratio, gone.ratio]);
+}

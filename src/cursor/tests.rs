@@ -1,0 +1,120 @@
+use super::*;
+use crate::error::Error;
+use crate::order::Direction::{Ascending, Descending};
+use crate::order::tests::entry;
+
+fn encode(entry: Entry, display: Direction, limits: &Limits) -> Result<String> {
+    Encoder { display, limits }.encode(entry)
+}
+
+fn decode(text: &str, display: Direction) -> Result<Option<Cursor>, CursorFault> {
+    Cursor::decode(text.as_bytes(), display, &Limits::default())
+}
+
+fn decode_json(json: &str) -> Result<Cursor, CursorFault> {
+    decode(&BASE64.encode(json), Ascending).map(Option::unwrap)
+}
+
+/// Clients hold these. Add to the table, and never change a row.
+#[test]
+fn released_cursors_of_format_1_are_read_and_written() {
+    for (text, entry, display) in [
+        ("eyJzY29yZSI6MTAuMCwibWVtYmVyIjoidGFzay1iIiwicmV2IjpmYWxzZX0", entry(10.0, b"task-b"), Ascending),
+        ("eyJzY29yZSI6ImluZiIsIm1lbWJlciI6IiIsInJldiI6dHJ1ZX0", entry(f64::INFINITY, b""), Descending),
+        (
+            "eyJzY29yZSI6Ii1pbmYiLCJtZW1iZXIiOiLDqVwiXG4iLCJyZXYiOmZhbHNlfQ",
+            entry(f64::NEG_INFINITY, "é\"\n".as_bytes()),
+            Ascending,
+        ),
+        ("eyJzY29yZSI6LTAuMCwibWVtYmVyX2I2NCI6Il92OCIsInJldiI6ZmFsc2V9", entry(-0.0, b"\xfe\xff"), Ascending),
+        (
+            "eyJzY29yZSI6MC4zMDAwMDAwMDAwMDAwMDAwNCwibWVtYmVyIjoiYSIsInJldiI6dHJ1ZX0",
+            entry(0.1 + 0.2, b"a"),
+            Descending,
+        ),
+    ] {
+        assert_eq!(decode(text, display).unwrap().unwrap().entry(), entry);
+        assert_eq!(encode(entry, display, &Limits::default()).unwrap(), text);
+    }
+}
+
+#[test]
+fn any_score_and_member_read_back_to_the_same_bits() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let Some(score) = Score::new(f64::from_bits(random.u64(..))) else { continue };
+        let member: Vec<u8> = (0..random.usize(..4)).map(|_| random.u8(..)).collect();
+        let text = encode(Entry { score, member: &member }, Ascending, &Limits::default()).unwrap();
+        let cursor = decode(&text, Ascending).unwrap().unwrap();
+        assert_eq!((cursor.score.get().to_bits(), cursor.member), (score.get().to_bits(), member));
+    }
+}
+
+#[test]
+fn zero_and_nothing_are_no_position() {
+    for text in ["0", "", " 0\n"] {
+        assert_eq!(decode(text, Descending), Ok(None));
+    }
+}
+
+#[test]
+fn padding_and_spaces_around_a_cursor_change_nothing() {
+    let bare = BASE64.encode(r#"{"score":1,"member":"ab"}"#);
+    for text in [format!("{bare}=="), format!(" {bare}\r\n")] {
+        assert_eq!(decode(&text, Ascending).unwrap().unwrap().entry(), entry(1.0, b"ab"));
+    }
+}
+
+#[test]
+fn a_malformed_cursor_says_what_is_wrong() {
+    assert_eq!(decode("a+b/", Ascending), Err(CursorFault::NotBase64));
+    let nested = format!(r#"{{"member":"a","score":{}}}"#, "[".repeat(100_000));
+    for (json, cause) in [
+        ("hello", "JSON object"),
+        (r#"[1,"a",null,false,1]"#, "JSON object"),
+        (r#"{"score":1,"member":"a""#, "JSON object"),
+        (r#"{"score":1,"member":"a"}x"#, "JSON object"),
+        (r#"{"member":"a"}"#, "no score"),
+        (r#"{"score":1}"#, "exactly one of"),
+        (r#"{"score":1,"member":"a","member_b64":"YQ"}"#, "exactly one of"),
+        (r#"{"score":1,"member_b64":"!"}"#, "member_b64 is not"),
+        (r#"{"score":"nan","member":"a"}"#, "wrong kind"),
+        (r#"{"score":1,"member":7}"#, "wrong kind"),
+        (r#"{"score":1,"score":2,"member":"a"}"#, "repeated"),
+        (r#"{"score":1,"member":"a","v":0}"#, "no format 0"),
+        (&nested, "wrong kind"),
+    ] {
+        let error = decode_json(json).unwrap_err().to_string();
+        assert!(error.contains(cause), "{json}: {error}");
+    }
+}
+
+#[test]
+fn a_newer_format_is_named_whatever_its_fields() {
+    assert!(decode_json(r#"{"v":1,"score":1,"member":"a"}"#).is_ok());
+    for json in [r#"{"v":2,"score":1,"member":"a"}"#, r#"{"v":2}"#, r#"{"score":[1,2],"v":2}"#] {
+        assert_eq!(decode_json(json), Err(CursorFault::NewerFormat(2)));
+    }
+}
+
+#[test]
+fn a_cursor_keeps_to_its_direction() {
+    let text = encode(entry(1.0, b"a"), Descending, &Limits::default()).unwrap();
+    assert_eq!(decode(&text, Ascending), Err(CursorFault::OtherDirection { made_with_rev: true }));
+}
+
+#[test]
+fn one_limit_holds_for_reading_and_writing() {
+    let entry = entry(1.0, b"member");
+    let text = encode(entry, Ascending, &Limits::default()).unwrap();
+    let limits = |bytes: usize| Limits::from_module_args(&["max-cursor-bytes", &bytes.to_string()]).unwrap();
+
+    let (enough, short) = (limits(text.len()), limits(text.len() - 1));
+    assert_eq!(encode(entry, Ascending, &enough).unwrap(), text);
+    assert!(Cursor::decode(text.as_bytes(), Ascending, &enough).is_ok());
+    assert!(matches!(encode(entry, Ascending, &short), Err(Error::OverLimit { .. })));
+    assert_eq!(
+        Cursor::decode(text.as_bytes(), Ascending, &short),
+        Err(CursorFault::TooLong { limit: text.len() - 1 })
+    );
+}

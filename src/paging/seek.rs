@@ -1,0 +1,114 @@
+//! Finds a cut in one sorted set, in O(log N) whatever the size of its tie.
+//!
+//! No module API seeks to a (score, member), so the cheapest way that applies is taken:
+//!
+//! 1. Scan from the edge of the tie, for a few steps at most.
+//! 2. If the whole set is one tie, scan from the member. With mixed scores the server leaves the
+//!    result of that undefined.
+//! 3. If the member still has the cut's score, ask for its rank.
+//! 4. Bisect the tie by rank.
+//!
+//! Rejected: stepping on through the tie, which stalls the server for tens of milliseconds in a tie
+//! of a million; adding a probe member to rank it, which is a write; and reading the server's
+//! skiplist, which is private and is being replaced.
+
+use std::ops::Range;
+
+use super::set::{Listing, SortedSet};
+use crate::error::{Error, Result};
+use crate::order::Direction::{Ascending, Descending};
+use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
+
+/// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
+pub const MAX_STEPS: usize = 12;
+
+/// A bisection lists its last few candidates at once: one call in place of several.
+pub const LAST_CANDIDATES: usize = 16;
+
+pub struct Seeker<S> {
+    pub set: S,
+}
+
+impl<S: SortedSet> Seeker<S> {
+    pub fn new(set: S) -> Self {
+        Self { set }
+    }
+
+    /// Tries to put the set's scan on the first entry past `cut`.
+    pub fn scan_from(&mut self, cut: Cut, direction: Direction) -> bool {
+        let edge = match cut.place {
+            Place::BelowTie => Side::Below,
+            Place::Beside(..) => direction.pick(Side::Below, Side::Above),
+            Place::AboveTie => Side::Above,
+        };
+        self.set.scan_from_tie(cut.score, edge, direction);
+        let Place::Beside(member, side) = cut.place else {
+            return true;
+        };
+        for _ in 0..MAX_STEPS {
+            if self.set.current().is_none_or(|entry| cut.precedes(entry, direction)) {
+                return true;
+            }
+            self.set.advance();
+        }
+        let is_one_tie = self.has_only(cut.score);
+        if is_one_tie {
+            self.set.scan_from_member(member, side, direction);
+        }
+        is_one_tie
+    }
+
+    /// How many entries a walk in `direction` passes before it reaches `cut`.
+    pub fn index(&mut self, cut: Cut, direction: Direction) -> Result<usize> {
+        let below = self.count_below(cut)?;
+        Ok(direction.pick(below, self.set.len() - below))
+    }
+
+    /// The entry at `index` of a listing of this set.
+    pub fn entry<'l>(&self, listing: &'l S::Listing, index: usize) -> Result<Entry<'l>> {
+        let member = listing.member(index);
+        let score = listing.score(index).or_else(|| self.set.score(member));
+        Ok(Entry { score: score.ok_or(Error::FailedCommand("ZRANGE"))?, member })
+    }
+
+    fn has_only(&mut self, score: Score) -> bool {
+        [Ascending, Descending].into_iter().all(|direction| {
+            self.scan_from(Span::ALL.start(direction), direction);
+            self.set.current().is_some_and(|entry| entry.score == score)
+        })
+    }
+
+    fn count_below(&self, cut: Cut) -> Result<usize> {
+        match cut.place {
+            _ if cut == Span::ALL.low => Ok(0),
+            _ if cut == Span::ALL.high => Ok(self.set.len()),
+            Place::BelowTie => self.set.count_below(cut.score, Side::Below),
+            Place::AboveTie => self.set.count_below(cut.score, Side::Above),
+            Place::Beside(member, side) if self.set.score(member) == Some(cut.score) => {
+                Ok(self.set.rank(member)? + usize::from(side == Side::Above))
+            }
+            Place::Beside(member, _) => {
+                let tie = self.set.count_below(cut.score, Side::Below)?
+                    ..self.set.count_below(cut.score, Side::Above)?;
+                self.bisect(tie, member)
+            }
+        }
+    }
+
+    /// The rank that `absent` would have in `tie`.
+    fn bisect(&self, mut tie: Range<usize>, absent: &[u8]) -> Result<usize> {
+        while tie.len() > LAST_CANDIDATES {
+            let middle = tie.start.midpoint(tie.end);
+            if self.set.list(middle..middle + 1, Ascending, false)?.member(0) < absent {
+                tie.start = middle + 1;
+            } else {
+                tie.end = middle;
+            }
+        }
+        if tie.is_empty() {
+            return Ok(tie.start);
+        }
+        let rest = self.set.list(tie.clone(), Ascending, false)?;
+        Ok(tie.start + (0..rest.len()).take_while(|&index| rest.member(index) < absent).count())
+    }
+}

@@ -1,0 +1,68 @@
+//! Each way to seek against a plain filter, and the work that it takes.
+
+mod memory;
+
+use super::seek::{LAST_CANDIDATES, MAX_STEPS};
+use super::*;
+use crate::order::Direction::{Ascending, Descending};
+use crate::order::tests::entry;
+use crate::order::{Entry, Span};
+use memory::{MemorySet, Work};
+
+const FORM: Form = Form::Entries;
+
+fn members(len: u32) -> Vec<[u8; 4]> {
+    (0..len).map(u32::to_be_bytes).collect()
+}
+
+/// All `members` in ties of `tie`. With `tie` one short of them, one large tie is not the whole set.
+fn tied(members: &[[u8; 4]], tie: usize) -> Vec<Entry<'_>> {
+    members.iter().enumerate().map(|(index, member)| entry((index / tie) as f64, member)).collect()
+}
+
+#[test]
+fn every_cut_is_found_whether_or_not_its_member_is_there() {
+    let members = members(200);
+    for tie in [1, 5, 90, 190, 200] {
+        let all = tied(&members, tie);
+        let kept: Vec<Entry> = all.iter().copied().step_by(2).collect();
+        let work = Work::default();
+        for (at, travel) in all.iter().flat_map(|&at| [(at, Ascending), (at, Descending)]) {
+            let mut expected: Vec<Entry> =
+                kept.iter().copied().filter(|&entry| travel.pick(entry > at, entry < at)).collect();
+            if travel == Descending {
+                expected.reverse();
+            }
+            let cut = Cut::after(at, travel);
+            let mut seeker = Seeker::new(MemorySet::new(&kept, &work));
+            assert_eq!(seeker.index(cut, travel).unwrap(), kept.len() - expected.len());
+
+            let run = Window { span: Span::ALL.past(cut, travel), travel, count: 3 }
+                .read(&mut seeker, FORM)
+                .unwrap();
+            assert_eq!(run.entries.iter().collect::<Vec<_>>(), expected[..expected.len().min(3)]);
+            assert_eq!(run.more, expected.len() > 3);
+        }
+    }
+}
+
+#[test]
+fn the_work_of_a_seek_is_logarithmic_in_its_tie() {
+    const LEN: usize = 1 << 17;
+    let members = members(LEN as u32);
+    let probes = (LEN / LAST_CANDIDATES).ilog2() as usize;
+    for (tie, is_gone, most_calls) in
+        [(1, false, 0), (10, true, 0), (LEN, true, 0), (LEN - 1, false, 2), (LEN - 1, true, probes + 4)]
+    {
+        let mut set = tied(&members, tie);
+        let at = if is_gone { set.remove(LEN / 3) } else { set[LEN / 3] };
+        for travel in [Ascending, Descending] {
+            let work = Work::default();
+            let window = Window { span: Span::ALL.past(Cut::after(at, travel), travel), travel, count: 20 };
+            let run = window.read(&mut Seeker::new(MemorySet::new(&set, &work)), FORM).unwrap();
+            assert_eq!(run.entries.len(), 20);
+            assert!(work.calls.get() <= most_calls, "ties of {tie}: {} calls", work.calls.get());
+            assert!(work.entries.get() <= 20 + MAX_STEPS + probes + LAST_CANDIDATES);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The context of one call from the server: who is asking, and the pieces of a reply.
+
+use std::ffi::{CStr, CString, c_long};
+use std::marker::PhantomData;
+use std::ptr;
+
+use redis_module::raw::{self, RedisModuleCtx};
+
+use crate::error::Error;
+use crate::order::Score;
+
+/// Valid for `'a`, which ends when the module returns to the server.
+#[derive(Clone, Copy)]
+pub struct Context<'a>(*mut RedisModuleCtx, PhantomData<&'a ()>);
+
+impl Context<'_> {
+    /// # Safety
+    /// `raw` is the context of the call in progress, and the result does not outlive that call.
+    pub unsafe fn new(raw: *mut RedisModuleCtx) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    /// A context that is good for [`Self::log`] alone.
+    fn none() -> Self {
+        Self(ptr::null_mut(), PhantomData)
+    }
+
+    pub fn as_ptr(self) -> *mut RedisModuleCtx {
+        self.0
+    }
+
+    /// Always false before Redis 7.0, which does not tell a module.
+    pub fn is_resp3(self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
+    }
+
+    fn has_flag(self, flag: u32) -> bool {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetContextFlags(self.0)) }.cast_unsigned() & flag != 0
+    }
+
+    pub fn log(self, level: &CStr, line: &str) {
+        let line = c_string(line);
+        // SAFETY: the context is live or null, and the format takes one C string.
+        unsafe { api!(RedisModule_Log(self.0, level.as_ptr(), c"%s".as_ptr(), line.as_ptr())) }
+    }
+
+    pub fn reply_error(self, error: &Error) {
+        let text = c_string(&error.to_string());
+        // SAFETY: the context is live, and the server copies the text.
+        unsafe { api!(RedisModule_ReplyWithError(self.0, text.as_ptr())) };
+    }
+
+    pub fn reply_array(self, len: usize) {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_ReplyWithArray(self.0, len as c_long)) };
+    }
+
+    pub fn reply_bytes(self, bytes: &[u8]) {
+        // SAFETY: the context is live, and the server copies the bytes.
+        unsafe { api!(RedisModule_ReplyWithStringBuffer(self.0, bytes.as_ptr().cast(), bytes.len())) };
+    }
+
+    /// Gives the text that `ZRANGE` gives on this server.
+    pub fn reply_score(self, score: Score) {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_ReplyWithDouble(self.0, score.get())) };
+    }
+}
+
+/// Logs a warning from where there is no context.
+pub fn warn(line: &str) {
+    Context::none().log(c"warning", line);
+}
+
+/// Whether a module can learn the client's protocol and call commands in it: from Redis 7.0.
+pub fn knows_protocol() -> bool {
+    has_api!(RedisModule_ReplyWithMap)
+}
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace(['\0', '\r', '\n'], " ")).unwrap_or_default()
+}

@@ -1,0 +1,206 @@
+//! A key of the server as a [`SortedSet`].
+
+use std::ffi::c_int;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use redis_module::raw::{self, RedisModuleKey};
+
+use super::OK;
+use super::call::CallReply;
+use super::context::Context;
+use super::string::{OwnedStr, Str};
+use crate::error::{Error, Result};
+use crate::order::{Direction, Entry, Score, Side};
+use crate::paging::{Listing, SortedSet};
+use crate::resp;
+
+/// An open sorted set. The clock stands still during a command, so it cannot expire meanwhile.
+pub struct Zset<'a> {
+    ctx: Context<'a>,
+    name: Str<'a>,
+    key: NonNull<RedisModuleKey>,
+    /// The way the scan was started. The server's iterator must never be turned round.
+    direction: Direction,
+    current: Option<(Score, OwnedStr)>,
+}
+
+impl<'a> Zset<'a> {
+    /// `None` for a missing key.
+    pub fn open(ctx: Context<'a>, name: Str<'a>) -> Result<Option<Self>> {
+        // SAFETY: the context and the name are live.
+        let key =
+            unsafe { api!(RedisModule_OpenKey(ctx.as_ptr(), name.as_ptr(), raw::REDISMODULE_READ as c_int)) };
+        let Some(key) = NonNull::new(key) else {
+            return Ok(None);
+        };
+        let zset = Self { ctx, name, key, direction: Direction::Ascending, current: None };
+        // SAFETY: the key is open. The type stays an integer, since servers keep adding types.
+        let key_type = unsafe { api!(RedisModule_KeyType(key.as_ptr())) };
+        if key_type == raw::REDISMODULE_KEYTYPE_ZSET as c_int {
+            Ok(Some(zset))
+        } else {
+            Err(Error::WrongType)
+        }
+    }
+
+    /// Copies the element under the iterator, if it `has_landed` on one. At its end the iterator
+    /// would give its last element again.
+    fn load(&mut self, has_landed: bool) {
+        // Freed first, so that the allocator hands the same block straight back.
+        self.current = None;
+        if has_landed {
+            let mut score = 0.0;
+            // SAFETY: the key is an open sorted set, and the element is a new string for the caller.
+            let member = unsafe {
+                OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.as_ptr(), &mut score)))
+            };
+            self.current = Score::new(score).zip(member);
+        }
+    }
+
+    fn begin(&mut self, status: c_int, direction: Direction) {
+        assert_eq!(status, OK, "the server refused to iterate over a sorted set");
+        self.direction = direction;
+        // SAFETY: the key is an open sorted set.
+        self.load(unsafe { api!(RedisModule_ZsetRangeEndReached(self.key.as_ptr())) } == 0);
+    }
+}
+
+impl<'a> SortedSet for Zset<'a> {
+    type Listing = RangeReply<'a>;
+
+    fn len(&self) -> usize {
+        // SAFETY: the key is open.
+        unsafe { api!(RedisModule_ValueLength(self.key.as_ptr())) }
+    }
+
+    fn score(&self, member: &[u8]) -> Option<Score> {
+        let (member, mut score) = (OwnedStr::new(member), 0.0);
+        // SAFETY: the key is an open sorted set, and the member is live.
+        let status =
+            unsafe { api!(RedisModule_ZsetScore(self.key.as_ptr(), member.as_str().as_ptr(), &mut score)) };
+        Score::new(score).filter(|_| status == OK)
+    }
+
+    fn scan_from_tie(&mut self, score: Score, side: Side, direction: Direction) {
+        let (key, score) = (self.key.as_ptr(), score.get());
+        // SAFETY: the key is an open sorted set.
+        let status = unsafe {
+            match direction {
+                Direction::Ascending => api!(RedisModule_ZsetFirstInScoreRange(
+                    key,
+                    score,
+                    f64::INFINITY,
+                    (side == Side::Above).into(),
+                    0
+                )),
+                Direction::Descending => api!(RedisModule_ZsetLastInScoreRange(
+                    key,
+                    f64::NEG_INFINITY,
+                    score,
+                    0,
+                    (side == Side::Below).into()
+                )),
+            }
+        };
+        self.begin(status, direction);
+    }
+
+    fn scan_from_member(&mut self, member: &[u8], side: Side, direction: Direction) {
+        let bracket = if side == direction.pick(Side::Above, Side::Below) { b"(" } else { b"[" };
+        let start = OwnedStr::new(&[bracket, member].concat());
+        let end = OwnedStr::new(direction.pick(b"+", b"-"));
+        let (key, start, end) = (self.key.as_ptr(), start.as_str().as_ptr(), end.as_str().as_ptr());
+        // SAFETY: the key is an open sorted set, and the server copies both ends.
+        let status = unsafe {
+            match direction {
+                Direction::Ascending => api!(RedisModule_ZsetFirstInLexRange(key, start, end)),
+                Direction::Descending => api!(RedisModule_ZsetLastInLexRange(key, end, start)),
+            }
+        };
+        self.begin(status, direction);
+    }
+
+    fn current(&self) -> Option<Entry<'_>> {
+        let (score, member) = self.current.as_ref()?;
+        Some(Entry { score: *score, member: member.bytes() })
+    }
+
+    fn advance(&mut self) {
+        // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
+        let moved = unsafe {
+            match self.direction {
+                Direction::Ascending => api!(RedisModule_ZsetRangeNext(self.key.as_ptr())),
+                Direction::Descending => api!(RedisModule_ZsetRangePrev(self.key.as_ptr())),
+            }
+        };
+        self.load(moved != 0);
+    }
+
+    fn count_below(&self, score: Score, side: Side) -> Result<usize> {
+        let exclusive = if side == Side::Below { "(" } else { "" };
+        // The shortest decimal that reads back to the same bits. Valkey refuses hex floats.
+        let max = OwnedStr::new(format!("{exclusive}{:e}", score.get()).as_bytes());
+        let min = OwnedStr::new(b"-inf");
+        self.ctx.call(c"ZCOUNT", &[self.name, min.as_str(), max.as_str()])?.to_count()
+    }
+
+    fn rank(&self, member: &[u8]) -> Result<usize> {
+        self.ctx.call(c"ZRANK", &[self.name, OwnedStr::new(member).as_str()])?.to_count()
+    }
+
+    // By rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
+    fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<RangeReply<'a>> {
+        let words = [
+            Some(OwnedStr::from_index(indexes.start)),
+            Some(OwnedStr::from_index(indexes.end - 1)),
+            (direction == Direction::Descending).then(|| OwnedStr::new(b"REV")),
+            with_scores.then(|| OwnedStr::new(b"WITHSCORES")),
+        ];
+        let mut args = Vec::with_capacity(1 + words.len());
+        args.push(self.name);
+        args.extend(words.iter().flatten().map(OwnedStr::as_str));
+
+        let reply = self.ctx.call(c"ZRANGE", &args)?;
+        let width = 1 + usize::from(with_scores);
+        let values =
+            resp::locate_values(reply.protocol(), indexes.len() * width).ok_or_else(|| reply.unexpected())?;
+        Ok(RangeReply { reply, values, width })
+    }
+}
+
+impl Drop for Zset<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's one owner. Closing it also stops its iterator.
+        unsafe { api!(RedisModule_CloseKey(self.key.as_ptr())) }
+    }
+}
+
+/// The reply of a `ZRANGE`, and where its values lie.
+pub struct RangeReply<'a> {
+    pub reply: CallReply<'a>,
+    values: Vec<Range<usize>>,
+    /// Values to an entry: the member, and maybe its score.
+    width: usize,
+}
+
+impl RangeReply<'_> {
+    fn value(&self, index: usize) -> &[u8] {
+        &self.reply.protocol()[self.values[index].clone()]
+    }
+}
+
+impl Listing for RangeReply<'_> {
+    fn len(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    fn member(&self, index: usize) -> &[u8] {
+        self.value(index * self.width)
+    }
+
+    fn score(&self, index: usize) -> Option<Score> {
+        if self.width == 1 { None } else { Score::parse(self.value(index * self.width + 1)) }
+    }
+}

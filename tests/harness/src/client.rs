@@ -1,0 +1,110 @@
+//! A connection that gives replies as they came, errors included.
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, RedisResult, Value};
+
+use crate::Entry;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Resp2,
+    Resp3,
+}
+
+/// A command from words without quoting. Add any other bytes with `.arg`.
+pub fn command(words: &str) -> Cmd {
+    let mut command = Cmd::new();
+    for word in words.split_whitespace() {
+        command.arg(word);
+    }
+    command
+}
+
+#[track_caller]
+pub fn parse<T: FromRedisValue>(value: Value) -> T {
+    T::from_redis_value(value).unwrap()
+}
+
+pub struct Client(Connection);
+
+impl Client {
+    pub(crate) fn connect(socket: &Path, protocol: Protocol) -> Self {
+        Self(open(socket, protocol).expect("the server takes connections"))
+    }
+
+    pub(crate) fn is_answered(socket: &Path) -> bool {
+        open(socket, Protocol::Resp2)
+            .is_ok_and(|mut connection| command("DBSIZE").exec(&mut connection).is_ok())
+    }
+
+    /// The reply, or the text of the error.
+    #[track_caller]
+    pub fn try_send(&mut self, command: &Cmd) -> Result<Value, String> {
+        match self.0.req_command(command).expect("the server answers") {
+            Value::ServerError(error) => {
+                Err(format!("{} {}", error.code(), error.details().unwrap_or_default()))
+            }
+            value => Ok(value),
+        }
+    }
+
+    #[track_caller]
+    pub fn send<T: FromRedisValue>(&mut self, command: &Cmd) -> T {
+        parse(self.try_send(command).unwrap())
+    }
+
+    #[track_caller]
+    pub fn get<T: FromRedisValue>(&mut self, words: &str) -> T {
+        self.send(&command(words))
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, words: &str) -> Value {
+        self.get(words)
+    }
+
+    /// The error of a command that must fail.
+    #[track_caller]
+    pub fn error(&mut self, words: &str) -> String {
+        self.try_send(&command(words)).unwrap_err()
+    }
+
+    pub fn add<'a>(&mut self, key: &str, entries: impl IntoIterator<Item = &'a Entry>) {
+        let entries: Vec<&Entry> = entries.into_iter().collect();
+        for chunk in entries.chunks(10_000) {
+            let mut zadd = command(&format!("ZADD {key}"));
+            for entry in chunk {
+                zadd.arg(entry.score).arg(&entry.member);
+            }
+            self.send::<Value>(&zadd);
+        }
+    }
+
+    /// One field of `INFO`.
+    #[track_caller]
+    pub fn info<T: FromStr<Err: Debug>>(&mut self, section: &str, field: &str) -> T {
+        let info: String = self.get(&format!("INFO {section}"));
+        let value = info.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
+        value.unwrap_or_else(|| panic!("no {field} in\n{info}")).parse().unwrap()
+    }
+
+    /// How often the server has run `name`, for a client or for the module.
+    pub fn calls(&mut self, name: &str) -> usize {
+        let info: String = self.get("INFO commandstats");
+        let calls =
+            info.split_once(&format!("cmdstat_{name}:calls=")).and_then(|(_, rest)| rest.split_once(','));
+        calls.map_or(0, |(calls, _)| calls.parse().unwrap())
+    }
+}
+
+fn open(socket: &Path, protocol: Protocol) -> RedisResult<Connection> {
+    let version = if protocol == Protocol::Resp3 { 3 } else { 2 };
+    let connection =
+        redis::Client::open(format!("unix://{}?protocol={version}", socket.display()))?.get_connection()?;
+    connection.set_read_timeout(Some(Duration::from_secs(120)))?;
+    Ok(connection)
+}

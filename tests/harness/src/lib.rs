@@ -1,0 +1,27 @@
+//! Throwaway servers with the module loaded, and the means to talk to them.
+//!
+//! `REDIS_SERVER` picks the server and `ZPAGE_MODULE` the library. A failure here panics, so a missing
+//! server fails a test and never skips it.
+
+mod artifacts;
+mod client;
+mod entry;
+mod server;
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+pub use artifacts::{build, module, repository};
+pub use client::{Client, Protocol, command, parse};
+pub use entry::{Entry, cursor_json, entries, json_cursor};
+pub use redis::{Cmd, Value};
+pub use server::{Launch, Server};
+
+/// Polls until `is_done`, and panics after a minute.
+pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        sleep(Duration::from_millis(5));
+    }
+}

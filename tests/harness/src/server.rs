@@ -1,0 +1,149 @@
+//! A server process in a directory of its own, killed when it is dropped.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+
+use tempfile::TempDir;
+
+use crate::client::{Client, Protocol};
+use crate::{module, wait_until};
+
+/// How to start a server. It listens on a unix socket only, and saves nothing.
+#[derive(Clone)]
+pub struct Launch {
+    config: Vec<String>,
+}
+
+impl Launch {
+    pub fn without_module() -> Self {
+        Self { config: Vec::new() }
+    }
+
+    pub fn with_module_args(args: &str) -> Self {
+        Self::without_module().load(module(), args)
+    }
+
+    pub fn load(self, library: &Path, args: &str) -> Self {
+        self.config(&format!("loadmodule \"{}\" {args}", library.display()))
+    }
+
+    /// Adds lines of `redis.conf`.
+    pub fn config(mut self, lines: &str) -> Self {
+        self.config.push(lines.to_owned());
+        self
+    }
+
+    pub fn start(self) -> Server {
+        self.try_start().unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
+    }
+
+    /// The error is the log of a server that exited.
+    pub fn try_start(self) -> Result<Server, String> {
+        let dir = TempDir::with_prefix("zpage-").unwrap();
+        let socket = dir.path().join("socket");
+        let config =
+            format!("port 0\nsave \"\"\n{}\nunixsocket \"{}\"\n", self.config.join("\n"), socket.display());
+        fs::write(dir.path().join("redis.conf"), config).unwrap();
+        let mut server = Server { process: spawn(dir.path()), dir, socket };
+        server.await_ready().map(|()| server)
+    }
+}
+
+impl Default for Launch {
+    fn default() -> Self {
+        Self::with_module_args("")
+    }
+}
+
+pub struct Server {
+    process: Child,
+    dir: TempDir,
+    socket: PathBuf,
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Launch::default().start()
+    }
+
+    pub fn socket(&self) -> &Path {
+        &self.socket
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.dir.path().join("log")).unwrap()).into_owned()
+    }
+
+    pub fn client(&self) -> Client {
+        self.client_in(Protocol::Resp2)
+    }
+
+    pub fn client_in(&self, protocol: Protocol) -> Client {
+        Client::connect(&self.socket, protocol)
+    }
+
+    /// `redis-cli`, aimed at this server: the one beside the server's binary if there is one.
+    pub fn cli(&self) -> Command {
+        let sibling = binary().with_file_name("redis-cli");
+        let mut cli = Command::new(if sibling.exists() { &sibling } else { Path::new("redis-cli") });
+        cli.arg("-s").arg(&self.socket);
+        cli
+    }
+
+    /// Whether the server has what Redis had in `major.minor`. Valkey counts as 7.2.
+    pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
+        let version: String = self.client().info("server", "redis_version");
+        version.split('.').map(|part| part.parse::<u32>().unwrap()).ge([major, minor])
+    }
+
+    /// The protocols in which the module can answer as the server would.
+    pub fn protocols(&self) -> &'static [Protocol] {
+        if self.is_at_least(7, 0) { &[Protocol::Resp2, Protocol::Resp3] } else { &[Protocol::Resp2] }
+    }
+
+    /// Such as `Redis server v=8.8.0`.
+    pub fn describe() -> String {
+        let output = Command::new(binary()).arg("--version").output().unwrap();
+        String::from_utf8_lossy(&output.stdout).split(" sha").next().unwrap().to_owned()
+    }
+
+    fn await_ready(&mut self) -> Result<(), String> {
+        let mut has_exited = false;
+        wait_until("the server answers", || {
+            has_exited = self.process.try_wait().unwrap().is_some();
+            has_exited || Client::is_answered(&self.socket)
+        });
+        if has_exited { Err(self.log()) } else { Ok(()) }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+        if std::thread::panicking() {
+            eprintln!("--- server log ---\n{}", self.log());
+        }
+    }
+}
+
+fn binary() -> PathBuf {
+    let name = PathBuf::from(env::var_os("REDIS_SERVER").unwrap_or_else(|| "redis-server".into()));
+    // The server starts in another directory. Links stay, since it reads its mode from its name.
+    if name.components().count() > 1 { std::path::absolute(name).unwrap() } else { name }
+}
+
+fn spawn(dir: &Path) -> Child {
+    let log = File::options().create(true).append(true).open(dir.join("log")).unwrap();
+    Command::new(binary())
+        .arg(dir.join("redis.conf"))
+        .current_dir(dir)
+        .stdout(log.try_clone().unwrap())
+        .stderr(log)
+        .spawn()
+        .unwrap_or_else(|error| {
+            panic!("cannot run {}: {error}. Use make, or set REDIS_SERVER.", binary().display())
+        })
+}

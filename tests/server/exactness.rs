@@ -1,0 +1,126 @@
+//! Awkward members and scores, in each encoding, protocol and direction, found by each kind of seek.
+
+use harness::{Client, Entry, Server, Value, command, entries};
+
+pub const SCORES: [f64; 14] = [
+    f64::NEG_INFINITY,
+    f64::MIN,
+    -1.5,
+    -0.0,
+    0.0,
+    5e-324,
+    0.1 + 0.2,
+    0.3,
+    1700000000.12341,
+    9007199254740992.0,
+    9007199254740994.0,
+    1.2345678901234567e21,
+    f64::MAX,
+    f64::INFINITY,
+];
+
+/// The empty one, lex-range and reply syntax, integers that a listpack stores as such, and non-text.
+pub const MEMBERS: [&[u8]; 14] = [
+    b"",
+    b"+",
+    b"-",
+    b"(",
+    b"[a",
+    b"*1\r\n$",
+    b"\0",
+    b"\0\0",
+    b"\"\\",
+    b"9",
+    b"10",
+    b"-7",
+    b"\xe4\xb8\x80",
+    b"\xff",
+];
+
+/// Makes new keys use the small encoding, or the large one, whatever their size.
+pub fn use_small_encoding(client: &mut Client, is_small: bool) {
+    let limit = if is_small { 1_000_000 } else { 0 };
+    client.run(&format!("CONFIG SET zset-max-ziplist-entries {limit}"));
+    client.run(&format!("CONFIG SET zset-max-ziplist-value {limit}"));
+}
+
+/// Walks `k`, and holds each page to `ZRANGE`'s reply: shape, types and score text.
+fn assert_walk_matches_zrange(client: &mut Client, rev: &str, remove_cursor_members: bool) {
+    let (mut cursor, mut passed) = ("0".to_owned(), 0);
+    loop {
+        let native = client.run(&format!("ZRANGE k {passed} {} {rev} WITHSCORES", passed + 2));
+        let (next, items): (String, Value) =
+            client.get(&format!("ZPAGE k CURSOR {cursor} COUNT 3 {rev} WITHSCORES"));
+        assert_eq!(items, native, "after {cursor}");
+        let page = entries(items);
+        passed += page.len();
+        if next == "0" {
+            return assert_eq!(passed, client.get::<usize>("ZCARD k"));
+        }
+        if remove_cursor_members {
+            passed -= client.send::<usize>(command("ZREM k").arg(&page[2].member));
+        }
+        cursor = next;
+    }
+}
+
+fn assert_pages_exactly(set: &[Entry]) {
+    let server = Server::start();
+    for &protocol in server.protocols() {
+        let mut client = server.client_in(protocol);
+        for is_small in [true, false] {
+            use_small_encoding(&mut client, is_small);
+            for (rev, remove) in [("", false), ("", true), ("REV", false), ("REV", true)] {
+                client.run("DEL k");
+                client.add("k", set);
+                assert_eq!(client.get::<String>("OBJECT ENCODING k") != "skiplist", is_small);
+                assert_walk_matches_zrange(&mut client, rev, remove);
+            }
+        }
+    }
+}
+
+fn awkward_members() -> impl Iterator<Item = Vec<u8>> {
+    let pairs = MEMBERS.iter().flat_map(|first| MEMBERS.iter().map(|second| [*first, *second].concat()));
+    pairs.collect::<std::collections::BTreeSet<_>>().into_iter()
+}
+
+#[test]
+fn awkward_scores_in_deep_ties() {
+    let tie = |(index, &score)| (0..45).map(move |n| Entry::new(score, format!("{n}:{index}")));
+    assert_pages_exactly(&SCORES.iter().enumerate().flat_map(tie).collect::<Vec<_>>());
+}
+
+#[test]
+fn awkward_members_in_a_key_that_is_one_tie() {
+    assert_pages_exactly(&awkward_members().map(|member| Entry::new(0.0, member)).collect::<Vec<_>>());
+}
+
+#[test]
+fn awkward_members_in_a_tie_among_other_scores() {
+    let others = [Entry::new(0.0, "zzz"), Entry::new(2.0, "aaa")];
+    assert_pages_exactly(
+        &awkward_members().map(|member| Entry::new(1.0, member)).chain(others).collect::<Vec<_>>(),
+    );
+}
+
+#[test]
+fn long_members_that_differ_only_at_the_end() {
+    let set: Vec<Entry> =
+        (200..220).map(|last| Entry::new(1.0, [vec![b'x'; 70_000], vec![last]].concat())).collect();
+    assert_pages_exactly(&[set, vec![Entry::new(2.0, "end")]].concat());
+}
+
+#[test]
+fn a_seek_deep_in_a_tie_runs_few_commands() {
+    let server = Server::start();
+    let mut client = server.client();
+    let set: Vec<Entry> = (0..100_000).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:06}"))).collect();
+    client.add("k", &set);
+    client.run("ZREM k 050000");
+
+    let (_, items): (String, Value) =
+        client.get(&format!("ZPAGE k CURSOR {} WITHSCORES", set[50_000].cursor(false)));
+    assert_eq!(entries(items), set[50_001..50_021]);
+    assert!((2..=17).contains(&client.calls("zrange")));
+}

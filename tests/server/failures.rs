@@ -1,0 +1,85 @@
+//! What goes wrong inside a call becomes an error, and the server lives on.
+
+use harness::{Client, Entry, Launch, Server, Value, build, command};
+
+/// Fills `k`, and gives a cursor that only a bisection finds.
+fn deep_cursor(client: &mut Client) -> String {
+    let set: Vec<Entry> = (0..100).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:02}"))).collect();
+    client.add("k", &set);
+    set[50].cursor(false)
+}
+
+#[test]
+fn a_panic_is_an_error_and_a_log_line() {
+    let server = Launch::without_module().load(&build(&["--features", "panic-probe"]), "").start();
+    let mut client = server.client();
+    client.run("ZADD zpage:panic 1 a");
+    assert_eq!(client.error("ZPAGE zpage:panic"), "ERR internal error in zpage, see the server log");
+    assert!(
+        server
+            .log()
+            .lines()
+            .any(|line| line.contains("zpage panicked at src/") && line.contains("the probe went off"))
+    );
+
+    client.run("RENAME zpage:panic k");
+    assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE k"), ("0".into(), vec!["a".into()]));
+}
+
+#[test]
+fn a_command_that_was_renamed_away_is_named() {
+    for (name, remove_member) in [("ZRANK", false), ("ZRANGE", false), ("ZCOUNT", true)] {
+        let server = Launch::default().config(&format!("rename-command {name} \"\"")).start();
+        let mut client = server.client();
+        let cursor = deep_cursor(&mut client);
+        if remove_member {
+            client.run("ZREM k 50");
+        }
+        assert_eq!(
+            client.error(&format!("ZPAGE k CURSOR {cursor}")),
+            format!("ERR zpage needs the {name} command, which is renamed or disabled on this server")
+        );
+    }
+}
+
+#[test]
+fn another_command_under_a_needed_name_is_an_error() {
+    let server = Launch::default().config("rename-command ZRANGE \"\"\nrename-command MGET ZRANGE").start();
+    let mut client = server.client();
+    let cursor = deep_cursor(&mut client);
+    assert_eq!(
+        client.error(&format!("ZPAGE k CURSOR {cursor}")),
+        "ERR zpage called ZRANGE and got no usable reply"
+    );
+}
+
+#[test]
+fn a_key_of_any_other_type_is_wrongtype() {
+    let server = Server::start();
+    let mut client = server.client();
+    let mut makers = vec!["SET k v", "RPUSH k v", "SADD k v", "HSET k f v", "XADD k * f v"];
+    if server.is_at_least(8, 8) {
+        // A type that the redis-module crate does not know.
+        makers.push("ARSET k 0 v");
+    }
+    for maker in makers {
+        client.run("DEL k");
+        client.run(maker);
+        assert_eq!(
+            client.error("ZPAGE k"),
+            "WRONGTYPE Operation against a key holding the wrong kind of value"
+        );
+    }
+}
+
+#[test]
+fn huge_bad_arguments_get_short_errors() {
+    let server = Server::start();
+    let mut client = server.client();
+    let junk = "一\r\n\0".repeat(500_000);
+    for option in ["", "CURSOR", "COUNT", "MIN"] {
+        let error = client.try_send(command(&format!("ZPAGE k {option}")).arg(&junk)).unwrap_err();
+        assert!(error.starts_with("ERR ") && error.len() < 200 && error.is_ascii(), "{error}");
+    }
+    assert_eq!(client.run("PING"), Value::SimpleString("PONG".into()));
+}

@@ -1,0 +1,8 @@
+//! Tests against real servers, one subject a file.
+
+mod exactness;
+mod failures;
+mod model;
+mod property;
+mod settings;
+mod transcripts;
