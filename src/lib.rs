@@ -12,6 +12,5 @@ mod limits;
 mod order;
 mod paging;
 mod request;
-mod resp;
 #[allow(unsafe_code)]
 mod server;

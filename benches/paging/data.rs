@@ -13,14 +13,37 @@ pub enum Ties {
     AllButEnds,
 }
 
-impl Ties {
-    /// The entry at `index` of `len`. Scores look like timestamps in milliseconds.
-    pub fn entry(self, index: usize, len: usize) -> Entry {
-        let tie = match self {
-            Self::Of(size) => index / size,
-            Self::AllButEnds => index.min(1) + usize::from(index == len - 1),
+#[derive(Clone, Copy)]
+pub enum Members {
+    /// Like UUIDs.
+    Random,
+    /// So bunched that their bytes tell little about their rank.
+    Skewed,
+}
+
+/// Entries in their order. Scores look like timestamps in milliseconds.
+pub struct Formula {
+    ties: Ties,
+    ids: Vec<u64>,
+}
+
+impl Formula {
+    pub fn new(len: usize, ties: Ties, members: Members) -> Self {
+        let (mut random, mut sum) = (fastrand::Rng::with_seed(0), 0.0);
+        let ids = (0..len as u64).map(|index| {
+            // Exponential gaps give a uniform sample that is already sorted.
+            sum -= (1.0 - random.f64()).ln() / len as f64;
+            index + (1e19 * sum.min(1.1).powi(if let Members::Skewed = members { 6 } else { 1 })) as u64
+        });
+        Self { ties, ids: ids.collect() }
+    }
+
+    pub fn entry(&self, index: usize) -> Entry {
+        let tie = match self.ties {
+            Ties::Of(size) => index / size,
+            Ties::AllButEnds => index.min(1) + usize::from(index == self.ids.len() - 1),
         };
-        Entry::new(1.7e12 + tie as f64, format!("item:{index:010}"))
+        Entry::new(1.7e12 + tie as f64, format!("id:{:016x}", self.ids[index]))
     }
 }
 
@@ -33,7 +56,7 @@ pub fn places(len: usize, seed: u64) -> Vec<usize> {
 /// The key `k`. Entries keep their indexes when others are removed.
 pub struct Set {
     pub len: usize,
-    ties: Ties,
+    formula: Formula,
     /// Indexes of entries that are there.
     pub present: Vec<usize>,
     /// Indexes of entries that were removed.
@@ -42,10 +65,15 @@ pub struct Set {
 
 impl Set {
     pub fn load(client: &mut Client, len: usize, ties: Ties) -> Self {
+        Self::load_formula(client, Formula::new(len, ties, Members::Random))
+    }
+
+    pub fn load_formula(client: &mut Client, formula: Formula) -> Self {
+        let len = formula.ids.len();
         // A small set loses few entries, each of which is then used several times.
         let gone: Vec<usize> = places(len, 1).into_iter().take(len / 20).cycle().take(PLACES).collect();
         let present = places(len, 2).into_iter().filter(|index| !gone.contains(index)).collect();
-        let set = Self { len, ties, present, gone };
+        let set = Self { len, formula, present, gone };
 
         client.run("FLUSHALL SYNC");
         for start in (0..len).step_by(100_000) {
@@ -61,7 +89,7 @@ impl Set {
     }
 
     pub fn entry(&self, index: usize) -> Entry {
-        self.ties.entry(index, self.len)
+        self.formula.entry(index)
     }
 
     /// The first `count` entries that are there among `indexes`.
@@ -80,7 +108,7 @@ impl Set {
 
     /// The entry of the tie at `index` that a walk meets first.
     pub fn tie_start(&self, index: usize, rev: bool) -> usize {
-        match self.ties {
+        match self.formula.ties {
             Ties::Of(size) => index / size * size + if rev { size - 1 } else { 0 },
             Ties::AllButEnds if rev => self.len - 2,
             Ties::AllButEnds => 1,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use harness::{Client, Server, Value, command};
 
+pub const PIPELINE: usize = 16;
 const ROUNDS: usize = 15;
 /// Server CPU that one timed run should take at least.
 const RUN_MICROS: f64 = 25_000.0;
@@ -15,19 +16,20 @@ const RECORDING_TIME: Duration = Duration::from_millis(400);
 /// The commands with which one contender fetched its pages.
 #[derive(Default)]
 pub struct Tape {
-    bytes: Vec<u8>,
+    /// Each is sent at once, and ends in a `PING` that marks the end of its replies.
+    batches: Vec<Vec<u8>>,
     pages: usize,
 }
 
 pub struct Recorder<'a> {
     client: &'a mut Client,
-    tape: Tape,
+    batch: Vec<u8>,
 }
 
 impl Recorder<'_> {
     pub fn run(&mut self, words: &str) -> Value {
         let command = command(words);
-        self.tape.bytes.extend(command.get_packed_command());
+        self.batch.extend(command.get_packed_command());
         self.client.send(&command)
     }
 }
@@ -42,28 +44,35 @@ pub struct Cost {
 
 pub struct Meter {
     pub client: Client,
+    /// Pages that are asked for at once.
+    pub pipeline: usize,
     /// Replays discard their replies unparsed, to leave the machine to the server.
     raw: UnixStream,
 }
 
 impl Meter {
     pub fn new(server: &Server) -> Self {
-        Self { client: server.client(), raw: UnixStream::connect(server.socket()).unwrap() }
+        Self {
+            client: server.client(),
+            pipeline: PIPELINE,
+            raw: UnixStream::connect(server.socket()).unwrap(),
+        }
     }
 
     /// `fetch` gets one page, and must assert that it is the right one.
     pub fn record<T>(&mut self, places: &[T], fetch: impl Fn(&mut Recorder, &T)) -> Tape {
-        let mut recorder = Recorder { client: &mut self.client, tape: Tape::default() };
-        let start = Instant::now();
-        for place in places {
-            fetch(&mut recorder, place);
-            recorder.tape.pages += 1;
-            if start.elapsed() > RECORDING_TIME {
-                break;
+        let (mut tape, start) = (Tape::default(), Instant::now());
+        let has_time = || start.elapsed() < RECORDING_TIME;
+        for places in places.chunks(self.pipeline).take_while(|_| has_time()) {
+            let mut recorder = Recorder { client: &mut self.client, batch: Vec::new() };
+            for place in places.iter().take_while(|_| has_time()) {
+                fetch(&mut recorder, place);
+                tape.pages += 1;
             }
+            recorder.run("PING");
+            tape.batches.push(recorder.batch);
         }
-        recorder.tape.bytes.extend(command("PING").get_packed_command());
-        recorder.tape
+        tape
     }
 
     /// Times the tapes in turn, round after round, so that noise falls on all alike.
@@ -84,8 +93,8 @@ impl Meter {
     fn time(&mut self, tape: &Tape, repeats: usize) -> f64 {
         let mut buffer = vec![0; 1 << 18];
         let before = self.cpu_seconds();
-        for _ in 0..repeats {
-            self.raw.write_all(&tape.bytes).unwrap();
+        for batch in (0..repeats).flat_map(|_| &tape.batches) {
+            self.raw.write_all(batch).unwrap();
             let mut tail = Vec::new();
             while !tail.ends_with(b"+PONG\r\n") {
                 let len = self.raw.read(&mut buffer).unwrap();

@@ -1,8 +1,8 @@
 //! Plain `ZPAGE`, against the baseline and the alternatives.
 
 use crate::contenders::Task;
-use crate::data::{Set, Ties};
-use crate::meter::{Meter, print_header, print_row};
+use crate::data::{Formula, Members, Set, Ties};
+use crate::meter::{Meter, PIPELINE, print_header, print_row};
 
 pub const MILLION: usize = 1_000_000;
 
@@ -39,7 +39,14 @@ pub fn shapes(meter: &mut Meter) {
         let task = Task::new(&set, &set.present);
         present_and_gone(meter, &format!("`REV`, {name}"), Task { rev: true, ..task });
         present_and_gone(meter, &format!("`COUNT 1000`, {name}"), Task { count: 1000, ..task });
+        for (label, pipeline) in [("no pipeline", 1), ("pipeline of 100", 100)] {
+            meter.pipeline = pipeline;
+            present_and_gone(meter, &format!("{label}, {name}"), task);
+        }
+        meter.pipeline = PIPELINE;
     }
+    let set = Set::load_formula(&mut meter.client, Formula::new(MILLION, Ties::AllButEnds, Members::Skewed));
+    present_and_gone(meter, "skewed members, huge tie", Task::new(&set, &set.present));
     for (name, ties) in [("no ties", Ties::Of(1)), ("ties of 50", Ties::Of(50))] {
         let set = Set::load(&mut meter.client, 100, ties);
         present_and_gone(meter, &format!("key of 100 entries, {name}"), Task::new(&set, &set.present));

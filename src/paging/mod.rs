@@ -1,6 +1,7 @@
 //! From a request to its page, over anything that is a [`SortedSet`].
 
 mod entries;
+mod search;
 mod seek;
 mod set;
 #[cfg(test)]

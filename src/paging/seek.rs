@@ -6,14 +6,13 @@
 //! 2. If the whole set is one tie, scan from the member. With mixed scores the server leaves the
 //!    result of that undefined.
 //! 3. If the member still has the cut's score, ask for its rank.
-//! 4. Bisect the tie by rank.
+//! 4. Search the tie by rank.
 //!
 //! Rejected: stepping on through the tie, which stalls the server for tens of milliseconds in a tie
 //! of a million; adding a probe member to rank it, which is a write; and reading the server's
 //! skiplist, which is private and is being replaced.
 
-use std::ops::Range;
-
+use super::search::{rank_of_absent, shared_prefix};
 use super::set::{Listing, SortedSet};
 use crate::error::{Error, Result};
 use crate::order::Direction::{Ascending, Descending};
@@ -21,9 +20,6 @@ use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
 
 /// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
 pub const MAX_STEPS: usize = 12;
-
-/// A bisection lists its last few candidates at once: one call in place of several.
-pub const LAST_CANDIDATES: usize = 16;
 
 pub struct Seeker<S> {
     pub set: S,
@@ -45,9 +41,16 @@ impl<S: SortedSet> Seeker<S> {
         let Place::Beside(member, side) = cut.place else {
             return true;
         };
-        for _ in 0..MAX_STEPS {
-            if self.set.current().is_none_or(|entry| cut.precedes(entry, direction)) {
+        let mut first_fork = None;
+        for step in 0..MAX_STEPS {
+            let Some(entry) = self.set.current().filter(|&entry| !cut.precedes(entry, direction)) else {
                 return true;
+            };
+            // If two steps have brought its leading bytes no nearer, the member is most likely far off.
+            match step {
+                0 => first_fork = fork(entry.member, member),
+                2 if first_fork.is_some() && first_fork == fork(entry.member, member) => break,
+                _ => {}
             }
             self.set.advance();
         }
@@ -66,7 +69,7 @@ impl<S: SortedSet> Seeker<S> {
 
     /// The entry at `index` of a listing of this set.
     pub fn entry<'l>(&self, listing: &'l S::Listing, index: usize) -> Result<Entry<'l>> {
-        let member = listing.member(index);
+        let member = listing.member(index)?;
         let score = listing.score(index).or_else(|| self.set.score(member));
         Ok(Entry { score: score.ok_or(Error::FailedCommand("ZRANGE"))?, member })
     }
@@ -78,7 +81,7 @@ impl<S: SortedSet> Seeker<S> {
         })
     }
 
-    fn count_below(&self, cut: Cut) -> Result<usize> {
+    fn count_below(&mut self, cut: Cut) -> Result<usize> {
         match cut.place {
             _ if cut == Span::ALL.low => Ok(0),
             _ if cut == Span::ALL.high => Ok(self.set.len()),
@@ -87,28 +90,13 @@ impl<S: SortedSet> Seeker<S> {
             Place::Beside(member, side) if self.set.score(member) == Some(cut.score) => {
                 Ok(self.set.rank(member)? + usize::from(side == Side::Above))
             }
-            Place::Beside(member, _) => {
-                let tie = self.set.count_below(cut.score, Side::Below)?
-                    ..self.set.count_below(cut.score, Side::Above)?;
-                self.bisect(tie, member)
-            }
+            Place::Beside(member, _) => rank_of_absent(&mut self.set, cut.score, member),
         }
     }
+}
 
-    /// The rank that `absent` would have in `tie`.
-    fn bisect(&self, mut tie: Range<usize>, absent: &[u8]) -> Result<usize> {
-        while tie.len() > LAST_CANDIDATES {
-            let middle = tie.start.midpoint(tie.end);
-            if self.set.list(middle..middle + 1, Ascending, false)?.member(0) < absent {
-                tie.start = middle + 1;
-            } else {
-                tie.end = middle;
-            }
-        }
-        if tie.is_empty() {
-            return Ok(tie.start);
-        }
-        let rest = self.set.list(tie.clone(), Ascending, false)?;
-        Ok(tie.start + (0..rest.len()).take_while(|&index| rest.member(index) < absent).count())
-    }
+/// Where `member` parts from `target`, and its two bytes from there.
+fn fork(member: &[u8], target: &[u8]) -> Option<(usize, [u8; 2])> {
+    let at = shared_prefix(member, target);
+    Some((at, *member[at..].first_chunk()?))
 }

@@ -39,9 +39,7 @@ pub trait SortedSet {
 
 /// Consecutive entries, in the form in which the set handed them over.
 pub trait Listing {
-    fn len(&self) -> usize;
-
-    fn member(&self, index: usize) -> &[u8];
+    fn member(&self, index: usize) -> Result<&[u8]>;
 
     /// `None` if it was listed without scores.
     fn score(&self, index: usize) -> Option<Score>;

@@ -2,7 +2,7 @@
 
 use super::entries::Entries;
 use super::seek::Seeker;
-use super::set::{Listing, SortedSet};
+use super::set::SortedSet;
 use crate::error::Result;
 use crate::order::{Direction, Span};
 
@@ -71,8 +71,8 @@ impl Window<'_> {
         let with_scores = !matches!(form, Form::Verbatim { with_scores: false });
         let listing = seeker.set.list(from..to, self.travel, with_scores)?;
         let is_verbatim = matches!(form, Form::Verbatim { .. });
-        let step = if is_verbatim { (listing.len() - 1).max(1) } else { 1 };
-        let indexes = (0..listing.len()).step_by(step);
+        let step = if is_verbatim { (to - from - 1).max(1) } else { 1 };
+        let indexes = (0..to - from).step_by(step);
         let mut entries = Entries::with_capacity(indexes.len());
         for index in indexes {
             entries.push(seeker.entry(&listing, index)?);

@@ -1,17 +1,19 @@
 //! Calls to the server's own commands.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_int};
 use std::io;
+use std::marker::PhantomData;
 use std::ptr::NonNull;
 use std::slice;
 
-use redis_module::raw::RedisModuleCallReply;
+use redis_module::raw::{self, RedisModuleCallReply};
 
 use super::context::{Context, knows_protocol};
 use super::string::Str;
 use crate::error::{Error, Result};
+use crate::order::Score;
 
-/// The reply of a command, not yet parsed.
+/// The reply of a command.
 pub struct CallReply<'a> {
     ctx: Context<'a>,
     command: &'static CStr,
@@ -45,14 +47,8 @@ impl<'a> Context<'a> {
 }
 
 impl CallReply<'_> {
-    /// The reply as it would go over the wire.
-    pub fn protocol(&self) -> &[u8] {
-        let mut len = 0;
-        // SAFETY: the bytes belong to the reply, which lives as long as `self`.
-        unsafe {
-            let start = api!(RedisModule_CallReplyProto(self.raw.as_ptr(), &mut len));
-            slice::from_raw_parts(start.cast(), len)
-        }
+    pub fn value(&self) -> Value<'_> {
+        Value(self.raw, PhantomData)
     }
 
     pub fn to_count(&self) -> Result<usize> {
@@ -77,6 +73,42 @@ impl Drop for CallReply<'_> {
     fn drop(&mut self) {
         // SAFETY: this is the reply's one owner.
         unsafe { api!(RedisModule_FreeCallReply(self.raw.as_ptr())) }
+    }
+}
+
+/// A reply or a part of one. Each reader gives `None` for a value of another type.
+#[derive(Clone, Copy)]
+pub struct Value<'r>(NonNull<RedisModuleCallReply>, PhantomData<&'r [u8]>);
+
+impl<'r> Value<'r> {
+    pub fn element(self, index: usize) -> Option<Self> {
+        // SAFETY: the value is live, and the server checks its type and the index.
+        let element = unsafe { api!(RedisModule_CallReplyArrayElement(self.0.as_ptr(), index)) };
+        NonNull::new(element).map(|element| Self(element, PhantomData))
+    }
+
+    pub fn bytes(self) -> Option<&'r [u8]> {
+        let mut len = 0;
+        // SAFETY: the value is a string, whose bytes belong to a reply that lives for `'r`.
+        self.is(raw::REDISMODULE_REPLY_STRING).then(|| unsafe {
+            let start = api!(RedisModule_CallReplyStringPtr(self.0.as_ptr(), &mut len));
+            slice::from_raw_parts(start.cast(), len)
+        })
+    }
+
+    /// Reads RESP3's double or RESP2's text. Both keep every bit.
+    pub fn score(self) -> Option<Score> {
+        if self.is(raw::REDISMODULE_REPLY_DOUBLE) {
+            // SAFETY: the value is live, and a server that makes doubles has this function.
+            Score::new(unsafe { api!(RedisModule_CallReplyDouble(self.0.as_ptr())) })
+        } else {
+            Score::parse(self.bytes()?)
+        }
+    }
+
+    fn is(self, kind: isize) -> bool {
+        // SAFETY: the value is live.
+        unsafe { api!(RedisModule_CallReplyType(self.0.as_ptr())) == kind as c_int }
     }
 }
 

@@ -52,11 +52,12 @@ pub unsafe extern "C" fn RedisModule_OnLoad(
 }
 
 fn load(ctx: Context, args: &[Str]) -> Result<(), String> {
+    let version = has_api!(RedisModule_GetServerVersion).then(|| {
+        // SAFETY: the function is there, and takes nothing.
+        unsafe { api!(RedisModule_GetServerVersion()) }
+    });
     // By version, since what is needed is a command's option and no function of the API.
-    // SAFETY: the function is there, and takes nothing.
-    if !has_api!(RedisModule_GetServerVersion)
-        || unsafe { api!(RedisModule_GetServerVersion()) } < OLDEST_SERVER
-    {
+    if version.is_none_or(|version| version < OLDEST_SERVER) {
         return Err("this server is too old, zpage needs ZRANGE REV from Redis 6.2 or later".to_owned());
     }
     let limits = Limits::from_module_args(args)?;

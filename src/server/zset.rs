@@ -7,13 +7,12 @@ use std::ptr::NonNull;
 use redis_module::raw::{self, RedisModuleKey};
 
 use super::OK;
-use super::call::CallReply;
+use super::call::{CallReply, Value};
 use super::context::Context;
 use super::string::{OwnedStr, Str};
 use crate::error::{Error, Result};
 use crate::order::{Direction, Entry, Score, Side};
 use crate::paging::{Listing, SortedSet};
-use crate::resp;
 
 /// An open sorted set. The clock stands still during a command, so it cannot expire meanwhile.
 pub struct Zset<'a> {
@@ -152,21 +151,13 @@ impl<'a> SortedSet for Zset<'a> {
 
     // By rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
     fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<RangeReply<'a>> {
-        let words = [
-            Some(OwnedStr::from_index(indexes.start)),
-            Some(OwnedStr::from_index(indexes.end - 1)),
-            (direction == Direction::Descending).then(|| OwnedStr::new(b"REV")),
-            with_scores.then(|| OwnedStr::new(b"WITHSCORES")),
-        ];
-        let mut args = Vec::with_capacity(1 + words.len());
-        args.push(self.name);
-        args.extend(words.iter().flatten().map(OwnedStr::as_str));
-
-        let reply = self.ctx.call(c"ZRANGE", &args)?;
-        let width = 1 + usize::from(with_scores);
-        let values =
-            resp::locate_values(reply.protocol(), indexes.len() * width).ok_or_else(|| reply.unexpected())?;
-        Ok(RangeReply { reply, values, width })
+        let (first, last) = (OwnedStr::from_index(indexes.start), OwnedStr::from_index(indexes.end - 1));
+        let rev = (direction == Direction::Descending).then(|| OwnedStr::new(b"REV"));
+        let scores = with_scores.then(|| OwnedStr::new(b"WITHSCORES"));
+        let mut args = Vec::with_capacity(5);
+        args.extend([self.name, first.as_str(), last.as_str()]);
+        args.extend(rev.iter().chain(&scores).map(OwnedStr::as_str));
+        Ok(RangeReply { reply: self.ctx.call(c"ZRANGE", &args)?, with_scores })
     }
 }
 
@@ -177,30 +168,27 @@ impl Drop for Zset<'_> {
     }
 }
 
-/// The reply of a `ZRANGE`, and where its values lie.
+/// The reply of a `ZRANGE`.
 pub struct RangeReply<'a> {
     pub reply: CallReply<'a>,
-    values: Vec<Range<usize>>,
-    /// Values to an entry: the member, and maybe its score.
-    width: usize,
+    with_scores: bool,
 }
 
 impl RangeReply<'_> {
-    fn value(&self, index: usize) -> &[u8] {
-        &self.reply.protocol()[self.values[index].clone()]
+    /// Part 0 of an entry is its member and part 1 its score. They come in pairs in RESP3 only.
+    fn part(&self, index: usize, part: usize) -> Option<Value<'_>> {
+        let all = self.reply.value();
+        let width = 1 + usize::from(self.with_scores);
+        all.element(index)?.element(part).or_else(|| all.element(index * width + part))
     }
 }
 
 impl Listing for RangeReply<'_> {
-    fn len(&self) -> usize {
-        self.values.len() / self.width
-    }
-
-    fn member(&self, index: usize) -> &[u8] {
-        self.value(index * self.width)
+    fn member(&self, index: usize) -> Result<&[u8]> {
+        self.part(index, 0).and_then(Value::bytes).ok_or_else(|| self.reply.unexpected())
     }
 
     fn score(&self, index: usize) -> Option<Score> {
-        if self.width == 1 { None } else { Score::parse(self.value(index * self.width + 1)) }
+        if self.with_scores { self.part(index, 1)?.score() } else { None }
     }
 }

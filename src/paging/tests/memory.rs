@@ -95,12 +95,8 @@ impl<'a> SortedSet for MemorySet<'a> {
 }
 
 impl Listing for Vec<(&[u8], Option<Score>)> {
-    fn len(&self) -> usize {
-        self.len()
-    }
-
-    fn member(&self, index: usize) -> &[u8] {
-        self[index].0
+    fn member(&self, index: usize) -> Result<&[u8]> {
+        Ok(self[index].0)
     }
 
     fn score(&self, index: usize) -> Option<Score> {

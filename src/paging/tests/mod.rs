@@ -2,7 +2,8 @@
 
 mod memory;
 
-use super::seek::{LAST_CANDIDATES, MAX_STEPS};
+use super::search::{LAST_CANDIDATES, SPARE_PROBES, rank_of_absent};
+use super::seek::MAX_STEPS;
 use super::*;
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::tests::entry;
@@ -64,5 +65,36 @@ fn the_work_of_a_seek_is_logarithmic_in_its_tie() {
             assert!(work.calls.get() <= most_calls, "ties of {tie}: {} calls", work.calls.get());
             assert!(work.entries.get() <= 20 + MAX_STEPS + probes + LAST_CANDIDATES);
         }
+    }
+}
+
+/// The most calls that it takes to place any of 100 absent members in one tie of the other `members`.
+fn most_calls_to_search(members: impl Iterator<Item = String>) -> usize {
+    let members: std::collections::BTreeSet<String> = members.collect();
+    let all: Vec<Entry> = members.iter().map(|member| entry(0.0, member.as_bytes())).collect();
+    let kept: Vec<Entry> = all.iter().copied().skip(1).step_by(2).collect();
+    let calls = (0..=100).map(|n| {
+        let (rank, work) = (n * (kept.len() - 1) / 100, Work::default());
+        let absent = all[rank * 2];
+        assert_eq!(rank_of_absent(&mut MemorySet::new(&kept, &work), absent.score, absent.member), Ok(rank));
+        work.calls.get()
+    });
+    calls.max().unwrap()
+}
+
+#[test]
+fn guessing_pays_on_random_ids_and_is_bounded_on_any_others() {
+    const LEN: usize = 1 << 17;
+    // Two counts, the probes, and the last candidates.
+    let bisection = 2 + (LEN / 2 / LAST_CANDIDATES).ilog2() as usize + 1;
+    let mut random = fastrand::Rng::with_seed(1);
+    assert!(most_calls_to_search((0..LEN).map(|_| format!("{:032x}", random.u128(..)))) < bisection);
+
+    let skewed = (0..LEN).map(|n| format!("{:0100}", (n as f64).powi(16)));
+    let two_kinds = (0..LEN).map(|n| format!("{}{n}", if n % 100 == 0 { "z" } else { "account:" }));
+    let nested = (0..2000).map(|n| "a".repeat(n));
+    for calls in [most_calls_to_search(skewed), most_calls_to_search(two_kinds), most_calls_to_search(nested)]
+    {
+        assert!(calls <= bisection + SPARE_PROBES as usize, "{calls} calls");
     }
 }
