@@ -48,6 +48,7 @@ pub enum Syntax {
         advice: &'static str,
     },
     Repeated(&'static str),
+    Conflict(&'static str, &'static str),
     MissingValue(&'static str),
 }
 
@@ -95,6 +96,7 @@ impl Display for Syntax {
             Self::Unknown(word) => write!(f, "unknown option {word}"),
             Self::Habit { word, advice } => write!(f, "{word} is not an option: {advice}"),
             Self::Repeated(option) => write!(f, "{option} is given twice"),
+            Self::Conflict(a, b) => write!(f, "{a} cannot be used with {b}"),
             Self::MissingValue(option) => write!(f, "{option} needs a value"),
         }
     }

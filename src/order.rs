@@ -115,7 +115,11 @@ impl<'a> Cut<'a> {
 
     /// Whether a walk in `direction` meets this cut before it meets `entry`.
     pub fn precedes(self, entry: Entry, direction: Direction) -> bool {
-        let is_below_entry = self < Cut::after(entry, Direction::Ascending);
+        let is_below_entry = if self.score == entry.score {
+            self.place <= Place::Beside(entry.member, Side::Below)
+        } else {
+            self.score.0 < entry.score.0
+        };
         is_below_entry == (direction == Direction::Ascending)
     }
 }
@@ -139,6 +143,10 @@ impl<'a> Span<'a> {
 
     pub fn end(self, direction: Direction) -> Cut<'a> {
         direction.pick(self.high, self.low)
+    }
+
+    pub fn contains(self, entry: Entry) -> bool {
+        self.low.precedes(entry, Direction::Ascending) && self.high.precedes(entry, Direction::Descending)
     }
 
     /// What is left of the span past `cut`. This can only narrow it.

@@ -5,6 +5,7 @@
 mod contenders;
 mod data;
 mod meter;
+mod options;
 mod single;
 
 use harness::{Launch, Server};
@@ -13,8 +14,12 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 3] =
-    [("ties", single::ties), ("shapes", single::shapes), ("growth", single::growth)];
+const SECTIONS: [(&str, Section); 4] = [
+    ("ties", single::ties),
+    ("shapes", single::shapes),
+    ("growth", single::growth),
+    ("options", options::options),
+];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();

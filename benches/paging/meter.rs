@@ -7,7 +7,10 @@ use std::time::{Duration, Instant};
 use harness::{Client, Server, Value, command};
 
 pub const PIPELINE: usize = 16;
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 21;
+/// Very slow contenders get fewer rounds.
+const FEWEST_ROUNDS: usize = 3;
+const COMPARISON_TIME: Duration = Duration::from_secs(8);
 /// Server CPU that one timed run should take at least.
 const RUN_MICROS: f64 = 25_000.0;
 /// A slow contender is checked and timed on only as many pages as it gets through in this time.
@@ -81,8 +84,11 @@ impl Meter {
             self.time(tape, 1);
             (RUN_MICROS / (self.time(tape, 1) * tape.pages as f64).max(100.0)).ceil() as usize
         });
-        let rounds: Vec<[f64; N]> =
-            (0..ROUNDS).map(|_| std::array::from_fn(|n| self.time(&tapes[n], repeats[n]))).collect();
+        let start = Instant::now();
+        let rounds: Vec<[f64; N]> = (0..ROUNDS)
+            .take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < COMPARISON_TIME)
+            .map(|_| std::array::from_fn(|n| self.time(&tapes[n], repeats[n])))
+            .collect();
         std::array::from_fn(|n| Cost {
             micros: median(rounds.iter().map(|round| round[n])),
             ratio: median(rounds.iter().map(|round| round[n] / round[0])),

@@ -26,17 +26,23 @@ const FORMAT_VERSION: u64 = 1;
 pub struct Cursor {
     score: Score,
     member: Vec<u8>,
+    /// The highest score that its walk may return.
+    pub pin: Option<Score>,
 }
 
-/// The JSON object. All is optional here so that an error can say what is missing.
+/// The JSON object. All is optional here so that an error can say what is missing. The aliases are
+/// for the cursors that applications made by hand.
 #[derive(Serialize, Deserialize)]
 struct Fields<'a> {
+    #[serde(alias = "last_score")]
     score: Option<Score>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "last_member", skip_serializing_if = "Option::is_none")]
     member: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     member_b64: Option<String>,
     rev: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    snapshot_at: Option<Score>,
     #[serde(skip_serializing)]
     v: Option<u64>,
 }
@@ -77,7 +83,7 @@ impl Cursor {
             Some(rev) if Direction::from_rev(rev) != display => {
                 Err(CursorFault::OtherDirection { made_with_rev: rev })
             }
-            _ => Ok(Some(Self { score, member })),
+            _ => Ok(Some(Self { score, member, pin: fields.snapshot_at })),
         }
     }
 }
@@ -112,6 +118,7 @@ impl<'a> Fields<'a> {
 /// Writes the cursors of one reply.
 pub struct Encoder<'a> {
     pub display: Direction,
+    pub pin: Option<Score>,
     pub limits: &'a Limits,
 }
 
@@ -130,6 +137,7 @@ impl Encoder<'_> {
             member: text.map(Cow::Borrowed),
             member_b64: text.is_none().then(|| BASE64.encode(entry.member)),
             rev: Some(self.display == Direction::Descending),
+            snapshot_at: self.pin,
             v: None,
         };
         let json = serde_json::to_vec(&fields).expect("strings, numbers and booleans serialize");

@@ -4,7 +4,7 @@ use crate::order::Direction::{Ascending, Descending};
 use crate::order::tests::entry;
 
 fn encode(entry: Entry, display: Direction, limits: &Limits) -> Result<String> {
-    Encoder { display, limits }.encode(entry)
+    Encoder { display, pin: None, limits }.encode(entry)
 }
 
 fn decode(text: &str, display: Direction) -> Result<Option<Cursor>, CursorFault> {
@@ -35,6 +35,35 @@ fn released_cursors_of_format_1_are_read_and_written() {
     ] {
         assert_eq!(decode(text, display).unwrap().unwrap().entry(), entry);
         assert_eq!(encode(entry, display, &Limits::default()).unwrap(), text);
+    }
+}
+
+#[test]
+fn released_pinned_cursors_of_format_1_are_read_and_written() {
+    for (text, pin) in [
+        ("eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwic25hcHNob3RfYXQiOjMuNX0", 3.5),
+        ("eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwic25hcHNob3RfYXQiOiJpbmYifQ", f64::INFINITY),
+    ] {
+        let encoder = Encoder { display: Ascending, pin: Score::new(pin), limits: &Limits::default() };
+        let cursor = decode(text, Ascending).unwrap().unwrap();
+        assert_eq!((cursor.entry(), cursor.pin), (entry(1.0, b"a"), encoder.pin));
+        assert_eq!(encoder.encode(cursor.entry()).unwrap(), text);
+    }
+}
+
+#[test]
+fn cursors_made_by_hand_are_read_in_either_direction() {
+    for (json, pin) in [
+        (r#"{"last_score": 1700000000, "last_member": "a"}"#, None),
+        (r#"{"last_score":"1700000000","last_member":"a","snapshot_at":null}"#, None),
+        (r#"{"member":"\u0061","score":1.7e9,"snapshot_at":"-2.5"}"#, Score::new(-2.5)),
+        (r#" {"page":{"n":[2]},"score":1700000000.0,"member":"a","snapshot_at":-3}"#, Score::new(-3.0)),
+    ] {
+        let padded = base64::engine::general_purpose::URL_SAFE.encode(json);
+        for display in [Ascending, Descending] {
+            let cursor = decode(&padded, display).unwrap().unwrap();
+            assert_eq!((cursor.entry(), cursor.pin), (entry(1.7e9, b"a"), pin), "{json}");
+        }
     }
 }
 

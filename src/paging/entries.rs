@@ -36,6 +36,14 @@ impl Entries {
         self.index.iter().map(|(score, member)| Entry { score: *score, member: &self.bytes[member.clone()] })
     }
 
+    pub fn reverse(&mut self) {
+        self.index.reverse();
+    }
+
+    pub fn first(&self) -> Option<Entry<'_>> {
+        self.iter().next()
+    }
+
     pub fn last(&self) -> Option<Entry<'_>> {
         self.iter().next_back()
     }

@@ -1,6 +1,10 @@
 //! From a request to its page, over anything that is a [`SortedSet`].
+//!
+//! Every option shapes one [`Window`]. Bounds, the pin and the cursors narrow its span, `BEFORE`
+//! turns it round, and `OFFSET` and `AROUND` set how many entries it skips.
 
 mod entries;
+mod position;
 mod search;
 mod seek;
 mod set;
@@ -8,22 +12,90 @@ mod set;
 mod tests;
 mod window;
 
+pub use position::Info;
+pub use seek::Seeker;
 pub use set::{Listing, SortedSet};
 pub use window::{Form, Run};
 
 use crate::error::Result;
-use crate::order::Cut;
-use crate::request::Request;
-use seek::Seeker;
+use crate::order::Direction::Descending;
+use crate::order::{Cut, Entry, Score, Span};
+use crate::request::{Request, Start};
 use window::Window;
 
-/// `set` is `None` for a missing key.
-pub fn page<S: SortedSet>(set: Option<S>, request: &Request, form: Form) -> Result<Run<S::Listing>> {
-    let travel = request.display;
-    let mut span = request.bounds;
-    if let Some(cursor) = &request.cursor {
-        span = span.past(Cut::after(cursor.entry(), travel), travel);
+pub struct Page<L> {
+    pub run: Run<L>,
+    is_backward: bool,
+    /// What every cursor of the reply carries.
+    pub pin: Option<Score>,
+    /// One for each entry if they were asked for.
+    pub ranks: Vec<usize>,
+    pub info: Option<Info>,
+}
+
+impl<L> Page<L> {
+    /// The entry from which the walk goes on, if anything remains.
+    pub fn next(&self) -> Option<Entry<'_>> {
+        let edge = if self.is_backward { self.run.entries.first() } else { self.run.entries.last() };
+        edge.filter(|_| self.run.more)
     }
-    let window = Window { span, travel, count: request.count };
-    set.map_or(Ok(Run::default()), |set| window.read(&mut Seeker::new(set), form))
+}
+
+/// `sets` leaves out a key that is missing.
+pub fn page<'a, S: SortedSet>(
+    sets: &mut [Seeker<'a, S>],
+    request: &'a Request,
+    form: Form,
+) -> Result<Page<S::Listing>> {
+    let (range, pin) = match request.carried_pin() {
+        Some(pin) => (request.bounds.past(Cut::before_tie(pin, Descending), Descending), Some(pin)),
+        // A new pin is at the top of the range, so it takes nothing away yet.
+        None if request.pin => (request.bounds, highest_score(sets, request.bounds)),
+        None => (request.bounds, None),
+    };
+    let window = window(sets, range, request)?;
+    let run = match sets {
+        [set] => window.read(set, form)?,
+        _ => Run::default(),
+    };
+    let ranks = match sets {
+        [set] if request.with.ranks => position::ranks(set, &run.entries, request.display)?,
+        _ => Vec::new(),
+    };
+    let info = request.with.info.then(|| Info::new(sets, range, &window, run.covered)).transpose()?;
+    Ok(Page { run, is_backward: window.is_backward(), pin, ranks, info })
+}
+
+fn highest_score<S: SortedSet>(sets: &mut [Seeker<S>], range: Span) -> Option<Score> {
+    let highest = sets.iter_mut().filter_map(|seeker| {
+        // A bound is the edge of a tie, which the scan always reaches.
+        seeker.scan_from(range.high, Descending);
+        seeker.set.current().filter(|&entry| range.contains(entry)).map(|entry| entry.score)
+    });
+    highest.max()
+}
+
+fn window<'a, S: SortedSet>(
+    sets: &mut [Seeker<'a, S>],
+    range: Span<'a>,
+    request: &'a Request,
+) -> Result<Window<'a>> {
+    let display = request.display;
+    let mut window = Window { span: range, display, travel: display, skip: 0, count: request.count };
+    match &request.start {
+        Start::Walk { is_backward, from, until, offset } => {
+            let travel = if *is_backward { display.reversed() } else { display };
+            for (cursor, inward) in [(from, travel), (until, travel.reversed())] {
+                if let Some(cursor) = cursor {
+                    window.span = window.span.past(Cut::after(cursor.entry(), inward), inward);
+                }
+            }
+            (window.travel, window.skip) = (travel, *offset);
+        }
+        Start::Around(member) => match position::skip_to_centre(sets, member, &window)? {
+            Some(skip) => window.skip = skip,
+            None => window.span = range.past(range.start(display), display.reversed()),
+        },
+    }
+    Ok(window)
 }

@@ -21,13 +21,31 @@ use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
 /// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
 pub const MAX_STEPS: usize = 12;
 
-pub struct Seeker<S> {
-    pub set: S,
+/// How the first entry past a cut can be read.
+pub enum Found {
+    /// The set's scan stands on it.
+    ByScan,
+    /// It has this index in the direction of the seek.
+    AtIndex(usize),
 }
 
-impl<S: SortedSet> Seeker<S> {
+pub struct Seeker<'a, S> {
+    pub set: S,
+    /// The few cuts that were counted already, and the entries below each.
+    counted: Vec<(Cut<'a>, usize)>,
+}
+
+impl<'a, S: SortedSet> Seeker<'a, S> {
     pub fn new(set: S) -> Self {
-        Self { set }
+        Self { set, counted: Vec::new() }
+    }
+
+    pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<Found> {
+        if self.scan_from(cut, direction) {
+            return Ok(Found::ByScan);
+        }
+        let below = self.count_below(cut, false)?;
+        Ok(Found::AtIndex(direction.pick(below, self.set.len() - below)))
     }
 
     /// Tries to put the set's scan on the first entry past `cut`.
@@ -61,10 +79,14 @@ impl<S: SortedSet> Seeker<S> {
         is_one_tie
     }
 
-    /// How many entries a walk in `direction` passes before it reaches `cut`.
-    pub fn index(&mut self, cut: Cut, direction: Direction) -> Result<usize> {
-        let below = self.count_below(cut)?;
+    /// How many entries a walk in `direction` passes before it reaches `cut`. May move the scan.
+    pub fn index(&mut self, cut: Cut<'a>, direction: Direction) -> Result<usize> {
+        let below = self.count_below(cut, true)?;
         Ok(direction.pick(below, self.set.len() - below))
+    }
+
+    pub fn count(&mut self, span: Span<'a>) -> Result<usize> {
+        Ok(self.count_below(span.high, true)?.saturating_sub(self.count_below(span.low, true)?))
     }
 
     /// The entry at `index` of a listing of this set.
@@ -81,17 +103,27 @@ impl<S: SortedSet> Seeker<S> {
         })
     }
 
-    fn count_below(&mut self, cut: Cut) -> Result<usize> {
-        match cut.place {
-            _ if cut == Span::ALL.low => Ok(0),
-            _ if cut == Span::ALL.high => Ok(self.set.len()),
-            Place::BelowTie => self.set.count_below(cut.score, Side::Below),
-            Place::AboveTie => self.set.count_below(cut.score, Side::Above),
-            Place::Beside(member, side) if self.set.score(member) == Some(cut.score) => {
-                Ok(self.set.rank(member)? + usize::from(side == Side::Above))
-            }
-            Place::Beside(member, _) => rank_of_absent(&mut self.set, cut.score, member),
+    fn count_below(&mut self, cut: Cut<'a>, is_scan_untried: bool) -> Result<usize> {
+        if let Some(&(_, below)) = self.counted.iter().find(|(counted, _)| *counted == cut) {
+            return Ok(below);
         }
+        let below = match cut.place {
+            _ if cut == Span::ALL.low => return Ok(0),
+            _ if cut == Span::ALL.high => return Ok(self.set.len()),
+            Place::BelowTie => self.set.count_below(cut.score, Side::Below)?,
+            Place::AboveTie => self.set.count_below(cut.score, Side::Above)?,
+            Place::Beside(member, side) => {
+                if self.set.score(member) == Some(cut.score) {
+                    self.set.rank(member)? + usize::from(side == Side::Above)
+                } else if is_scan_untried && self.scan_from(cut, Ascending) {
+                    self.set.current().map_or(Ok(self.set.len()), |next| self.set.rank(next.member))?
+                } else {
+                    rank_of_absent(&mut self.set, cut.score, member)?
+                }
+            }
+        };
+        self.counted.push((cut, below));
+        Ok(below)
     }
 }
 

@@ -1,16 +1,19 @@
-//! Reads the first entries of a span out of one set.
+//! Reads a window of the order out of one set.
 
 use super::entries::Entries;
-use super::seek::Seeker;
+use super::seek::{Found, Seeker};
 use super::set::SortedSet;
 use crate::error::Result;
 use crate::order::{Direction, Span};
 
-/// Up to `count` entries from the start of `span`.
+/// Up to `count` entries of `span`, after `skip`, as a walk in the direction of `travel` meets them.
 pub struct Window<'a> {
     pub span: Span<'a>,
     pub travel: Direction,
+    pub skip: usize,
     pub count: usize,
+    /// The order in which they are handed over.
+    pub display: Direction,
 }
 
 /// What the reply needs of a page that was found by rank.
@@ -27,22 +30,32 @@ pub struct Run<L> {
     /// In display order. Beside a `verbatim` listing, only its first and last entries.
     pub entries: Entries,
     pub verbatim: Option<L>,
+    /// How many entries it took from the set.
+    pub covered: usize,
     /// Whether the span goes on past the window.
     pub more: bool,
 }
 
 impl<L> Default for Run<L> {
     fn default() -> Self {
-        Self { entries: Entries::default(), verbatim: None, more: false }
+        Self { entries: Entries::default(), verbatim: None, covered: 0, more: false }
     }
 }
 
-impl Window<'_> {
-    pub fn read<S: SortedSet>(&self, seeker: &mut Seeker<S>, form: Form) -> Result<Run<S::Listing>> {
-        if seeker.scan_from(self.span.start(self.travel), self.travel) {
-            Ok(self.read_scan(&mut seeker.set))
-        } else {
-            self.read_by_rank(seeker, form)
+impl<'a> Window<'a> {
+    pub fn is_backward(&self) -> bool {
+        self.travel != self.display
+    }
+
+    pub fn read<S: SortedSet>(&self, seeker: &mut Seeker<'a, S>, form: Form) -> Result<Run<S::Listing>> {
+        let start = self.span.start(self.travel);
+        let found = match self.skip {
+            0 => seeker.seek(start, self.travel)?,
+            skip => Found::AtIndex(seeker.index(start, self.travel)?.saturating_add(skip)),
+        };
+        match found {
+            Found::ByScan => Ok(self.read_scan(&mut seeker.set)),
+            Found::AtIndex(from) => self.read_by_rank(seeker, from, form),
         }
     }
 
@@ -57,26 +70,36 @@ impl Window<'_> {
             run.entries.push(entry);
             set.advance();
         }
+        run.covered = run.entries.len();
+        if self.is_backward() {
+            run.entries.reverse();
+        }
         run
     }
 
-    fn read_by_rank<S: SortedSet>(&self, seeker: &mut Seeker<S>, form: Form) -> Result<Run<S::Listing>> {
-        let from = seeker.index(self.span.start(self.travel), self.travel)?;
+    fn read_by_rank<S: SortedSet>(
+        &self,
+        seeker: &mut Seeker<'a, S>,
+        from: usize,
+        form: Form,
+    ) -> Result<Run<S::Listing>> {
         let stop = seeker.index(self.span.end(self.travel), self.travel)?;
         let to = from.saturating_add(self.count).min(stop);
         if from >= to {
             return Ok(Run::default());
         }
 
+        let (len, covered) = (seeker.set.len(), to - from);
+        let shown = if self.is_backward() { len - to..len - from } else { from..to };
         let with_scores = !matches!(form, Form::Verbatim { with_scores: false });
-        let listing = seeker.set.list(from..to, self.travel, with_scores)?;
+        let listing = seeker.set.list(shown, self.display, with_scores)?;
+
         let is_verbatim = matches!(form, Form::Verbatim { .. });
-        let step = if is_verbatim { (to - from - 1).max(1) } else { 1 };
-        let indexes = (0..to - from).step_by(step);
+        let indexes = (0..covered).step_by(if is_verbatim { (covered - 1).max(1) } else { 1 });
         let mut entries = Entries::with_capacity(indexes.len());
         for index in indexes {
             entries.push(seeker.entry(&listing, index)?);
         }
-        Ok(Run { entries, verbatim: is_verbatim.then_some(listing), more: to < stop })
+        Ok(Run { entries, verbatim: is_verbatim.then_some(listing), covered, more: to < stop })
     }
 }

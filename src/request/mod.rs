@@ -13,53 +13,111 @@ use options::{Options, Word};
 const DEFAULT_COUNT: usize = 20;
 
 #[derive(Debug, PartialEq)]
-pub struct Request {
-    pub cursor: Option<Cursor>,
+pub struct Request<'a> {
+    pub start: Start<'a>,
     pub count: usize,
     /// The order in which the page is shown.
     pub display: Direction,
     /// `MIN` and `MAX`.
     pub bounds: Span<'static>,
-    pub with_scores: bool,
+    pub pin: bool,
+    pub with: With,
 }
 
-impl Request {
+#[derive(Debug, PartialEq)]
+pub enum Start<'a> {
+    /// `CURSOR`, or `BEFORE` if it `is_backward`.
+    Walk {
+        is_backward: bool,
+        from: Option<Cursor>,
+        until: Option<Cursor>,
+        offset: usize,
+    },
+    Around(&'a [u8]),
+}
+
+/// What the reply holds besides the members.
+#[derive(Debug, PartialEq)]
+pub struct With {
+    pub scores: bool,
+    pub ranks: bool,
+    pub cursors: bool,
+    pub info: bool,
+}
+
+impl With {
+    /// Whether an item holds what `ZRANGE` cannot give.
+    pub fn is_more_than_zrange(&self) -> bool {
+        self.ranks || self.cursors
+    }
+}
+
+impl<'a> Request<'a> {
     /// Reads the arguments that follow the command's name into its key and its request.
-    pub fn parse<'a, A: AsRef<[u8]>>(args: &'a [A], limits: &Limits) -> Result<(&'a A, Self)> {
+    pub fn parse<A: AsRef<[u8]>>(args: &'a [A], limits: &Limits) -> Result<(&'a A, Self)> {
         let (key, options) = args.split_first().ok_or(Error::WrongArity { command: "zpage" })?;
         let options = Options::parse(options)?;
         let display = Direction::from_rev(options.has(Word::Rev));
         let request = Self {
-            cursor: Cursor::decode(options.value(Word::Cursor).unwrap_or_default(), display, limits)?,
+            start: start(&options, display, limits)?,
             count: count(&options, limits)?,
             display,
             bounds: Span {
                 low: bound(&options, Word::Min, Direction::Ascending)?,
                 high: bound(&options, Word::Max, Direction::Descending)?,
             },
-            with_scores: options.has(Word::WithScores),
+            pin: options.has(Word::Pin),
+            with: With {
+                scores: options.has(Word::WithScores),
+                ranks: options.has(Word::WithRanks),
+                cursors: options.has(Word::WithCursors),
+                info: options.has(Word::WithInfo),
+            },
         };
         Ok((key, request))
     }
+
+    /// The pin of the walk that this request continues.
+    pub fn carried_pin(&self) -> Option<Score> {
+        match &self.start {
+            Start::Walk { from: Some(cursor), .. } => cursor.pin,
+            _ => None,
+        }
+    }
+}
+
+fn start<'a>(options: &Options<'a>, display: Direction, limits: &Limits) -> Result<Start<'a>> {
+    if let Some(member) = options.value(Word::Around) {
+        return Ok(Start::Around(member));
+    }
+    let cursor =
+        |word: Word| options.value(word).map_or(Ok(None), |text| Cursor::decode(text, display, limits));
+    let is_backward = options.has(Word::Before);
+    Ok(Start::Walk {
+        is_backward,
+        from: cursor(if is_backward { Word::Before } else { Word::Cursor })?,
+        until: cursor(Word::Until)?,
+        offset: options.value(Word::Offset).map_or(Ok(0), |text| integer("OFFSET", text))?,
+    })
 }
 
 fn count(options: &Options, limits: &Limits) -> Result<usize> {
     let Some(text) = options.value(Word::Count) else {
         return Ok(DEFAULT_COUNT.min(limits[Setting::MaxCount]));
     };
-    match usize::try_from(integer("COUNT", text)?) {
+    match usize::try_from(integer::<i64>("COUNT", text)?) {
         Ok(count @ 1..) => limits.check(Setting::MaxCount, "COUNT", count),
         _ => Err(Error::NotPositive { name: "count" }),
     }
 }
 
 /// As strict as the server: 64 bits, no `+`, no leading zero.
-fn integer(option: &'static str, text: &[u8]) -> Result<i64> {
+fn integer<T: TryFrom<i64>>(option: &'static str, text: &[u8]) -> Result<T> {
     let is_canonical = matches!(text, b"0" | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
     str::from_utf8(text)
         .ok()
         .filter(|_| is_canonical)
-        .and_then(|text| text.parse().ok())
+        .and_then(|text| text.parse::<i64>().ok()?.try_into().ok())
         .ok_or_else(|| Error::NotAnInteger { option, got: Quoted::new(text) })
 }
 

@@ -7,18 +7,50 @@ pub enum Word {
     Cursor,
     Count,
     Rev,
+    WithScores,
     Min,
     Max,
-    WithScores,
+    Before,
+    Around,
+    Until,
+    Offset,
+    Pin,
+    WithRanks,
+    WithCursors,
+    WithInfo,
 }
 
-const WORDS: [Word; 6] = [Word::Cursor, Word::Count, Word::Rev, Word::Min, Word::Max, Word::WithScores];
+/// In the order of declaration, so that `word as usize` indexes it.
+const WORDS: [(Word, &str); 14] = [
+    (Word::Cursor, "CURSOR"),
+    (Word::Count, "COUNT"),
+    (Word::Rev, "REV"),
+    (Word::WithScores, "WITHSCORES"),
+    (Word::Min, "MIN"),
+    (Word::Max, "MAX"),
+    (Word::Before, "BEFORE"),
+    (Word::Around, "AROUND"),
+    (Word::Until, "UNTIL"),
+    (Word::Offset, "OFFSET"),
+    (Word::Pin, "PIN"),
+    (Word::WithRanks, "WITHRANKS"),
+    (Word::WithCursors, "WITHCURSORS"),
+    (Word::WithInfo, "WITHINFO"),
+];
+
+const CONFLICTS: [(Word, Word); 5] = [
+    (Word::Cursor, Word::Before),
+    (Word::Cursor, Word::Around),
+    (Word::Before, Word::Around),
+    (Word::Around, Word::Until),
+    (Word::Around, Word::Offset),
+];
 
 /// Words that people bring from other commands, and what to write instead.
 const HABITS: [(&str, &str); 7] = [
     ("BYSCORE", "use MIN and MAX to bound the scores"),
     ("BYLEX", "entries with equal scores already come in byte order"),
-    ("LIMIT", "use COUNT for the page size and CURSOR to go on"),
+    ("LIMIT", "use COUNT for the page size, and CURSOR or OFFSET for its start"),
     ("AFTER", "use CURSOR"),
     ("DESC", "use REV"),
     ("WITHSCORE", "use WITHSCORES"),
@@ -27,27 +59,24 @@ const HABITS: [(&str, &str); 7] = [
 
 impl Word {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Cursor => "CURSOR",
-            Self::Count => "COUNT",
-            Self::Rev => "REV",
-            Self::Min => "MIN",
-            Self::Max => "MAX",
-            Self::WithScores => "WITHSCORES",
-        }
+        WORDS[self as usize].1
     }
 
     fn takes_value(self) -> bool {
-        !matches!(self, Self::Rev | Self::WithScores)
+        !matches!(
+            self,
+            Self::Rev | Self::Pin | Self::WithScores | Self::WithRanks | Self::WithCursors | Self::WithInfo
+        )
     }
 
     fn parse(arg: &[u8]) -> Result<Self, Syntax> {
         let is = |name: &str| arg.eq_ignore_ascii_case(name.as_bytes());
-        WORDS.into_iter().find(|word| is(word.name())).ok_or_else(|| {
-            match HABITS.into_iter().find(|(word, _)| is(word)) {
-                Some((word, advice)) => Syntax::Habit { word, advice },
-                None => Syntax::Unknown(Quoted::new(arg)),
-            }
+        if let Some(&(word, _)) = WORDS.iter().find(|(_, name)| is(name)) {
+            return Ok(word);
+        }
+        Err(match HABITS.iter().find(|(word, _)| is(word)) {
+            Some(&(word, advice)) => Syntax::Habit { word, advice },
+            None => Syntax::Unknown(Quoted::new(arg)),
         })
     }
 }
@@ -70,7 +99,10 @@ impl<'a> Options<'a> {
                 return Err(Syntax::Repeated(word.name()));
             }
         }
-        Ok(options)
+        match CONFLICTS.iter().find(|&&(a, b)| options.has(a) && options.has(b)) {
+            Some((a, b)) => Err(Syntax::Conflict(a.name(), b.name())),
+            None => Ok(options),
+        }
     }
 
     pub fn value(&self, word: Word) -> Option<&'a [u8]> {
@@ -80,4 +112,9 @@ impl<'a> Options<'a> {
     pub fn has(&self, word: Word) -> bool {
         self.value(word).is_some()
     }
+}
+
+#[test]
+fn the_table_of_words_is_in_their_order() {
+    assert!(WORDS.iter().enumerate().all(|(index, &(word, _))| word as usize == index));
 }

@@ -1,12 +1,12 @@
 use super::*;
 use crate::order::Place;
 
-fn parse_with(line: &str, limits: &Limits) -> Result<Request> {
+fn parse_with(line: &'static str, limits: &Limits) -> Result<Request<'static>> {
     let args: Vec<&str> = line.split(' ').collect();
-    Request::parse(&args, limits).map(|(_, request)| request)
+    Request::parse(args.leak(), limits).map(|(_, request)| request)
 }
 
-fn parse(line: &str) -> Request {
+fn parse(line: &'static str) -> Request<'static> {
     parse_with(line, &Limits::default()).unwrap()
 }
 
@@ -17,7 +17,8 @@ fn options_come_in_any_order_and_case() {
 }
 
 #[test]
-fn a_key_is_never_read_as_an_option() {
+fn a_key_or_a_value_is_never_read_as_an_option() {
+    assert_eq!(parse("k AROUND REV").start, Start::Around(b"REV"));
     assert_eq!(parse("REV").display, Direction::Ascending);
 }
 
@@ -41,6 +42,6 @@ fn integers_are_read_as_the_server_reads_them() {
         assert_eq!(integer("COUNT", text.as_bytes()), Ok(value));
     }
     for text in ["", "-", "+1", "01", "-0", " 1", "1.0", "1e3", "9223372036854775808"] {
-        assert!(integer("COUNT", text.as_bytes()).is_err(), "{text:?}");
+        assert!(integer::<i64>("COUNT", text.as_bytes()).is_err(), "{text:?}");
     }
 }

@@ -11,7 +11,7 @@ use super::string::Str;
 use super::zset::Zset;
 use super::{OK, settings};
 use crate::error::{Error, Result};
-use crate::paging;
+use crate::paging::{self, Seeker};
 use crate::request::Request;
 
 /// # Safety
@@ -32,10 +32,10 @@ pub unsafe extern "C" fn zpage(
 fn run(ctx: Context, args: &[Str]) -> Result<()> {
     let limits = settings::current();
     let (&key, request) = Request::parse(args, &limits)?;
-    let set = Zset::open(ctx, key)?;
+    let mut set = Zset::open(ctx, key)?.map(Seeker::new);
     #[cfg(feature = "panic-probe")]
     assert!(key.bytes() != b"zpage:panic", "the probe went off");
-    let run = paging::page(set, &request, reply::form(&request))?;
-    Reply::prepare(&request, run, &limits)?.send(ctx);
+    let page = paging::page(set.as_mut_slice(), &request, reply::form(&request.with))?;
+    Reply::prepare(&request, &page, &limits)?.send(ctx);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The context of one call from the server: who is asking, and the pieces of a reply.
 
-use std::ffi::{CStr, CString, c_long};
+use std::ffi::{CStr, CString, c_long, c_longlong};
 use std::marker::PhantomData;
 use std::ptr;
 
@@ -56,9 +56,31 @@ impl Context<'_> {
         unsafe { api!(RedisModule_ReplyWithArray(self.0, len as c_long)) };
     }
 
+    pub fn reply_map(self, pairs: usize) {
+        if has_api!(RedisModule_ReplyWithMap) {
+            // SAFETY: the context is live, and the function is there.
+            unsafe { api!(RedisModule_ReplyWithMap(self.0, pairs as c_long)) };
+        } else {
+            self.reply_array(pairs * 2);
+        }
+    }
+
     pub fn reply_bytes(self, bytes: &[u8]) {
         // SAFETY: the context is live, and the server copies the bytes.
         unsafe { api!(RedisModule_ReplyWithStringBuffer(self.0, bytes.as_ptr().cast(), bytes.len())) };
+    }
+
+    pub fn reply_bytes_or_nil(self, bytes: Option<&[u8]>) {
+        match bytes {
+            Some(bytes) => self.reply_bytes(bytes),
+            // SAFETY: the context is live.
+            None => _ = unsafe { api!(RedisModule_ReplyWithNull(self.0)) },
+        }
+    }
+
+    pub fn reply_integer(self, integer: usize) {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_ReplyWithLongLong(self.0, integer as c_longlong)) };
     }
 
     /// Gives the text that `ZRANGE` gives on this server.

@@ -8,55 +8,101 @@ use super::zset::RangeReply;
 use crate::cursor::{self, Encoder};
 use crate::error::Result;
 use crate::limits::Limits;
-use crate::paging::{Form, Run};
-use crate::request::Request;
+use crate::order::Entry;
+use crate::paging::{Form, Info, Page};
+use crate::request::{Request, With};
 
 /// Asks for `ZRANGE`'s own reply wherever that is the items, since passing it on is a mere copy.
-pub fn form(request: &Request) -> Form {
+pub fn form(with: &With) -> Form {
     // Redis 6.2 lists in RESP2 whoever asks, so a RESP3 client's scores would change type with the
     // way that its page was found.
-    if request.with_scores && !knows_protocol() {
+    if with.is_more_than_zrange() || with.scores && !knows_protocol() {
         Form::Entries
     } else {
-        Form::Verbatim { with_scores: request.with_scores }
+        Form::Verbatim { with_scores: with.scores }
     }
 }
 
 pub struct Reply<'a> {
-    request: &'a Request,
-    run: Run<RangeReply<'a>>,
+    with: &'a With,
+    page: &'a Page<RangeReply<'a>>,
     next: Option<String>,
+    /// One for each entry if they were asked for.
+    cursors: Vec<String>,
+    /// The cursors of the first and last entries, for the info.
+    ends: [Option<String>; 2],
 }
 
 impl<'a> Reply<'a> {
-    pub fn prepare(request: &'a Request, run: Run<RangeReply<'a>>, limits: &Limits) -> Result<Self> {
-        let encoder = Encoder { display: request.display, limits };
-        let next = run.entries.last().filter(|_| run.more).map(|entry| encoder.encode(entry)).transpose()?;
-        Ok(Self { request, run, next })
+    pub fn prepare(request: &'a Request, page: &'a Page<RangeReply<'a>>, limits: &Limits) -> Result<Self> {
+        let (with, entries) = (&request.with, &page.run.entries);
+        let encoder = Encoder { display: request.display, pin: page.pin, limits };
+        let encode = |entry: Option<Entry>| entry.map(|entry| encoder.encode(entry)).transpose();
+        let mut reply =
+            Self { with, page, next: encode(page.next())?, cursors: Vec::new(), ends: [None, None] };
+        if with.cursors {
+            reply.cursors = entries.iter().map(|entry| encoder.encode(entry)).collect::<Result<_>>()?;
+        }
+        if with.info {
+            reply.ends = [encode(entries.first())?, encode(entries.last())?];
+        }
+        Ok(reply)
     }
 
     pub fn send(&self, ctx: Context) {
-        ctx.reply_array(2);
+        ctx.reply_array(2 + usize::from(self.page.info.is_some()));
         ctx.reply_bytes(self.next.as_deref().unwrap_or(cursor::NONE).as_bytes());
-        match &self.run.verbatim {
+        match &self.page.run.verbatim {
             Some(listing) => listing.reply.forward(),
             None => self.send_items(ctx),
+        }
+        if let Some(info) = &self.page.info {
+            self.send_info(ctx, info);
         }
     }
 
     fn send_items(&self, ctx: Context) {
-        let (entries, with_scores) = (&self.run.entries, self.request.with_scores);
-        let is_nested = with_scores && ctx.is_resp3();
-        let width = 1 + usize::from(with_scores);
+        let (with, entries) = (self.with, &self.page.run.entries);
+        let width = 1 + usize::from(with.scores) + usize::from(with.ranks) + usize::from(with.cursors);
+        let has_extras = with.is_more_than_zrange();
+        let is_nested = has_extras || with.scores && ctx.is_resp3();
         ctx.reply_array(if is_nested { entries.len() } else { entries.len() * width });
-        for entry in entries.iter() {
+        for (index, entry) in entries.iter().enumerate() {
             if is_nested {
                 ctx.reply_array(width);
             }
             ctx.reply_bytes(entry.member);
-            if with_scores {
+            if with.scores {
                 ctx.reply_score(entry.score);
             }
+            if has_extras {
+                self.send_extras(ctx, index);
+            }
         }
+    }
+
+    fn send_extras(&self, ctx: Context, index: usize) {
+        if let Some(&rank) = self.page.ranks.get(index) {
+            ctx.reply_integer(rank);
+        }
+        if let Some(cursor) = self.cursors.get(index) {
+            ctx.reply_bytes(cursor.as_bytes());
+        }
+    }
+
+    fn send_info(&self, ctx: Context, info: &Info) {
+        let integer = |name: &str, value: usize| {
+            ctx.reply_bytes(name.as_bytes());
+            ctx.reply_integer(value);
+        };
+        ctx.reply_map(6);
+        integer("total", info.total);
+        integer("offset", info.offset);
+        for (name, cursor) in ["first", "last"].iter().zip(&self.ends) {
+            ctx.reply_bytes(name.as_bytes());
+            ctx.reply_bytes_or_nil(cursor.as_deref().map(str::as_bytes));
+        }
+        integer("has_prev", info.has_prev().into());
+        integer("has_next", info.has_next.into());
     }
 }

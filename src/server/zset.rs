@@ -45,6 +45,7 @@ impl<'a> Zset<'a> {
 
     /// Copies the element under the iterator, if it `has_landed` on one. At its end the iterator
     /// would give its last element again.
+    #[inline(always)]
     fn load(&mut self, has_landed: bool) {
         // Freed first, so that the allocator hands the same block straight back.
         self.current = None;
@@ -126,6 +127,7 @@ impl<'a> SortedSet for Zset<'a> {
         Some(Entry { score: *score, member: member.bytes() })
     }
 
+    #[inline(always)]
     fn advance(&mut self) {
         // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
         let moved = unsafe {

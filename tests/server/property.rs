@@ -4,7 +4,9 @@ use fastrand::Rng;
 use harness::{Client, Entry, Protocol, Server, Value, command};
 
 use crate::exactness::{MEMBERS, SCORES, use_small_encoding};
-use crate::model::{Answer, Bound, Query};
+use crate::model::{Answer, Bound, Position, Query, Start};
+
+const FLAGS: [&str; 6] = ["REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHINFO"];
 
 /// A key, and what it should hold.
 struct World {
@@ -43,20 +45,53 @@ impl World {
         Entry::new(self.any_score(), member)
     }
 
-    fn any_bound(&mut self) -> Option<Bound> {
-        (self.random.u8(..4) == 0)
-            .then(|| Bound { score: self.any_score(), is_exclusive: self.random.bool() })
+    fn any_bound(&mut self) -> Bound {
+        Bound { score: self.any_score(), is_exclusive: self.random.u8(..4) == 0 }
     }
 
-    fn any_query(&mut self) -> Query {
-        Query {
-            cursor: None,
-            count: self.random.choice([1, 2, 7, 20, 70]).unwrap(),
-            rev: self.random.bool(),
-            min: self.any_bound(),
-            max: self.any_bound(),
-            with_scores: self.random.bool(),
+    /// On an entry of the set, or where one could be.
+    fn any_position(&mut self) -> Position {
+        let present = self.random.choice(&self.set).filter(|_| self.random.bool()).cloned();
+        Position {
+            entry: present.unwrap_or_else(|| self.any_entry()),
+            pin: (self.random.u8(..4) == 0).then(|| self.any_score()),
         }
+    }
+
+    /// A walk from one end, with no option that would leave a gap in it.
+    fn any_walk(&mut self) -> Query {
+        Query {
+            start: if self.random.bool() { Start::Cursor(None) } else { Start::Before(None) },
+            until: None,
+            offset: None,
+            count: self.random.choice([1, 2, 7, 20, 70]).unwrap(),
+            min: (self.random.u8(..4) == 0).then(|| self.any_bound()),
+            max: (self.random.u8(..4) == 0).then(|| self.any_bound()),
+            flags: FLAGS.into_iter().filter(|_| self.random.bool()).collect(),
+        }
+    }
+
+    /// The options of which `combination` has the bits, with random values. `None` if they conflict.
+    fn query(&mut self, start: usize, combination: usize) -> Option<Query> {
+        let has = |bit: usize| combination >> bit & 1 == 1;
+        let at = Some(self.any_position());
+        let start = match start {
+            0 => Start::Cursor(None),
+            1 => Start::Cursor(at),
+            2 => Start::Before(None),
+            3 => Start::Before(at),
+            _ if has(0) || has(1) => return None,
+            _ => Start::Around(at?.entry.member),
+        };
+        Some(Query {
+            start,
+            until: has(0).then(|| self.any_position()),
+            offset: has(1).then(|| self.random.choice([0, 1, 1, 5, 5, 40, i64::MAX]).unwrap()),
+            min: has(2).then(|| self.any_bound()),
+            max: has(3).then(|| self.any_bound()),
+            flags: (4..).zip(FLAGS).filter(|&(bit, _)| has(bit)).map(|(_, flag)| flag).collect(),
+            ..self.any_walk()
+        })
     }
 
     /// Removes `member`, or else adds or rescores it.
@@ -79,35 +114,75 @@ impl World {
     }
 }
 
-fn for_each_world(seeds: std::ops::Range<u64>, test: impl Fn(&mut World)) {
+fn for_each_world(seeds: std::ops::Range<u64>, test: impl Fn(&mut World, u64)) {
     let server = Server::start();
     for &protocol in server.protocols() {
         for seed in seeds.clone() {
             println!("seed {seed}, {protocol:?}");
-            test(&mut World::new(&server, protocol, seed));
+            test(&mut World::new(&server, protocol, seed), seed);
         }
     }
 }
 
 #[test]
+fn every_combination_of_options_gives_the_models_reply() {
+    // A world takes one set of flags, and goes through all the other options.
+    for_each_world(0..2 << FLAGS.len(), |world, seed| {
+        for (start, valued) in (0..5).flat_map(|start| (0..16).map(move |valued| (start, valued))) {
+            if let Some(query) = world.query(start, (seed as usize) << 4 | valued) {
+                world.check(&query);
+                let member = world.any_position().entry.member;
+                world.disturb(member);
+            }
+        }
+    });
+}
+
+#[test]
 fn a_walk_under_writes_returns_what_stayed_put_once_and_in_order() {
-    for_each_world(0..150, |world| {
-        let mut query = world.any_query();
+    for_each_world(0..150, |world, _| {
+        let mut query = world.any_walk();
+        let is_backward = matches!(query.start, Start::Before(_));
         let mut stayed: Vec<Entry> =
             world.set.iter().filter(|entry| query.admits(entry.score)).cloned().collect();
-        let mut seen = Vec::new();
+        let mut pages = Vec::new();
         loop {
             let answer = world.check(&query);
-            seen.extend(answer.page);
+            pages.push(answer.page);
             let Some(next) = answer.next else { break };
-            let at_cursor = world.random.bool().then(|| next.member.clone());
+            let at_cursor = world.random.bool().then(|| next.entry.member.clone());
             for member in at_cursor.into_iter().chain([world.any_entry().member]) {
                 stayed.retain(|entry| entry.member != member);
                 world.disturb(member);
             }
-            query.cursor = Some(next);
+            query.start = if is_backward { Start::Before(Some(next)) } else { Start::Cursor(Some(next)) };
         }
-        assert!(seen.is_sorted_by(|a, b| a.order(b, query.rev).is_lt()));
+        if is_backward {
+            pages.reverse();
+        }
+        let seen = pages.concat();
+        assert!(seen.is_sorted_by(|a, b| a.order(b, query.has("REV")).is_lt()));
         assert!(stayed.iter().all(|entry| seen.contains(entry)));
+    });
+}
+
+#[test]
+fn paging_forward_and_then_back_gives_the_same_pages() {
+    for_each_world(0..60, |world, _| {
+        let mut query = Query { start: Start::Cursor(None), ..world.any_walk() };
+        let mut pages = Vec::new();
+        loop {
+            let answer = world.check(&query);
+            pages.push(answer.page);
+            let Some(next) = answer.next else { break };
+            query.start = Start::Cursor(Some(next));
+        }
+        let last_page = pages.pop().unwrap();
+        let mut at = last_page.into_iter().next().map(|entry| Position { entry, pin: None });
+        while let Some(page) = pages.pop() {
+            let answer = world.check(&Query { start: Start::Before(at), ..query.clone() });
+            assert_eq!((answer.page, answer.next.is_some()), (page, !pages.is_empty()));
+            at = answer.next;
+        }
     });
 }

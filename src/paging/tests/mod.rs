@@ -5,12 +5,18 @@ mod memory;
 use super::search::{LAST_CANDIDATES, SPARE_PROBES, rank_of_absent};
 use super::seek::MAX_STEPS;
 use super::*;
+use crate::cursor::Encoder;
+use crate::limits::Limits;
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::tests::entry;
-use crate::order::{Entry, Span};
+use crate::order::{Direction, Entry, Span};
 use memory::{MemorySet, Work};
 
 const FORM: Form = Form::Entries;
+
+fn after(at: Entry, travel: Direction, count: usize) -> Window {
+    Window { span: Span::ALL.past(Cut::after(at, travel), travel), travel, skip: 0, count, display: travel }
+}
 
 fn members(len: u32) -> Vec<[u8; 4]> {
     (0..len).map(u32::to_be_bytes).collect()
@@ -38,9 +44,7 @@ fn every_cut_is_found_whether_or_not_its_member_is_there() {
             let mut seeker = Seeker::new(MemorySet::new(&kept, &work));
             assert_eq!(seeker.index(cut, travel).unwrap(), kept.len() - expected.len());
 
-            let run = Window { span: Span::ALL.past(cut, travel), travel, count: 3 }
-                .read(&mut seeker, FORM)
-                .unwrap();
+            let run = after(at, travel, 3).read(&mut seeker, FORM).unwrap();
             assert_eq!(run.entries.iter().collect::<Vec<_>>(), expected[..expected.len().min(3)]);
             assert_eq!(run.more, expected.len() > 3);
         }
@@ -59,7 +63,7 @@ fn the_work_of_a_seek_is_logarithmic_in_its_tie() {
         let at = if is_gone { set.remove(LEN / 3) } else { set[LEN / 3] };
         for travel in [Ascending, Descending] {
             let work = Work::default();
-            let window = Window { span: Span::ALL.past(Cut::after(at, travel), travel), travel, count: 20 };
+            let window = after(at, travel, 20);
             let run = window.read(&mut Seeker::new(MemorySet::new(&set, &work)), FORM).unwrap();
             assert_eq!(run.entries.len(), 20);
             assert!(work.calls.get() <= most_calls, "ties of {tie}: {} calls", work.calls.get());
@@ -96,5 +100,30 @@ fn guessing_pays_on_random_ids_and_is_bounded_on_any_others() {
     for calls in [most_calls_to_search(skewed), most_calls_to_search(two_kinds), most_calls_to_search(nested)]
     {
         assert!(calls <= bisection + SPARE_PROBES as usize, "{calls} calls");
+    }
+}
+
+#[test]
+fn no_option_costs_more_than_a_few_seeks_inside_a_huge_tie() {
+    const LEN: usize = 1 << 16;
+    let members: Vec<String> = (0..LEN).map(|n| format!("{n:06}")).collect();
+    let set: Vec<Entry> =
+        members.iter().enumerate().map(|(n, member)| entry(n.min(1) as f64, member.as_bytes())).collect();
+    let limits = Limits::default();
+    let encoder = Encoder { display: Ascending, pin: None, limits: &limits };
+    let [near, far] = [b"020000+", b"040000+"].map(|gone| encoder.encode(entry(1.0, gone)).unwrap());
+
+    for start in [
+        format!("CURSOR {near} UNTIL {far} OFFSET 9000"),
+        format!("BEFORE {far} UNTIL {near}"),
+        "AROUND 030000".into(),
+    ] {
+        let line = format!("k {start} MIN 0 MAX 1 PIN WITHRANKS WITHINFO");
+        let args: Vec<&str> = line.split(' ').collect();
+        let (_, request) = Request::parse(&args, &limits).unwrap();
+        let work = Work::default();
+        let page = page(&mut [Seeker::new(MemorySet::new(&set, &work))], &request, FORM).unwrap();
+        assert_eq!((page.ranks, page.info.unwrap().total), (vec![1; 20], LEN));
+        assert!(work.calls.get() <= 40 && work.entries.get() <= 150, "{start}");
     }
 }
