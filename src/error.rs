@@ -5,6 +5,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::limits::Setting;
+use crate::pattern::{MAX_PATTERN_BYTES, MAX_PATTERNS};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -19,7 +20,7 @@ pub enum Error {
         got: Quoted,
     },
     NotPositive {
-        name: &'static str,
+        option: &'static str,
     },
     NotABound {
         option: &'static str,
@@ -32,6 +33,12 @@ pub enum Error {
         limit: usize,
     },
     WrongType,
+    GetUnsupported,
+    PatternLeavesSlot(Quoted),
+    /// The caller's ACL does not allow this command on a key of `GET`.
+    Denied(&'static str),
+    UnknownUser,
+    SlotMigrating,
     /// A command that the module calls has been renamed away.
     MissingCommand(&'static str),
     /// A command that the module calls failed, or answered what it never should.
@@ -50,6 +57,11 @@ pub enum Syntax {
     Repeated(&'static str),
     Conflict(&'static str, &'static str),
     MissingValue(&'static str),
+    NotForZmpage(&'static str),
+    TooFewKeys,
+    NoStar(Quoted),
+    LongPattern,
+    TooManyPatterns,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -72,7 +84,9 @@ impl Display for Error {
             Self::NotAnInteger { option, got } => {
                 write!(f, "ERR value is not an integer or out of range, got {got} for {option}")
             }
-            Self::NotPositive { name } => write!(f, "ERR {name} should be greater than 0"),
+            Self::NotPositive { option } => {
+                write!(f, "ERR {} should be greater than 0", option.to_lowercase())
+            }
             Self::NotABound { option, got } => {
                 write!(f, "ERR min or max is not a float, got {got} for {option}")
             }
@@ -80,6 +94,22 @@ impl Display for Error {
             Self::OverLimit { what, setting, limit } => write!(f, "ERR {what} exceeds {setting} ({limit})"),
             Self::WrongType => {
                 f.write_str("WRONGTYPE Operation against a key holding the wrong kind of value")
+            }
+            Self::GetUnsupported => f.write_str(
+                "ERR GET needs Redis 7.0 or later, as this server cannot check the caller's ACL for it",
+            ),
+            Self::PatternLeavesSlot(pattern) => write!(
+                f,
+                "ERR GET pattern may leave the key's slot, {pattern} needs the key's hash tag before its *"
+            ),
+            Self::Denied(name) => {
+                write!(f, "NOPERM GET is denied, this user may not run {name} on a key that it names")
+            }
+            Self::UnknownUser => {
+                f.write_str("NOPERM GET is denied, the call came with no user whose ACL to check")
+            }
+            Self::SlotMigrating => {
+                f.write_str("TRYAGAIN the slot is migrating, and a key may be on the other node")
             }
             Self::MissingCommand(name) => {
                 write!(f, "ERR zpage needs the {name} command, which is renamed or disabled on this server")
@@ -98,6 +128,11 @@ impl Display for Syntax {
             Self::Repeated(option) => write!(f, "{option} is given twice"),
             Self::Conflict(a, b) => write!(f, "{a} cannot be used with {b}"),
             Self::MissingValue(option) => write!(f, "{option} needs a value"),
+            Self::NotForZmpage(option) => write!(f, "{option} cannot be used with ZMPAGE"),
+            Self::TooFewKeys => f.write_str("numkeys is more than the arguments that follow it"),
+            Self::NoStar(pattern) => write!(f, "the GET pattern {pattern} has no * to stand for the member"),
+            Self::LongPattern => write!(f, "a GET pattern can have at most {MAX_PATTERN_BYTES} bytes"),
+            Self::TooManyPatterns => write!(f, "GET can be given at most {MAX_PATTERNS} times"),
         }
     }
 }

@@ -11,6 +11,7 @@ mod error;
 mod limits;
 mod order;
 mod paging;
+mod pattern;
 mod request;
 #[allow(unsafe_code)]
 mod server;

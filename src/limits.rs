@@ -6,14 +6,16 @@ use std::ops::{Index, RangeInclusive};
 use crate::error::{Error, Quoted, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(clippy::enum_variant_names, reason = "named as operators know them")]
 pub enum Setting {
     MaxCount,
     MaxCursorBytes,
+    MaxKeys,
 }
 
 impl Setting {
     /// In the order of declaration, so that `setting as usize` indexes it.
-    pub const ALL: [Self; 2] = [Self::MaxCount, Self::MaxCursorBytes];
+    pub const ALL: [Self; 3] = [Self::MaxCount, Self::MaxCursorBytes, Self::MaxKeys];
     /// The values that any setting may take.
     pub const VALUES: RangeInclusive<usize> = 1..=i32::MAX as usize;
 
@@ -22,6 +24,7 @@ impl Setting {
         match self {
             Self::MaxCount => "max-count",
             Self::MaxCursorBytes => "max-cursor-bytes",
+            Self::MaxKeys => "max-keys",
         }
     }
 
@@ -29,6 +32,7 @@ impl Setting {
         match self {
             Self::MaxCount => 10_000,
             Self::MaxCursorBytes => 1 << 20,
+            Self::MaxKeys => 1024,
         }
     }
 }

@@ -32,8 +32,12 @@ impl Entries {
         self.index.push((entry.score, start..self.bytes.len()));
     }
 
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
-        self.index.iter().map(|(score, member)| Entry { score: *score, member: &self.bytes[member.clone()] })
+    pub fn get(&self, index: usize) -> Option<Entry<'_>> {
+        self.index.get(index).map(|place| self.entry(place))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.index.iter().map(|place| self.entry(place))
     }
 
     pub fn reverse(&mut self) {
@@ -41,10 +45,14 @@ impl Entries {
     }
 
     pub fn first(&self) -> Option<Entry<'_>> {
-        self.iter().next()
+        self.get(0)
     }
 
     pub fn last(&self) -> Option<Entry<'_>> {
-        self.iter().next_back()
+        self.index.last().map(|place| self.entry(place))
+    }
+
+    fn entry(&self, (score, member): &(Score, Range<usize>)) -> Entry<'_> {
+        Entry { score: *score, member: &self.bytes[member.clone()] }
     }
 }

@@ -4,6 +4,7 @@
 //! turns it round, and `OFFSET` and `AROUND` set how many entries it skips.
 
 mod entries;
+mod merge;
 mod position;
 mod search;
 mod seek;
@@ -12,6 +13,7 @@ mod set;
 mod tests;
 mod window;
 
+pub use entries::Entries;
 pub use position::Info;
 pub use seek::Seeker;
 pub use set::{Listing, SortedSet};
@@ -41,7 +43,7 @@ impl<L> Page<L> {
     }
 }
 
-/// `sets` leaves out a key that is missing.
+/// `sets` leaves out keys that are missing. If there are several, `request` needs no ranks.
 pub fn page<'a, S: SortedSet>(
     sets: &mut [Seeker<'a, S>],
     request: &'a Request,
@@ -56,7 +58,7 @@ pub fn page<'a, S: SortedSet>(
     let window = window(sets, range, request)?;
     let run = match sets {
         [set] => window.read(set, form)?,
-        _ => Run::default(),
+        _ => merge::read(sets, &window)?,
     };
     let ranks = match sets {
         [set] if request.with.ranks => position::ranks(set, &run.entries, request.display)?,

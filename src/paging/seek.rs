@@ -12,6 +12,7 @@
 //! of a million; adding a probe member to rank it, which is a write; and reading the server's
 //! skiplist, which is private and is being replaced.
 
+use super::entries::Entries;
 use super::search::{rank_of_absent, shared_prefix};
 use super::set::{Listing, SortedSet};
 use crate::error::{Error, Result};
@@ -89,11 +90,19 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         Ok(self.count_below(span.high, true)?.saturating_sub(self.count_below(span.low, true)?))
     }
 
-    /// The entry at `index` of a listing of this set.
-    pub fn entry<'l>(&self, listing: &'l S::Listing, index: usize) -> Result<Entry<'l>> {
-        let member = listing.member(index)?;
-        let score = listing.score(index).or_else(|| self.set.score(member));
-        Ok(Entry { score: score.ok_or(Error::FailedCommand("ZRANGE"))?, member })
+    /// The entries at `indexes` of a listing of this set.
+    pub fn copy(
+        &self,
+        listing: &S::Listing,
+        indexes: impl ExactSizeIterator<Item = usize>,
+    ) -> Result<Entries> {
+        let mut entries = Entries::with_capacity(indexes.len());
+        for index in indexes {
+            let member = listing.member(index)?;
+            let score = listing.score(index).or_else(|| self.set.score(member));
+            entries.push(Entry { score: score.ok_or(Error::FailedCommand("ZRANGE"))?, member });
+        }
+        Ok(entries)
     }
 
     fn has_only(&mut self, score: Score) -> bool {

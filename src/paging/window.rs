@@ -30,7 +30,7 @@ pub struct Run<L> {
     /// In display order. Beside a `verbatim` listing, only its first and last entries.
     pub entries: Entries,
     pub verbatim: Option<L>,
-    /// How many entries it took from the set.
+    /// How many entries it took from the sets, counting one that they share for each.
     pub covered: usize,
     /// Whether the span goes on past the window.
     pub more: bool,
@@ -96,10 +96,7 @@ impl<'a> Window<'a> {
 
         let is_verbatim = matches!(form, Form::Verbatim { .. });
         let indexes = (0..covered).step_by(if is_verbatim { (covered - 1).max(1) } else { 1 });
-        let mut entries = Entries::with_capacity(indexes.len());
-        for index in indexes {
-            entries.push(seeker.entry(&listing, index)?);
-        }
+        let entries = seeker.copy(&listing, indexes)?;
         Ok(Run { entries, verbatim: is_verbatim.then_some(listing), covered, more: to < stop })
     }
 }

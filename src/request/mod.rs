@@ -1,14 +1,19 @@
 //! Arguments to a typed request. All of them are checked here, before any key is looked at.
 
+mod command;
 mod options;
 #[cfg(test)]
 mod tests;
+
+pub use command::Command;
+pub use options::{Operand, Word};
 
 use crate::cursor::Cursor;
 use crate::error::{Error, Quoted, Result};
 use crate::limits::{Limits, Setting};
 use crate::order::{Cut, Direction, Score, Span};
-use options::{Options, Word};
+use crate::pattern::Pattern;
+use options::Options;
 
 const DEFAULT_COUNT: usize = 20;
 
@@ -21,7 +26,7 @@ pub struct Request<'a> {
     /// `MIN` and `MAX`.
     pub bounds: Span<'static>,
     pub pin: bool,
-    pub with: With,
+    pub with: With<'a>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,25 +43,31 @@ pub enum Start<'a> {
 
 /// What the reply holds besides the members.
 #[derive(Debug, PartialEq)]
-pub struct With {
+pub struct With<'a> {
     pub scores: bool,
     pub ranks: bool,
     pub cursors: bool,
+    pub patterns: Vec<Pattern<'a>>,
     pub info: bool,
 }
 
-impl With {
+impl With<'_> {
     /// Whether an item holds what `ZRANGE` cannot give.
     pub fn is_more_than_zrange(&self) -> bool {
-        self.ranks || self.cursors
+        self.ranks || self.cursors || !self.patterns.is_empty()
     }
 }
 
 impl<'a> Request<'a> {
-    /// Reads the arguments that follow the command's name into its key and its request.
-    pub fn parse<A: AsRef<[u8]>>(args: &'a [A], limits: &Limits) -> Result<(&'a A, Self)> {
-        let (key, options) = args.split_first().ok_or(Error::WrongArity { command: "zpage" })?;
-        let options = Options::parse(options)?;
+    /// Reads a whole call, its name included, into its keys and its request.
+    pub fn parse<A: AsRef<[u8]>>(
+        command: Command,
+        argv: &'a [A],
+        limits: &Limits,
+    ) -> Result<(&'a [A], Self)> {
+        let keys = command.key_positions(argv)?;
+        limits.check(Setting::MaxKeys, "numkeys", keys.len())?;
+        let options = Options::parse(command, &argv[keys.end..])?;
         let display = Direction::from_rev(options.has(Word::Rev));
         let request = Self {
             start: start(&options, display, limits)?,
@@ -72,9 +83,10 @@ impl<'a> Request<'a> {
                 ranks: options.has(Word::WithRanks),
                 cursors: options.has(Word::WithCursors),
                 info: options.has(Word::WithInfo),
+                patterns: options.patterns,
             },
         };
-        Ok((key, request))
+        Ok((&argv[keys], request))
     }
 
     /// The pin of the walk that this request continues.
@@ -102,16 +114,18 @@ fn start<'a>(options: &Options<'a>, display: Direction, limits: &Limits) -> Resu
 }
 
 fn count(options: &Options, limits: &Limits) -> Result<usize> {
-    let Some(text) = options.value(Word::Count) else {
-        return Ok(DEFAULT_COUNT.min(limits[Setting::MaxCount]));
-    };
-    match usize::try_from(integer::<i64>("COUNT", text)?) {
-        Ok(count @ 1..) => limits.check(Setting::MaxCount, "COUNT", count),
-        _ => Err(Error::NotPositive { name: "count" }),
+    match options.value(Word::Count) {
+        Some(text) => limits.check(Setting::MaxCount, "COUNT", positive("COUNT", text)?),
+        None => Ok(DEFAULT_COUNT.min(limits[Setting::MaxCount])),
     }
 }
 
-/// As strict as the server: 64 bits, no `+`, no leading zero.
+fn positive(option: &'static str, text: &[u8]) -> Result<usize> {
+    let number = usize::try_from(integer::<i64>(option, text)?);
+    number.ok().filter(|&number| number > 0).ok_or(Error::NotPositive { option })
+}
+
+/// As strict as the server: 64 bits, no `+`, no leading zero. It must find the same `numkeys`.
 fn integer<T: TryFrom<i64>>(option: &'static str, text: &[u8]) -> Result<T> {
     let is_canonical = matches!(text, b"0" | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
     str::from_utf8(text)

@@ -1,41 +1,54 @@
 //! The option words: which there are, and which of them a call gives.
 
+use super::Command;
 use crate::error::{Quoted, Syntax};
+use crate::pattern::{MAX_PATTERNS, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Word {
     Cursor,
-    Count,
-    Rev,
-    WithScores,
-    Min,
-    Max,
     Before,
     Around,
     Until,
     Offset,
+    Count,
+    Rev,
+    Min,
+    Max,
     Pin,
+    WithScores,
     WithRanks,
     WithCursors,
+    Get,
     WithInfo,
 }
 
-/// In the order of declaration, so that `word as usize` indexes it.
-const WORDS: [(Word, &str); 14] = [
-    (Word::Cursor, "CURSOR"),
-    (Word::Count, "COUNT"),
-    (Word::Rev, "REV"),
-    (Word::WithScores, "WITHSCORES"),
-    (Word::Min, "MIN"),
-    (Word::Max, "MAX"),
-    (Word::Before, "BEFORE"),
-    (Word::Around, "AROUND"),
-    (Word::Until, "UNTIL"),
-    (Word::Offset, "OFFSET"),
-    (Word::Pin, "PIN"),
-    (Word::WithRanks, "WITHRANKS"),
-    (Word::WithCursors, "WITHCURSORS"),
-    (Word::WithInfo, "WITHINFO"),
+/// What follows a word.
+#[derive(Clone, Copy)]
+pub enum Operand {
+    /// With its name in the syntax.
+    Text(&'static str),
+    Integer,
+    Pattern,
+}
+
+/// In the order of declaration, so that `word as usize` indexes it. `HELP` shows them in this order.
+const WORDS: [(Word, &str, Option<Operand>); 15] = [
+    (Word::Cursor, "CURSOR", Some(Operand::Text("cursor"))),
+    (Word::Before, "BEFORE", Some(Operand::Text("cursor"))),
+    (Word::Around, "AROUND", Some(Operand::Text("member"))),
+    (Word::Until, "UNTIL", Some(Operand::Text("cursor"))),
+    (Word::Offset, "OFFSET", Some(Operand::Integer)),
+    (Word::Count, "COUNT", Some(Operand::Integer)),
+    (Word::Rev, "REV", None),
+    (Word::Min, "MIN", Some(Operand::Text("score"))),
+    (Word::Max, "MAX", Some(Operand::Text("score"))),
+    (Word::Pin, "PIN", None),
+    (Word::WithScores, "WITHSCORES", None),
+    (Word::WithRanks, "WITHRANKS", None),
+    (Word::WithCursors, "WITHCURSORS", None),
+    (Word::Get, "GET", Some(Operand::Pattern)),
+    (Word::WithInfo, "WITHINFO", None),
 ];
 
 const CONFLICTS: [(Word, Word); 5] = [
@@ -62,16 +75,28 @@ impl Word {
         WORDS[self as usize].1
     }
 
-    fn takes_value(self) -> bool {
-        !matches!(
-            self,
-            Self::Rev | Self::Pin | Self::WithScores | Self::WithRanks | Self::WithCursors | Self::WithInfo
-        )
+    pub fn operand(self) -> Option<Operand> {
+        WORDS[self as usize].2
+    }
+
+    /// The words that `command` takes.
+    pub fn of(command: Command) -> impl Iterator<Item = Self> {
+        WORDS.into_iter().map(|(word, ..)| word).filter(move |word| word.is_for(command))
+    }
+
+    /// Whether it is one of the words that say where a page starts, of which a call gives one at most.
+    pub fn is_start(self) -> bool {
+        matches!(self, Self::Cursor | Self::Before | Self::Around)
+    }
+
+    /// A merge has no ranks: entries that its keys share cannot be counted without reading them.
+    fn is_for(self, command: Command) -> bool {
+        command == Command::Zpage || !matches!(self, Self::Around | Self::Offset | Self::WithRanks)
     }
 
     fn parse(arg: &[u8]) -> Result<Self, Syntax> {
         let is = |name: &str| arg.eq_ignore_ascii_case(name.as_bytes());
-        if let Some(&(word, _)) = WORDS.iter().find(|(_, name)| is(name)) {
+        if let Some(&(word, ..)) = WORDS.iter().find(|(_, name, _)| is(name)) {
             return Ok(word);
         }
         Err(match HABITS.iter().find(|(word, _)| is(word)) {
@@ -81,22 +106,29 @@ impl Word {
     }
 }
 
-/// The options of one call, with their values still unread.
+/// The options of one call.
 #[derive(Default)]
 pub struct Options<'a> {
     values: [Option<&'a [u8]>; WORDS.len()],
+    pub patterns: Vec<Pattern<'a>>,
 }
 
 impl<'a> Options<'a> {
-    pub fn parse(args: &'a [impl AsRef<[u8]>]) -> Result<Self, Syntax> {
+    pub fn parse(command: Command, args: &'a [impl AsRef<[u8]>]) -> Result<Self, Syntax> {
         let mut options = Self::default();
         let mut args = args.iter().map(AsRef::as_ref);
         while let Some(arg) = args.next() {
             let word = Word::parse(arg)?;
-            let value =
-                if word.takes_value() { args.next().ok_or(Syntax::MissingValue(word.name()))? } else { arg };
-            if options.values[word as usize].replace(value).is_some() {
-                return Err(Syntax::Repeated(word.name()));
+            let value = match word.operand() {
+                _ if !word.is_for(command) => return Err(Syntax::NotForZmpage(word.name())),
+                Some(_) => args.next().ok_or(Syntax::MissingValue(word.name()))?,
+                None => arg,
+            };
+            match word {
+                Word::Get if options.patterns.len() == MAX_PATTERNS => return Err(Syntax::TooManyPatterns),
+                Word::Get => options.patterns.push(Pattern::parse(value)?),
+                _ if options.has(word) => return Err(Syntax::Repeated(word.name())),
+                _ => options.values[word as usize] = Some(value),
             }
         }
         match CONFLICTS.iter().find(|&&(a, b)| options.has(a) && options.has(b)) {
@@ -116,5 +148,5 @@ impl<'a> Options<'a> {
 
 #[test]
 fn the_table_of_words_is_in_their_order() {
-    assert!(WORDS.iter().enumerate().all(|(index, &(word, _))| word as usize == index));
+    assert!(WORDS.iter().enumerate().all(|(index, &(word, ..))| word as usize == index));
 }

@@ -2,8 +2,8 @@ use super::*;
 use crate::order::Place;
 
 fn parse_with(line: &'static str, limits: &Limits) -> Result<Request<'static>> {
-    let args: Vec<&str> = line.split(' ').collect();
-    Request::parse(args.leak(), limits).map(|(_, request)| request)
+    let args: Vec<&str> = ["ZPAGE"].into_iter().chain(line.split(' ')).collect();
+    Request::parse(Command::Zpage, args.leak(), limits).map(|(_, request)| request)
 }
 
 fn parse(line: &'static str) -> Request<'static> {
@@ -44,4 +44,11 @@ fn integers_are_read_as_the_server_reads_them() {
     for text in ["", "-", "+1", "01", "-0", " 1", "1.0", "1e3", "9223372036854775808"] {
         assert!(integer::<i64>("COUNT", text.as_bytes()).is_err(), "{text:?}");
     }
+}
+
+#[test]
+fn numkeys_alone_says_where_the_keys_end() {
+    let argv = ["ZMPAGE", "2", "REV", "COUNT", "REV"];
+    let (keys, request) = Request::parse(Command::Zmpage, &argv, &Limits::default()).unwrap();
+    assert_eq!((keys, request.display), (&argv[2..4], Direction::Descending));
 }

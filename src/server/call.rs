@@ -8,7 +8,7 @@ use std::slice;
 
 use redis_module::raw::{self, RedisModuleCallReply};
 
-use super::context::{Context, knows_protocol};
+use super::context::Context;
 use super::string::Str;
 use crate::error::{Error, Result};
 use crate::order::Score;
@@ -21,12 +21,20 @@ pub struct CallReply<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// Runs a read-only command on a key that the server has already cleared for this client.
+    /// Runs a read-only command with no ACL check.
     pub fn call(self, command: &'static CStr, args: &[Str]) -> Result<CallReply<'a>> {
-        // `0` asks for the client's protocol, so that the reply can be passed on. Redis 6.2 fails a
-        // call with that flag.
-        let format = if knows_protocol() { c"0v" } else { c"v" };
-        // SAFETY: the context is live, and `v` takes an array of strings and its length.
+        // `0` asks for the client's protocol, so that the reply can be passed on.
+        self.call_with(if can_call_as_client() { c"0v" } else { c"v" }, command, args)
+    }
+
+    /// Runs a read-only command under the client's ACL. Fails unless [`can_call_as_client`].
+    pub fn call_as_client(self, command: &'static CStr, args: &[Str]) -> Result<CallReply<'a>> {
+        self.call_with(c"Cv", command, args)
+    }
+
+    fn call_with(self, format: &CStr, command: &'static CStr, args: &[Str]) -> Result<CallReply<'a>> {
+        // SAFETY: the context is live. Each format is flags and one `v`, which takes an array of
+        // strings and its length.
         let raw = unsafe {
             api!(RedisModule_Call(
                 self.as_ptr(),
@@ -40,10 +48,19 @@ impl<'a> Context<'a> {
             Some(raw) => Ok(CallReply { ctx: self, command, raw }),
             None => Err(match io::Error::last_os_error().raw_os_error() {
                 Some(libc::ENOENT) => Error::MissingCommand(name(command)),
+                Some(libc::EACCES) => Error::Denied(name(command)),
+                Some(libc::ENOTSUP) => Error::UnknownUser,
+                Some(libc::EPERM) => Error::SlotMigrating,
                 _ => Error::FailedCommand(name(command)),
             }),
         }
     }
+}
+
+/// Whether a call can be made with the client's protocol and ACL. Redis 6.2 fails it if asked to.
+pub fn can_call_as_client() -> bool {
+    // The flags came in one release with this function, and cannot be detected themselves.
+    has_api!(RedisModule_ACLCheckKeyPermissions)
 }
 
 impl CallReply<'_> {
@@ -88,12 +105,11 @@ impl<'r> Value<'r> {
     }
 
     pub fn bytes(self) -> Option<&'r [u8]> {
-        let mut len = 0;
-        // SAFETY: the value is a string, whose bytes belong to a reply that lives for `'r`.
-        self.is(raw::REDISMODULE_REPLY_STRING).then(|| unsafe {
-            let start = api!(RedisModule_CallReplyStringPtr(self.0.as_ptr(), &mut len));
-            slice::from_raw_parts(start.cast(), len)
-        })
+        self.text(raw::REDISMODULE_REPLY_STRING)
+    }
+
+    pub fn error(self) -> Option<&'r [u8]> {
+        self.text(raw::REDISMODULE_REPLY_ERROR)
     }
 
     /// Reads RESP3's double or RESP2's text. Both keep every bit.
@@ -104,6 +120,15 @@ impl<'r> Value<'r> {
         } else {
             Score::parse(self.bytes()?)
         }
+    }
+
+    fn text(self, kind: isize) -> Option<&'r [u8]> {
+        let mut len = 0;
+        // SAFETY: the value is a string or an error, whose bytes belong to a reply that lives for `'r`.
+        self.is(kind).then(|| unsafe {
+            let start = api!(RedisModule_CallReplyStringPtr(self.0.as_ptr(), &mut len));
+            slice::from_raw_parts(start.cast(), len)
+        })
     }
 
     fn is(self, kind: isize) -> bool {

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 
 use super::context::Context;
+use super::details::Reader;
 use super::guard::guarded;
 use super::reply::{self, Reply};
 use super::string::Str;
@@ -12,7 +13,7 @@ use super::zset::Zset;
 use super::{OK, settings};
 use crate::error::{Error, Result};
 use crate::paging::{self, Seeker};
-use crate::request::Request;
+use crate::request::{Command, Request};
 
 /// # Safety
 /// Only the server calls this, as a command.
@@ -23,19 +24,69 @@ pub unsafe extern "C" fn zpage(
 ) -> c_int {
     // SAFETY: the server keeps the context and the arguments alive until this returns.
     let (ctx, argv) = unsafe { (Context::new(ctx), Str::from_argv(argv, argc)) };
-    if let Err(error) = guarded(|| run(ctx, &argv[1..])).unwrap_or(Err(Error::Panicked)) {
-        ctx.reply_error(&error);
+    answer(ctx, Command::Zpage, argv);
+    OK
+}
+
+/// # Safety
+/// Only the server calls this, as a command or to learn a call's keys.
+pub unsafe extern "C" fn zmpage(
+    ctx: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
+) -> c_int {
+    // SAFETY: the server keeps the context and the arguments alive until this returns.
+    let (ctx, argv) = unsafe { (Context::new(ctx), Str::from_argv(argv, argc)) };
+    if ctx.is_asking_for_keys() {
+        // A call whose keys cannot be told fails in the same parser, before it reads any.
+        guarded(|| {
+            Command::Zmpage
+                .key_positions(argv)
+                .unwrap_or_default()
+                .for_each(|position| ctx.declare_key(position))
+        });
+    } else {
+        answer(ctx, Command::Zmpage, argv);
     }
     OK
 }
 
-fn run(ctx: Context, args: &[Str]) -> Result<()> {
+fn answer(ctx: Context, command: Command, argv: &[Str]) {
+    if let Err(error) = guarded(|| run(ctx, command, argv)).unwrap_or(Err(Error::Panicked)) {
+        ctx.reply_error(&error);
+    }
+}
+
+fn run(ctx: Context, command: Command, argv: &[Str]) -> Result<()> {
     let limits = settings::current();
-    let (&key, request) = Request::parse(args, &limits)?;
-    let mut set = Zset::open(ctx, key)?.map(Seeker::new);
+    let (keys, request) = Request::parse(command, argv, &limits)?;
+    let details = Reader::new(ctx, &request.with.patterns, keys[0])?;
+
+    let mut sets = open(ctx, keys)?;
     #[cfg(feature = "panic-probe")]
-    assert!(key.bytes() != b"zpage:panic", "the probe went off");
-    let page = paging::page(set.as_mut_slice(), &request, reply::form(&request.with))?;
-    Reply::prepare(&request, &page, &limits)?.send(ctx);
+    assert!(keys[0].bytes() != b"zpage:panic", "the probe went off");
+    let page = paging::page(&mut sets, &request, reply::form(&request.with))?;
+    // No handle stays open while other keys are read, which can expire them and wake other modules.
+    drop(sets);
+
+    let columns = details.read(&page.run.entries)?;
+    Reply::prepare(&request, &page, &columns, &limits)?.send(ctx);
     Ok(())
+}
+
+/// The sets that exist, each once.
+fn open<'a, 'c>(ctx: Context<'a>, keys: &[Str<'a>]) -> Result<Vec<Seeker<'c, Zset<'a>>>> {
+    let mut distinct;
+    let mut keys = keys;
+    if keys.len() > 1 {
+        distinct = keys.to_vec();
+        distinct.sort_by_cached_key(|key| key.bytes());
+        distinct.dedup_by_key(|key| key.bytes());
+        keys = &distinct;
+    }
+    let mut sets = Vec::with_capacity(keys.len());
+    for &key in keys {
+        sets.extend(Zset::open(ctx, key)?.map(Seeker::new));
+    }
+    Ok(sets)
 }

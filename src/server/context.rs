@@ -1,11 +1,12 @@
 //! The context of one call from the server: who is asking, and the pieces of a reply.
 
-use std::ffi::{CStr, CString, c_long, c_longlong};
+use std::ffi::{CStr, CString, c_int, c_long, c_longlong};
 use std::marker::PhantomData;
 use std::ptr;
 
 use redis_module::raw::{self, RedisModuleCtx};
 
+use super::metadata::KEY_FLAGS;
 use crate::error::Error;
 use crate::order::Score;
 
@@ -32,6 +33,26 @@ impl Context<'_> {
     /// Always false before Redis 7.0, which does not tell a module.
     pub fn is_resp3(self) -> bool {
         self.has_flag(raw::REDISMODULE_CTX_FLAGS_RESP3)
+    }
+
+    pub fn is_cluster(self) -> bool {
+        self.has_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
+    }
+
+    /// Whether the server wants a call's keys, through [`Self::declare_key`], and no reply.
+    pub fn is_asking_for_keys(self) -> bool {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_IsKeysPositionRequest(self.0)) != 0 }
+    }
+
+    pub fn declare_key(self, position: usize) {
+        if has_api!(RedisModule_KeyAtPosWithFlags) {
+            // SAFETY: the context is live, and the function is there.
+            unsafe { api!(RedisModule_KeyAtPosWithFlags(self.0, position as c_int, KEY_FLAGS as c_int)) }
+        } else {
+            // SAFETY: the context is live.
+            unsafe { api!(RedisModule_KeyAtPos(self.0, position as c_int)) }
+        }
     }
 
     fn has_flag(self, flag: u32) -> bool {
@@ -93,11 +114,6 @@ impl Context<'_> {
 /// Logs a warning from where there is no context.
 pub fn warn(line: &str) {
     Context::none().log(c"warning", line);
-}
-
-/// Whether a module can learn the client's protocol and call commands in it: from Redis 7.0.
-pub fn knows_protocol() -> bool {
-    has_api!(RedisModule_ReplyWithMap)
 }
 
 pub fn c_string(text: &str) -> CString {

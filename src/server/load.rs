@@ -9,6 +9,7 @@ use super::guard::{guarded, log_panics};
 use super::string::Str;
 use super::{ERR, OK, metadata, settings};
 use crate::limits::Limits;
+use crate::request::Command;
 
 /// The release as `MODULE LIST` shows it: 1.2.3 is 10203.
 const VERSION: c_int = number(env!("CARGO_PKG_VERSION_MAJOR")) * 10_000
@@ -61,7 +62,8 @@ fn load(ctx: Context, args: &[Str]) -> Result<(), String> {
         return Err("this server is too old, zpage needs ZRANGE REV from Redis 6.2 or later".to_owned());
     }
     let limits = Limits::from_module_args(args)?;
-    metadata::register(ctx)?;
+    metadata::register(ctx, Command::Zpage)?;
+    metadata::register(ctx, Command::Zmpage)?;
     settings::register(ctx, &limits)?;
     ctx.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
     Ok(())

@@ -22,12 +22,14 @@ macro_rules! has_api {
 mod call;
 mod commands;
 mod context;
+mod details;
 mod guard;
 mod load;
 mod metadata;
 mod reply;
 mod settings;
 mod string;
+mod syntax;
 mod zset;
 
 use std::ffi::c_int;

@@ -3,7 +3,9 @@
 //! Once a byte is out, an error can no longer take the reply's place. So `prepare` does all that can
 //! fail, and `send` does nothing else.
 
-use super::context::{Context, knows_protocol};
+use super::call::can_call_as_client;
+use super::context::Context;
+use super::details::Column;
 use super::zset::RangeReply;
 use crate::cursor::{self, Encoder};
 use crate::error::Result;
@@ -16,7 +18,7 @@ use crate::request::{Request, With};
 pub fn form(with: &With) -> Form {
     // Redis 6.2 lists in RESP2 whoever asks, so a RESP3 client's scores would change type with the
     // way that its page was found.
-    if with.is_more_than_zrange() || with.scores && !knows_protocol() {
+    if with.is_more_than_zrange() || with.scores && !can_call_as_client() {
         Form::Entries
     } else {
         Form::Verbatim { with_scores: with.scores }
@@ -24,8 +26,9 @@ pub fn form(with: &With) -> Form {
 }
 
 pub struct Reply<'a> {
-    with: &'a With,
+    with: &'a With<'a>,
     page: &'a Page<RangeReply<'a>>,
+    columns: &'a [Column],
     next: Option<String>,
     /// One for each entry if they were asked for.
     cursors: Vec<String>,
@@ -34,12 +37,17 @@ pub struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    pub fn prepare(request: &'a Request, page: &'a Page<RangeReply<'a>>, limits: &Limits) -> Result<Self> {
+    pub fn prepare(
+        request: &'a Request,
+        page: &'a Page<RangeReply<'a>>,
+        columns: &'a [Column],
+        limits: &Limits,
+    ) -> Result<Self> {
         let (with, entries) = (&request.with, &page.run.entries);
         let encoder = Encoder { display: request.display, pin: page.pin, limits };
         let encode = |entry: Option<Entry>| entry.map(|entry| encoder.encode(entry)).transpose();
         let mut reply =
-            Self { with, page, next: encode(page.next())?, cursors: Vec::new(), ends: [None, None] };
+            Self { with, page, columns, next: encode(page.next())?, cursors: Vec::new(), ends: [None, None] };
         if with.cursors {
             reply.cursors = entries.iter().map(|entry| encoder.encode(entry)).collect::<Result<_>>()?;
         }
@@ -63,7 +71,11 @@ impl<'a> Reply<'a> {
 
     fn send_items(&self, ctx: Context) {
         let (with, entries) = (self.with, &self.page.run.entries);
-        let width = 1 + usize::from(with.scores) + usize::from(with.ranks) + usize::from(with.cursors);
+        let width = 1
+            + usize::from(with.scores)
+            + usize::from(with.ranks)
+            + usize::from(with.cursors)
+            + self.columns.len();
         let has_extras = with.is_more_than_zrange();
         let is_nested = has_extras || with.scores && ctx.is_resp3();
         ctx.reply_array(if is_nested { entries.len() } else { entries.len() * width });
@@ -87,6 +99,9 @@ impl<'a> Reply<'a> {
         }
         if let Some(cursor) = self.cursors.get(index) {
             ctx.reply_bytes(cursor.as_bytes());
+        }
+        for column in self.columns {
+            ctx.reply_bytes_or_nil(column.get(index).and_then(Option::as_deref));
         }
     }
 

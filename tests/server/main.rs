@@ -1,5 +1,8 @@
 //! Tests against real servers, one subject a file.
 
+mod acl;
+mod cluster;
+mod details;
 mod exactness;
 mod failures;
 mod model;

@@ -23,6 +23,8 @@ pub enum Start {
 
 #[derive(Clone, Debug)]
 pub struct Query {
+    /// Indexes of keys, maybe repeated, for `ZMPAGE`. `None` is `ZPAGE` on key 0.
+    pub merged: Option<Vec<usize>>,
     pub start: Start,
     pub until: Option<Position>,
     pub offset: Option<i64>,
@@ -89,7 +91,12 @@ impl Query {
         options.extend(self.flags.iter().map(|&flag| (flag, None)));
         random.shuffle(&mut options);
 
-        let mut command = command("ZPAGE k");
+        let mut command = command(&match &self.merged {
+            None => "ZPAGE k0".to_owned(),
+            Some(keys) => {
+                keys.iter().fold(format!("ZMPAGE {}", keys.len()), |line, key| format!("{line} k{key}"))
+            }
+        });
         for (name, value) in options {
             command.arg(name).arg(value);
         }
@@ -101,7 +108,13 @@ impl Query {
             && self.max.is_none_or(|max| score < max.score || score == max.score && !max.is_exclusive)
     }
 
-    pub fn pin(&self, set: &[Entry]) -> Option<f64> {
+    /// The entries of the keys that it names. One that keys share is there for each.
+    pub fn entries(&self, sets: &[Vec<Entry>]) -> Vec<Entry> {
+        let is_named = |key: usize| self.merged.as_ref().map_or(key == 0, |keys| keys.contains(&key));
+        (0..sets.len()).filter(|&key| is_named(key)).flat_map(|key| sets[key].clone()).collect()
+    }
+
+    fn pin(&self, set: &[Entry]) -> Option<f64> {
         match &self.start {
             Start::Cursor(Some(at)) | Start::Before(Some(at)) if at.pin.is_some() => at.pin,
             _ if self.has("PIN") => {
@@ -137,12 +150,15 @@ impl Query {
         (from.clamp(0, len) as usize, to.clamp(0, len) as usize, more)
     }
 
-    pub fn answer(&self, set: &[Entry], protocol: Protocol) -> Answer {
+    pub fn answer(&self, sets: &[Vec<Entry>], protocol: Protocol) -> Answer {
+        let set = &self.entries(sets);
         let (rev, pin) = (self.has("REV"), self.pin(set));
         let is_in_range =
             |entry: &&Entry| self.admits(entry.score) && pin.is_none_or(|pin| entry.score <= pin);
         let mut range: Vec<Entry> = set.iter().filter(is_in_range).cloned().collect();
         range.sort_by(|a, b| a.order(b, rev));
+        let with_shared = range.clone();
+        range.dedup();
         let (from, to, more) = self.slice(&range);
         let page = range[from..to].to_vec();
 
@@ -165,9 +181,10 @@ impl Query {
         let mut reply = vec![edge.map_or(Reply::Bytes("0".into()), cursor), Reply::List(items.collect())];
 
         if self.has("WITHINFO") {
+            let offset = with_shared.iter().take_while(|&entry| Some(entry) != range.get(from)).count();
             let info = [
-                ("total", Reply::Integer(range.len() as i64)),
-                ("offset", Reply::Integer(from as i64)),
+                ("total", Reply::Integer(with_shared.len() as i64)),
+                ("offset", Reply::Integer(offset as i64)),
                 ("first", page.first().map_or(Reply::Nil, cursor)),
                 ("last", page.last().map_or(Reply::Nil, cursor)),
                 ("has_prev", Reply::Integer((from > 0).into())),

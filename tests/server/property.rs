@@ -8,31 +8,36 @@ use crate::model::{Answer, Bound, Position, Query, Start};
 
 const FLAGS: [&str; 6] = ["REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHINFO"];
 
-/// A key, and what it should hold.
+/// Some keys, and what they should hold.
 struct World {
     client: Client,
     protocol: Protocol,
     random: Rng,
     /// The scores in use. With few of them, ties are deep.
     scores: Vec<f64>,
-    set: Vec<Entry>,
+    /// With more than one, they are paged by `ZMPAGE`.
+    sets: Vec<Vec<Entry>>,
 }
 
 impl World {
-    fn new(server: &Server, protocol: Protocol, seed: u64) -> Self {
+    fn new(server: &Server, protocol: Protocol, seed: u64, keys: usize) -> Self {
         let mut random = Rng::with_seed(seed);
         let distinct = random.choice([1, 2, 3, 14]).unwrap();
         let scores = random.choose_multiple(SCORES, distinct);
         let mut world =
-            Self { client: server.client_in(protocol), protocol, random, scores, set: Vec::new() };
+            Self { client: server.client_in(protocol), protocol, random, scores, sets: Vec::new() };
         world.client.run("FLUSHALL");
         use_small_encoding(&mut world.client, world.random.bool());
-        for _ in 0..world.random.choice([0, 3, 30, 200, 200]).unwrap() {
-            let entry = world.any_entry();
-            world.set.retain(|other| other.member != entry.member);
-            world.set.push(entry);
+        for key in 0..keys {
+            let mut set: Vec<Entry> = Vec::new();
+            for _ in 0..world.random.choice([0, 3, 30, 200, 200]).unwrap() {
+                let entry = world.any_entry();
+                set.retain(|other| other.member != entry.member);
+                set.push(entry);
+            }
+            world.client.add(&format!("k{key}"), &set);
+            world.sets.push(set);
         }
-        world.client.add("k", &world.set);
         world
     }
 
@@ -51,7 +56,8 @@ impl World {
 
     /// On an entry of the set, or where one could be.
     fn any_position(&mut self) -> Position {
-        let present = self.random.choice(&self.set).filter(|_| self.random.bool()).cloned();
+        let set = self.random.choice(&self.sets).unwrap();
+        let present = self.random.choice(set).filter(|_| self.random.bool()).cloned();
         Position {
             entry: present.unwrap_or_else(|| self.any_entry()),
             pin: (self.random.u8(..4) == 0).then(|| self.any_score()),
@@ -60,14 +66,21 @@ impl World {
 
     /// A walk from one end, with no option that would leave a gap in it.
     fn any_walk(&mut self) -> Query {
+        let keys = self.sets.len();
+        let merged =
+            (keys > 1).then(|| (0..self.random.usize(1..6)).map(|_| self.random.usize(..keys)).collect());
         Query {
+            merged,
             start: if self.random.bool() { Start::Cursor(None) } else { Start::Before(None) },
             until: None,
             offset: None,
             count: self.random.choice([1, 2, 7, 20, 70]).unwrap(),
             min: (self.random.u8(..4) == 0).then(|| self.any_bound()),
             max: (self.random.u8(..4) == 0).then(|| self.any_bound()),
-            flags: FLAGS.into_iter().filter(|_| self.random.bool()).collect(),
+            flags: FLAGS
+                .into_iter()
+                .filter(|&flag| self.random.bool() && (keys == 1 || flag != "WITHRANKS"))
+                .collect(),
         }
     }
 
@@ -83,7 +96,7 @@ impl World {
             _ if has(0) || has(1) => return None,
             _ => Start::Around(at?.entry.member),
         };
-        Some(Query {
+        let query = Query {
             start,
             until: has(0).then(|| self.any_position()),
             offset: has(1).then(|| self.random.choice([0, 1, 1, 5, 5, 40, i64::MAX]).unwrap()),
@@ -91,23 +104,27 @@ impl World {
             max: has(3).then(|| self.any_bound()),
             flags: (4..).zip(FLAGS).filter(|&(bit, _)| has(bit)).map(|(_, flag)| flag).collect(),
             ..self.any_walk()
-        })
+        };
+        let needs_ranks =
+            matches!(query.start, Start::Around(_)) || query.offset.is_some() || query.has("WITHRANKS");
+        (query.merged.is_none() || !needs_ranks).then_some(query)
     }
 
-    /// Removes `member`, or else adds or rescores it.
+    /// Removes `member` from a key, or else adds or rescores it.
     fn disturb(&mut self, member: Vec<u8>) {
-        self.set.retain(|entry| entry.member != member);
+        let key = self.random.usize(..self.sets.len());
+        self.sets[key].retain(|entry| entry.member != member);
         if self.random.bool() {
-            self.client.send::<Value>(command("ZREM k").arg(member));
+            self.client.send::<Value>(command(&format!("ZREM k{key}")).arg(member));
         } else {
             let entry = Entry::new(self.any_score(), member);
-            self.client.add("k", [&entry]);
-            self.set.push(entry);
+            self.client.add(&format!("k{key}"), [&entry]);
+            self.sets[key].push(entry);
         }
     }
 
     fn check(&mut self, query: &Query) -> Answer {
-        let answer = query.answer(&self.set, self.protocol);
+        let answer = query.answer(&self.sets, self.protocol);
         let reply = self.client.send(&query.command(&mut self.random));
         assert_eq!(answer.reply.read_alike(reply), answer.reply, "{query:?}");
         answer
@@ -117,9 +134,9 @@ impl World {
 fn for_each_world(seeds: std::ops::Range<u64>, test: impl Fn(&mut World, u64)) {
     let server = Server::start();
     for &protocol in server.protocols() {
-        for seed in seeds.clone() {
-            println!("seed {seed}, {protocol:?}");
-            test(&mut World::new(&server, protocol, seed), seed);
+        for (seed, keys) in seeds.clone().flat_map(|seed| [(seed, 1), (seed, 4)]) {
+            println!("seed {seed}, {keys} keys, {protocol:?}");
+            test(&mut World::new(&server, protocol, seed, keys), seed);
         }
     }
 }
@@ -140,11 +157,11 @@ fn every_combination_of_options_gives_the_models_reply() {
 
 #[test]
 fn a_walk_under_writes_returns_what_stayed_put_once_and_in_order() {
-    for_each_world(0..150, |world, _| {
+    for_each_world(0..100, |world, _| {
         let mut query = world.any_walk();
         let is_backward = matches!(query.start, Start::Before(_));
         let mut stayed: Vec<Entry> =
-            world.set.iter().filter(|entry| query.admits(entry.score)).cloned().collect();
+            query.entries(&world.sets).into_iter().filter(|entry| query.admits(entry.score)).collect();
         let mut pages = Vec::new();
         loop {
             let answer = world.check(&query);
@@ -168,7 +185,7 @@ fn a_walk_under_writes_returns_what_stayed_put_once_and_in_order() {
 
 #[test]
 fn paging_forward_and_then_back_gives_the_same_pages() {
-    for_each_world(0..60, |world, _| {
+    for_each_world(0..40, |world, _| {
         let mut query = Query { start: Start::Cursor(None), ..world.any_walk() };
         let mut pages = Vec::new();
         loop {

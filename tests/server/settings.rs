@@ -4,11 +4,12 @@ use harness::{Entry, Launch, Server, Value};
 
 #[test]
 fn module_arguments_set_the_limits() {
-    let server = Launch::with_module_args("max-count 2 MAX-CURSOR-BYTES 64").start();
+    let server = Launch::with_module_args("max-count 2 MAX-CURSOR-BYTES 64 max-keys 1").start();
     let mut client = server.client();
     client.run("ZADD k 1 a 2 b 3 c");
     assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE k").1, ["a", "b"]);
     assert_eq!(client.error("ZPAGE k COUNT 3"), "ERR COUNT exceeds zpage.max-count (2)");
+    assert_eq!(client.error("ZMPAGE 2 k j"), "ERR numkeys exceeds zpage.max-keys (1)");
     assert_eq!(
         client.error(&format!("ZPAGE k CURSOR {}", "A".repeat(65))),
         "ERR invalid cursor, it is longer than zpage.max-cursor-bytes (64)"

@@ -10,6 +10,7 @@ use crate::limits::Limits;
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::tests::entry;
 use crate::order::{Direction, Entry, Span};
+use crate::request::Command;
 use memory::{MemorySet, Work};
 
 const FORM: Form = Form::Entries;
@@ -118,12 +119,28 @@ fn no_option_costs_more_than_a_few_seeks_inside_a_huge_tie() {
         format!("BEFORE {far} UNTIL {near}"),
         "AROUND 030000".into(),
     ] {
-        let line = format!("k {start} MIN 0 MAX 1 PIN WITHRANKS WITHINFO");
+        let line = format!("ZPAGE k {start} MIN 0 MAX 1 PIN WITHRANKS WITHINFO");
         let args: Vec<&str> = line.split(' ').collect();
-        let (_, request) = Request::parse(&args, &limits).unwrap();
+        let (_, request) = Request::parse(Command::Zpage, &args, &limits).unwrap();
         let work = Work::default();
         let page = page(&mut [Seeker::new(MemorySet::new(&set, &work))], &request, FORM).unwrap();
         assert_eq!((page.ranks, page.info.unwrap().total), (vec![1; 20], LEN));
         assert!(work.calls.get() <= 40 && work.entries.get() <= 150, "{start}");
+    }
+}
+
+#[test]
+fn a_merge_reads_little_more_than_its_page() {
+    const SETS: usize = 50;
+    let members = members(100_000);
+    for tie in [1, 1000, 99_000] {
+        let all = tied(&members, tie);
+        let sets: Vec<Vec<Entry>> =
+            (0..SETS).map(|set| all[set..].iter().copied().step_by(SETS).collect()).collect();
+        let work = Work::default();
+        let mut seekers: Vec<_> = sets.iter().map(|set| Seeker::new(MemorySet::new(set, &work))).collect();
+        let run = merge::read(&mut seekers, &after(all[50_900], Ascending, 500)).unwrap();
+        assert_eq!(run.entries.iter().collect::<Vec<_>>(), all[50_901..51_401]);
+        assert!(work.entries.get() <= 2 * 500 + SETS * 50, "ties of {tie}: {} entries", work.entries.get());
     }
 }

@@ -44,11 +44,17 @@ impl Client {
     /// The reply, or the text of the error.
     #[track_caller]
     pub fn try_send(&mut self, command: &Cmd) -> Result<Value, String> {
-        match self.0.req_command(command).expect("the server answers") {
-            Value::ServerError(error) => {
-                Err(format!("{} {}", error.code(), error.details().unwrap_or_default()))
-            }
-            value => Ok(value),
+        into_result(self.0.req_command(command).expect("the server answers"))
+    }
+
+    /// The same from inside a transaction.
+    #[track_caller]
+    pub fn try_send_in_multi(&mut self, queued: &Cmd) -> Result<Value, String> {
+        self.run("MULTI");
+        self.send::<Value>(queued);
+        match self.try_send(&command("EXEC"))? {
+            Value::Array(mut replies) => into_result(replies.remove(0)),
+            other => panic!("EXEC gave {other:?}"),
         }
     }
 
@@ -98,6 +104,13 @@ impl Client {
         let calls =
             info.split_once(&format!("cmdstat_{name}:calls=")).and_then(|(_, rest)| rest.split_once(','));
         calls.map_or(0, |(calls, _)| calls.parse().unwrap())
+    }
+}
+
+fn into_result(value: Value) -> Result<Value, String> {
+    match value {
+        Value::ServerError(error) => Err(format!("{} {}", error.code(), error.details().unwrap_or_default())),
+        value => Ok(value),
     }
 }
 

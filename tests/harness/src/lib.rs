@@ -5,6 +5,7 @@
 
 mod artifacts;
 mod client;
+mod cluster;
 mod entry;
 mod server;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use artifacts::{build, module, repository};
 pub use client::{Client, Protocol, command, parse};
+pub use cluster::{Cluster, Migration};
 pub use entry::{Entry, cursor_json, entries, json_cursor};
 pub use redis::{Cmd, Value};
 pub use server::{Launch, Server};

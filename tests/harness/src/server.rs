@@ -2,23 +2,26 @@
 
 use std::env;
 use std::fs::{self, File};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
 use crate::client::{Client, Protocol};
 use crate::{module, wait_until};
 
-/// How to start a server. It listens on a unix socket only, and saves nothing.
+/// How to start a server. Unless told more, it listens on a unix socket only and saves nothing.
 #[derive(Clone)]
 pub struct Launch {
     config: Vec<String>,
+    port: u16,
 }
 
 impl Launch {
     pub fn without_module() -> Self {
-        Self { config: Vec::new() }
+        Self { config: Vec::new(), port: 0 }
     }
 
     pub fn with_module_args(args: &str) -> Self {
@@ -35,6 +38,12 @@ impl Launch {
         self
     }
 
+    /// Listens on a free loopback port too.
+    pub fn tcp(self) -> Self {
+        let port = free_port();
+        Self { port, ..self }.config(&format!("bind 127.0.0.1\nport {port}"))
+    }
+
     pub fn start(self) -> Server {
         self.try_start().unwrap_or_else(|log| panic!("the server did not start:\n{log}"))
     }
@@ -46,7 +55,7 @@ impl Launch {
         let config =
             format!("port 0\nsave \"\"\n{}\nunixsocket \"{}\"\n", self.config.join("\n"), socket.display());
         fs::write(dir.path().join("redis.conf"), config).unwrap();
-        let mut server = Server { process: spawn(dir.path()), dir, socket };
+        let mut server = Server { process: spawn(dir.path()), dir, socket, port: self.port };
         server.await_ready().map(|()| server)
     }
 }
@@ -61,6 +70,7 @@ pub struct Server {
     process: Child,
     dir: TempDir,
     socket: PathBuf,
+    port: u16,
 }
 
 impl Server {
@@ -70,6 +80,11 @@ impl Server {
 
     pub fn socket(&self) -> &Path {
         &self.socket
+    }
+
+    /// 0 unless it was started with [`Launch::tcp`].
+    pub fn port(&self) -> u16 {
+        self.port
     }
 
     pub fn log(&self) -> String {
@@ -127,6 +142,17 @@ impl Drop for Server {
             eprintln!("--- server log ---\n{}", self.log());
         }
     }
+}
+
+/// A port that is free along with the one 10,000 above it, which a cluster's bus takes. Both lie below
+/// the range from which the system picks ports for clients.
+fn free_port() -> u16 {
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let mut ports = std::iter::repeat_with(|| {
+        12_000 + ((std::process::id() * 101 + TRIED.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16
+    });
+    ports.find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
 }
 
 fn binary() -> PathBuf {

@@ -1,0 +1,104 @@
+//! A cluster of three primaries on loopback, and moving a slot by hand.
+
+use redis::{Cmd, Value};
+
+use crate::{Launch, Server, command, wait_until};
+
+const SLOTS: usize = 16384;
+
+pub struct Cluster {
+    pub nodes: [Server; 3],
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let nodes = [(); 3].map(|()| Launch::default().tcp().config("cluster-enabled yes").start());
+        for (index, node) in nodes.iter().enumerate() {
+            let mut client = node.client();
+            let slots: Vec<usize> = (index * SLOTS / 3..(index + 1) * SLOTS / 3).collect();
+            client.send::<()>(command("CLUSTER ADDSLOTS").arg(slots));
+            client.run(&format!("CLUSTER SET-CONFIG-EPOCH {}", index + 1));
+            for earlier in &nodes[..index] {
+                client.run(&format!("CLUSTER MEET 127.0.0.1 {}", earlier.port()));
+            }
+        }
+        for node in &nodes {
+            wait_until("the cluster is up", || {
+                node.client().get::<String>("CLUSTER INFO").contains("cluster_state:ok")
+            });
+        }
+        Self { nodes }
+    }
+
+    /// Sends a command as a cluster's client does, following `MOVED` and `ASK`.
+    pub fn try_send(&self, command: &Cmd) -> Result<Value, String> {
+        let mut client = self.nodes[0].client();
+        for _ in 0..10 {
+            let reply = client.try_send(command);
+            let Some(error) =
+                reply.as_ref().err().filter(|error| error.starts_with("MOVED") || error.starts_with("ASK"))
+            else {
+                return reply;
+            };
+            client = self.node_named_in(error).client();
+            if error.starts_with("ASK") {
+                client.run("ASKING");
+            }
+        }
+        panic!("the redirections do not end");
+    }
+
+    /// The node that owns the slot of `key`.
+    pub fn owner(&self, key: &str) -> &Server {
+        match self.nodes[0].client().try_send(command("EXISTS").arg(key)) {
+            Err(error) if error.starts_with("MOVED") => self.node_named_in(&error),
+            _ => &self.nodes[0],
+        }
+    }
+
+    /// Starts to move the slot of `key` to another node.
+    pub fn migrate(&self, key: &str) -> Migration<'_> {
+        let source = self.owner(key);
+        let target = self.nodes.iter().find(|node| node.port() != source.port()).unwrap();
+        let slot = source.client().send(command("CLUSTER KEYSLOT").arg(key));
+        target.client().run(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(source)));
+        source.client().run(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(target)));
+        Migration { cluster: self, slot, source, target }
+    }
+
+    fn node_named_in(&self, redirection: &str) -> &Server {
+        self.nodes.iter().find(|node| redirection.ends_with(&format!(":{}", node.port()))).unwrap()
+    }
+}
+
+pub struct Migration<'a> {
+    cluster: &'a Cluster,
+    slot: u16,
+    source: &'a Server,
+    target: &'a Server,
+}
+
+impl Migration<'_> {
+    pub fn move_key(&self, key: &str) {
+        assert_eq!(
+            self.source.client().run(&format!("MIGRATE 127.0.0.1 {} {key} 0 60000", self.target.port())),
+            Value::Okay
+        );
+    }
+
+    /// Moves the keys that are left, and hands the slot over.
+    pub fn finish(self) {
+        for key in
+            self.source.client().get::<Vec<String>>(&format!("CLUSTER GETKEYSINSLOT {} 100000", self.slot))
+        {
+            self.move_key(&key);
+        }
+        for node in [self.target].into_iter().chain(&self.cluster.nodes) {
+            node.client().run(&format!("CLUSTER SETSLOT {} NODE {}", self.slot, id(self.target)));
+        }
+    }
+}
+
+fn id(node: &Server) -> String {
+    node.client().get("CLUSTER MYID")
+}

@@ -1,0 +1,133 @@
+//! Nobody reads through zpage what they could not read directly.
+
+use harness::{Client, Launch, Server, Value, build, command, parse};
+
+use crate::details::{Rows, has_get, rows};
+
+const LIBRARY: &str = "#!lua name=test
+redis.register_function{function_name='call', flags={'no-writes'}, callback=function(_, args) return redis.pcall(unpack(args)) end}";
+
+fn start() -> Server {
+    let server = Server::start();
+    let mut admin = server.client();
+    admin.run("ZADD feed 1 a 2 b");
+    admin.run("ZADD private 1 p");
+    admin.run("MSET post:a first post:b second secret:a hidden");
+    admin.run("HSET user:a name ann");
+    if server.is_at_least(7, 0) {
+        admin.send::<Value>(command("FUNCTION LOAD").arg(LIBRARY));
+    }
+    server
+}
+
+fn login(server: &Server, rules: &str) -> Client {
+    let mut setuser = command("ACL SETUSER reader reset on nopass");
+    server.client().send::<()>(setuser.arg(rules.split(", ").collect::<Vec<_>>()));
+    let mut client = server.client();
+    client.run("AUTH reader any");
+    client
+}
+
+/// The reply to `call` directly, in `MULTI`, from a script and from a function.
+fn by_every_route(client: &mut Client, call: &str) -> [Result<Value, String>; 4] {
+    let direct = client.try_send(&command(call));
+    let multi = client.try_send_in_multi(&command(call));
+    let words: Vec<&str> = call.split(' ').collect();
+    let script =
+        client.try_send(command("EVAL_RO").arg("return redis.pcall(unpack(ARGV))").arg(0).arg(&words));
+    [direct, multi, script, client.try_send(command("FCALL_RO call 0").arg(&words))]
+}
+
+#[test]
+fn every_paged_key_is_checked() {
+    let server = start();
+    let mut client = login(&server, "+@all, ~feed, ~missing");
+    assert_eq!(client.get::<(String, Vec<String>)>("ZMPAGE 2 feed missing").1, ["a", "b"]);
+    for call in
+        ["ZPAGE private", "ZMPAGE 1 private", "ZMPAGE 2 feed private", "ZMPAGE 3 private feed feed COUNT 1"]
+    {
+        assert!(client.error(call).starts_with("NOPERM"), "{call}");
+    }
+    // No spelling of numkeys gets a key past the check.
+    for numkeys in [
+        "+2",
+        "02",
+        "2.0",
+        "0x2",
+        "-1",
+        "0",
+        "3",
+        "4294967298",
+        "9223372036854775807",
+        "18446744073709551618",
+    ] {
+        let error = client.error(&format!("ZMPAGE {numkeys} feed private"));
+        assert!(error.starts_with("ERR") || error.starts_with("NOPERM"), "{numkeys}: {error}");
+    }
+}
+
+#[test]
+fn the_commands_and_read_access_to_the_keys_are_enough() {
+    let server = start();
+    let keys = if server.is_at_least(7, 0) { "%R~*" } else { "~*" };
+    let mut client = login(&server, &format!("+zpage, +zmpage, {keys}"));
+    assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE feed OFFSET 1").1, ["b"]);
+    assert_eq!(client.get::<(String, Vec<String>)>("ZMPAGE 2 feed private").1, ["a", "p", "b"]);
+}
+
+#[test]
+fn get_reads_what_the_user_may_read() {
+    let server = start();
+    if !has_get(&server) {
+        return;
+    }
+    let expected = rows(&[&[Some("a"), Some("first"), Some("ann")], &[Some("b"), Some("second"), None]]);
+    for rules in [
+        "+@all, %R~feed, %R~post:*, %R~user:*",
+        "+@all, -mget, ~*",
+        "+@all, -get, ~*",
+        "+@all, ~feed, ~user:*, (+get ~post:a), (+get ~post:b)",
+    ] {
+        for reply in by_every_route(&mut login(&server, rules), "ZPAGE feed GET post:* GET user:*->name") {
+            assert_eq!(parse::<(String, Rows)>(reply.unwrap()).1, expected, "{rules}");
+        }
+    }
+}
+
+#[test]
+fn get_fails_whole_on_what_the_user_may_not_read() {
+    let server = start();
+    if !has_get(&server) {
+        return;
+    }
+    for (rules, patterns) in [
+        ("+@all, ~feed, ~post:*", "GET post:* GET secret:*"),
+        ("+@all, ~feed, ~post:*", "GET user:*->name"),
+        ("+@all, ~feed, ~post:*", "GET absent:*"),
+        ("+@all, ~feed, ~post:a", "GET post:*"),
+        ("+@all, ~feed, %W~post:*", "GET post:*"),
+        ("+@all, -@string, ~*", "GET post:*"),
+        ("+@all, -@hash, ~*", "GET user:*->name"),
+    ] {
+        for call in ["ZPAGE feed", "ZMPAGE 1 feed"] {
+            for reply in by_every_route(&mut login(&server, rules), &format!("{call} {patterns}")) {
+                let error = reply.unwrap_err();
+                assert!(error.starts_with("NOPERM GET is denied"), "{rules}, {patterns}: {error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn get_is_refused_to_a_module_that_names_no_user() {
+    let server = Launch::default().load(&build(&["--example", "relay"]), "").start();
+    let mut client = server.client();
+    client.run("ZADD feed 1 a");
+    assert_eq!(client.get::<(String, Vec<String>)>("RELAY ZPAGE feed").1, ["a"]);
+    if has_get(&server) {
+        assert_eq!(
+            client.error("RELAY ZPAGE feed GET *"),
+            "NOPERM GET is denied, the call came with no user whose ACL to check"
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! Routing, hash tags and `GET` on a three-node cluster.
+
+use harness::{Cluster, Value, command, parse};
+
+use crate::details::{Rows, has_get, rows};
+
+fn send(cluster: &Cluster, words: &str) -> Result<Value, String> {
+    cluster.try_send(&command(words))
+}
+
+fn page(cluster: &Cluster, words: &str) -> Result<Rows, String> {
+    send(cluster, words).map(|reply| parse::<(String, Rows)>(reply).1)
+}
+
+#[test]
+fn calls_are_routed_by_all_of_their_keys() {
+    let cluster = Cluster::start();
+    send(&cluster, "ZADD {u}:jan 1 a").unwrap();
+    send(&cluster, "ZADD {u}:feb 2 b").unwrap();
+    for node in &cluster.nodes {
+        for (call, members) in
+            [("ZPAGE {u}:feb", &["b"][..]), ("ZMPAGE 2 {u}:feb {u}:jan COUNT 5", &["a", "b"])]
+        {
+            if node.port() == cluster.owner("{u}").port() {
+                assert_eq!(node.client().get::<(String, Vec<String>)>(call).1, members);
+            } else {
+                assert!(node.client().error(call).starts_with("MOVED"));
+            }
+        }
+        assert!(node.client().error("ZMPAGE 3 {u}:jan {u}:feb {v}:jan").starts_with("CROSSSLOT"));
+    }
+}
+
+#[test]
+fn a_pattern_must_keep_to_the_slot() {
+    let cluster = Cluster::start();
+    if !has_get(cluster.owner("missing")) {
+        return;
+    }
+    for pattern in ["post:*", "{v}:*", "*{u}", "{u*}", "{*}", "{}{u}*"] {
+        for call in ["ZPAGE {u}:empty", "ZMPAGE 2 {u}:a {u}:b"] {
+            let error = send(&cluster, &format!("{call} GET {{u}}:* GET {pattern}")).unwrap_err();
+            assert!(error.starts_with("ERR GET pattern may leave the key's slot"), "{pattern}: {error}");
+        }
+    }
+
+    // Another tag will do if the server maps it to the same slot, and a member's braces do nothing.
+    let mut client = cluster.nodes[0].client();
+    assert_eq!(client.run("CLUSTER KEYSLOT feed"), client.run("CLUSTER KEYSLOT t7228"));
+    send(&cluster, "ZADD feed 1 {v} 2 }").unwrap();
+    send(&cluster, "SET {t7228}:{v} x").unwrap();
+    assert_eq!(
+        page(&cluster, "ZPAGE feed GET {t7228}:*"),
+        Ok(rows(&[&[Some("{v}"), Some("x")], &[Some("}"), None]]))
+    );
+}
+
+#[test]
+fn get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration() {
+    let cluster = Cluster::start();
+    if !has_get(cluster.owner("missing")) {
+        return;
+    }
+    for (tag, make, pattern) in [("s", "SET {s}:a x", "{s}:*"), ("h", "HSET {h}:a f x", "{h}:*->f")] {
+        let (feed, details) = (format!("{{{tag}}}:feed"), format!("{{{tag}}}:a"));
+        let call = format!("ZPAGE {feed} GET {pattern}");
+        let whole = Ok(rows(&[&[Some("a"), Some("x")]]));
+        send(&cluster, &format!("ZADD {feed} 1 a")).unwrap();
+        send(&cluster, make).unwrap();
+
+        // The page is on the source and its details on the target, and then the other way round.
+        for (first, second) in [(&details, &feed), (&feed, &details)] {
+            let migration = cluster.migrate(&feed);
+            assert_eq!(page(&cluster, &call), whole);
+
+            migration.move_key(first);
+            let script = format!("return redis.pcall('ZPAGE', KEYS[1], 'GET', '{pattern}')");
+            for reply in
+                [send(&cluster, &call), cluster.try_send(command("EVAL").arg(script).arg(1).arg(&feed))]
+            {
+                assert_eq!(
+                    reply.unwrap_err(),
+                    "TRYAGAIN the slot is migrating, and a key may be on the other node"
+                );
+            }
+
+            migration.move_key(second);
+            assert_eq!(page(&cluster, &call), whole);
+            migration.finish();
+            assert_eq!(page(&cluster, &call), whole);
+        }
+    }
+}
