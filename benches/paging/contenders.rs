@@ -31,7 +31,7 @@ impl<'a> Task<'a> {
             let (score, end) = (set.entry(at).score, if rev { "-inf REV" } else { "+inf" });
             let page =
                 entries(server.run(&format!("ZRANGE k {score} {end} BYSCORE LIMIT 0 {count} WITHSCORES")));
-            let start = set.tie_start(at, rev);
+            let start = set.formula.tie_start(at, rev);
             assert_eq!(
                 page,
                 if rev { set.take((0..=start).rev(), count) } else { set.take(start..set.len, count) }

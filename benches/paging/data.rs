@@ -38,6 +38,15 @@ impl Formula {
         Self { ties, ids: ids.collect() }
     }
 
+    /// The entry of the tie at `index` that a walk meets first.
+    pub fn tie_start(&self, index: usize, rev: bool) -> usize {
+        match self.ties {
+            Ties::Of(size) => index / size * size + if rev { size - 1 } else { 0 },
+            Ties::AllButEnds if rev => self.ids.len() - 2,
+            Ties::AllButEnds => 1,
+        }
+    }
+
     pub fn entry(&self, index: usize) -> Entry {
         let tie = match self.ties {
             Ties::Of(size) => index / size,
@@ -56,7 +65,7 @@ pub fn places(len: usize, seed: u64) -> Vec<usize> {
 /// The key `k`. Entries keep their indexes when others are removed.
 pub struct Set {
     pub len: usize,
-    formula: Formula,
+    pub formula: Formula,
     /// Indexes of entries that are there.
     pub present: Vec<usize>,
     /// Indexes of entries that were removed.
@@ -104,15 +113,6 @@ impl Set {
     /// The page that follows the entry at `index`.
     pub fn after(&self, index: usize, count: usize, rev: bool) -> Vec<Entry> {
         if rev { self.take((0..index).rev(), count) } else { self.take(index + 1..self.len, count) }
-    }
-
-    /// The entry of the tie at `index` that a walk meets first.
-    pub fn tie_start(&self, index: usize, rev: bool) -> usize {
-        match self.formula.ties {
-            Ties::Of(size) => index / size * size + if rev { size - 1 } else { 0 },
-            Ties::AllButEnds if rev => self.len - 2,
-            Ties::AllButEnds => 1,
-        }
     }
 
     /// How many entries are there below `index`.

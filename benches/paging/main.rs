@@ -4,6 +4,7 @@
 
 mod contenders;
 mod data;
+mod merged;
 mod meter;
 mod options;
 mod single;
@@ -14,11 +15,13 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 4] = [
+const SECTIONS: [(&str, Section); 6] = [
     ("ties", single::ties),
     ("shapes", single::shapes),
     ("growth", single::growth),
     ("options", options::options),
+    ("merge", merged::merge),
+    ("get", merged::get),
 ];
 
 fn main() {
