@@ -15,7 +15,7 @@ mod window;
 
 pub use entries::Entries;
 pub use position::Info;
-pub use seek::Seeker;
+pub use seek::{SeekKind, Seeker};
 pub use set::{Listing, SortedSet};
 pub use window::{Form, Run};
 

@@ -2,11 +2,11 @@
 //!
 //! No module API seeks to a (score, member), so the cheapest way that applies is taken:
 //!
-//! 1. Scan from the edge of the tie, for a few steps at most.
-//! 2. If the whole set is one tie, scan from the member. With mixed scores the server leaves the
-//!    result of that undefined.
-//! 3. If the member still has the cut's score, ask for its rank.
-//! 4. Search the tie by rank.
+//! 1. Scan: step from the edge of the tie, for a few steps at most.
+//! 2. Lex: if the whole set is one tie, scan from the member. With mixed scores the server leaves
+//!    the result of that undefined.
+//! 3. Rank: if the member still has the cut's score, ask for its rank.
+//! 4. Search: probe the tie by rank.
 //!
 //! Rejected: stepping on through the tie, which stalls the server for tens of milliseconds in a tie
 //! of a million; adding a probe member to rank it, which is a write; and reading the server's
@@ -22,6 +22,15 @@ use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
 /// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
 pub const MAX_STEPS: usize = 12;
 
+/// The four ways, from the cheapest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SeekKind {
+    Scan,
+    Lex,
+    Rank,
+    Search,
+}
+
 /// How the first entry past a cut can be read.
 pub enum Found {
     /// The set's scan stands on it.
@@ -32,13 +41,15 @@ pub enum Found {
 
 pub struct Seeker<'a, S> {
     pub set: S,
+    /// The dearest way that has been needed so far.
+    pub dearest: SeekKind,
     /// The few cuts that were counted already, and the entries below each.
     counted: Vec<(Cut<'a>, usize)>,
 }
 
 impl<'a, S: SortedSet> Seeker<'a, S> {
     pub fn new(set: S) -> Self {
-        Self { set, counted: Vec::new() }
+        Self { set, dearest: SeekKind::Scan, counted: Vec::new() }
     }
 
     pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<Found> {
@@ -75,6 +86,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         }
         let is_one_tie = self.has_only(cut.score);
         if is_one_tie {
+            self.note(SeekKind::Lex);
             self.set.scan_from_member(member, side, direction);
         }
         is_one_tie
@@ -105,6 +117,10 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         Ok(entries)
     }
 
+    fn note(&mut self, kind: SeekKind) {
+        self.dearest = self.dearest.max(kind);
+    }
+
     fn has_only(&mut self, score: Score) -> bool {
         [Ascending, Descending].into_iter().all(|direction| {
             self.scan_from(Span::ALL.start(direction), direction);
@@ -113,6 +129,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
     }
 
     fn count_below(&mut self, cut: Cut<'a>, is_scan_untried: bool) -> Result<usize> {
+        self.note(SeekKind::Rank);
         if let Some(&(_, below)) = self.counted.iter().find(|(counted, _)| *counted == cut) {
             return Ok(below);
         }
@@ -127,6 +144,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
                 } else if is_scan_untried && self.scan_from(cut, Ascending) {
                     self.set.current().map_or(Ok(self.set.len()), |next| self.set.rank(next.member))?
                 } else {
+                    self.note(SeekKind::Search);
                     rank_of_absent(&mut self.set, cut.score, member)?
                 }
             }

@@ -36,6 +36,13 @@ pub struct Run<L> {
     pub more: bool,
 }
 
+impl<L> Run<L> {
+    /// The entries of the page.
+    pub fn len(&self) -> usize {
+        if self.verbatim.is_some() { self.covered } else { self.entries.len() }
+    }
+}
+
 impl<L> Default for Run<L> {
     fn default() -> Self {
         Self { entries: Entries::default(), verbatim: None, covered: 0, more: false }

@@ -10,7 +10,7 @@ use super::guard::guarded;
 use super::reply::{self, Reply};
 use super::string::Str;
 use super::zset::Zset;
-use super::{OK, settings};
+use super::{OK, settings, stats};
 use crate::error::{Error, Result};
 use crate::paging::{self, Seeker};
 use crate::request::{Command, Request};
@@ -53,6 +53,7 @@ pub unsafe extern "C" fn zmpage(
 
 fn answer(ctx: Context, command: Command, argv: &[Str]) {
     if let Err(error) = guarded(|| run(ctx, command, argv)).unwrap_or(Err(Error::Panicked)) {
+        stats::REFUSED_CURSORS.add(matches!(error, Error::InvalidCursor(_)).into());
         ctx.reply_error(&error);
     }
 }
@@ -66,11 +67,14 @@ fn run(ctx: Context, command: Command, argv: &[Str]) -> Result<()> {
     #[cfg(feature = "panic-probe")]
     assert!(keys[0].bytes() != b"zpage:panic", "the probe went off");
     let page = paging::page(&mut sets, &request, reply::form(&request.with))?;
-    // No handle stays open while other keys are read, which can expire them and wake other modules.
+    sets.iter().for_each(|set| stats::seeks(set.dearest).add(1));
+    // No handle stays open during `GET`, whose reads can expire keys and wake other modules.
     drop(sets);
 
     let columns = details.read(&page.run.entries)?;
     Reply::prepare(&request, &page, &columns, &limits)?.send(ctx);
+    stats::PAGES.add(1);
+    stats::ENTRIES.add(page.run.len());
     Ok(())
 }
 

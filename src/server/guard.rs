@@ -3,6 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use super::context::warn;
+use super::stats;
 
 /// Sends panics to the server's log. The hook is this library's alone: other Rust modules have their
 /// own copy of the standard library.
@@ -12,5 +13,5 @@ pub fn log_panics() {
 
 /// `None` if `body` panicked. Calls keep no state, so nothing is left half changed.
 pub fn guarded<T>(body: impl FnOnce() -> T) -> Option<T> {
-    panic::catch_unwind(AssertUnwindSafe(body)).ok()
+    panic::catch_unwind(AssertUnwindSafe(body)).inspect_err(|_| stats::PANICS.add(1)).ok()
 }

@@ -7,7 +7,7 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 use super::context::Context;
 use super::guard::{guarded, log_panics};
 use super::string::Str;
-use super::{ERR, OK, metadata, settings};
+use super::{ERR, OK, metadata, settings, stats};
 use crate::limits::Limits;
 use crate::request::Command;
 
@@ -65,6 +65,7 @@ fn load(ctx: Context, args: &[Str]) -> Result<(), String> {
     metadata::register(ctx, Command::Zpage)?;
     metadata::register(ctx, Command::Zmpage)?;
     settings::register(ctx, &limits)?;
+    stats::register(ctx);
     ctx.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
     Ok(())
 }

@@ -28,6 +28,7 @@ mod load;
 mod metadata;
 mod reply;
 mod settings;
+mod stats;
 mod string;
 mod syntax;
 mod zset;

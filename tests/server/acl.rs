@@ -1,10 +1,11 @@
 //! Nobody reads through zpage what they could not read directly.
 
-use harness::{Client, Launch, Server, Value, build, command, parse};
+use harness::{Client, Launch, Server, Value, build, command, is_at_least, parse};
 
 use crate::details::{Rows, has_get, rows};
 
-const LIBRARY: &str = "#!lua name=test
+/// Has a read-only function `call`, which runs its arguments as a command.
+pub const LIBRARY: &str = "#!lua name=test
 redis.register_function{function_name='call', flags={'no-writes'}, callback=function(_, args) return redis.pcall(unpack(args)) end}";
 
 fn start() -> Server {
@@ -14,7 +15,7 @@ fn start() -> Server {
     admin.run("ZADD private 1 p");
     admin.run("MSET post:a first post:b second secret:a hidden");
     admin.run("HSET user:a name ann");
-    if server.is_at_least(7, 0) {
+    if is_at_least(7, 0) {
         admin.send::<Value>(command("FUNCTION LOAD").arg(LIBRARY));
     }
     server
@@ -69,7 +70,7 @@ fn every_paged_key_is_checked() {
 #[test]
 fn the_commands_and_read_access_to_the_keys_are_enough() {
     let server = start();
-    let keys = if server.is_at_least(7, 0) { "%R~*" } else { "~*" };
+    let keys = if is_at_least(7, 0) { "%R~*" } else { "~*" };
     let mut client = login(&server, &format!("+zpage, +zmpage, {keys}"));
     assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE feed OFFSET 1").1, ["b"]);
     assert_eq!(client.get::<(String, Vec<String>)>("ZMPAGE 2 feed private").1, ["a", "p", "b"]);

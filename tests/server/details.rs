@@ -1,6 +1,6 @@
 //! `GET`, apart from ACLs and clusters.
 
-use harness::{Client, Entry, Launch, Server, Value, command};
+use harness::{Client, Entry, Launch, Server, Value, command, is_at_least};
 
 pub type Rows = Vec<Vec<Option<String>>>;
 
@@ -10,7 +10,7 @@ pub fn rows(rows: &[&[Option<&str>]]) -> Rows {
 
 /// On Redis 6.2, asserts that `GET` is refused even for an empty page.
 pub fn has_get(server: &Server) -> bool {
-    let has_get = server.is_at_least(7, 0);
+    let has_get = is_at_least(7, 0);
     if !has_get {
         let error = server.client().error("ZPAGE missing GET *");
         assert_eq!(

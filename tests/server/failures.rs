@@ -1,6 +1,6 @@
 //! What goes wrong inside a call becomes an error, and the server lives on.
 
-use harness::{Client, Entry, Launch, Server, Value, build, command};
+use harness::{Client, Entry, Launch, Server, Value, build, command, is_at_least};
 
 /// Fills `k`, and gives a cursor that only a bisection finds.
 fn deep_cursor(client: &mut Client) -> String {
@@ -21,6 +21,7 @@ fn a_panic_is_an_error_and_a_log_line() {
             .lines()
             .any(|line| line.contains("zpage panicked at src/") && line.contains("the probe went off"))
     );
+    assert_eq!(client.info::<u64>("zpage", "zpage_panics"), 1);
 
     client.run("RENAME zpage:panic k");
     assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE k"), ("0".into(), vec!["a".into()]));
@@ -58,7 +59,7 @@ fn a_key_of_any_other_type_is_wrongtype() {
     let server = Server::start();
     let mut client = server.client();
     let mut makers = vec!["SET k v", "RPUSH k v", "SADD k v", "HSET k f v", "XADD k * f v"];
-    if server.is_at_least(8, 8) {
+    if is_at_least(8, 8) {
         // A type that the redis-module crate does not know.
         makers.push("ARSET k 0 v");
     }

@@ -1,6 +1,8 @@
 //! The limits, by each way of setting them.
 
-use harness::{Entry, Launch, Server, Value};
+use std::collections::HashMap;
+
+use harness::{Entry, Launch, Server, Value, is_at_least, module, repository};
 
 #[test]
 fn module_arguments_set_the_limits() {
@@ -38,5 +40,51 @@ fn a_bad_module_argument_fails_the_load_and_is_named() {
             log.lines().any(|line| line.contains("<zpage> Cannot load") && line.contains(named)),
             "{log}"
         );
+    }
+}
+
+fn max_count(server: &Server) -> String {
+    server.client().error("ZPAGE k COUNT 2000000000").replace("ERR COUNT exceeds zpage.max-count ", "")
+}
+
+#[test]
+fn a_directive_wins_over_an_argument_and_a_rewrite_keeps_what_was_set() {
+    let launch = Launch::with_module_args("max-count 5").config("zpage.max-count 6");
+    if !is_at_least(7, 0) {
+        return assert!(launch.try_start().err().unwrap().contains("zpage.max-count 6"));
+    }
+    let mut server = launch.start();
+    assert_eq!(max_count(&server), "(6)");
+    for value in [7, 10_000, 5] {
+        server.client().run(&format!("CONFIG SET zpage.max-count {value}"));
+        server.client().run("CONFIG REWRITE");
+        server.kill_and_restart();
+        assert_eq!(max_count(&server), format!("({value})"));
+    }
+}
+
+#[test]
+fn a_bad_directive_stops_the_server_and_is_named() {
+    for directive in ["zpage.max-count 0", "zpage.max-keys many", "zpage.max-cont 5"] {
+        let log = Launch::default().config(directive).try_start().err().expect("the start fails");
+        // A name that no module has is the server's to report, and 7.0 does not say which.
+        let is_unclaimed = directive.contains("max-cont") && log.contains("Module Configuration detected");
+        assert!(is_unclaimed || log.contains(directive.split(' ').next().unwrap()), "{log}");
+    }
+}
+
+#[test]
+fn the_example_config_starts_a_server_and_shows_the_true_defaults() {
+    let example = std::fs::read_to_string(repository().join("redis.conf.example")).unwrap();
+    let config = example.replace("target/release/libzpage.so", &format!("{:?}", module()));
+    let server = Launch::without_module().config(&config).start();
+    assert_eq!(max_count(&server), "(10000)");
+
+    if is_at_least(7, 0) {
+        let shown = example.lines().filter_map(|line| line.strip_prefix("# ")?.split_once(' '));
+        let shown = shown
+            .filter(|(name, _)| name.starts_with("zpage."))
+            .map(|(name, value)| (name.into(), value.into()));
+        assert_eq!(server.client().get::<HashMap<String, String>>("CONFIG GET zpage.*"), shown.collect());
     }
 }

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 
-use harness::{Server, repository};
+use harness::{Server, is_at_least, repository};
 
 const FROM_7_0: &str = "# Redis 7.0 and later";
 
@@ -20,7 +20,7 @@ fn files(dir: &str, extension: &str) -> Vec<PathBuf> {
 /// Returns how many commands it checked.
 fn check(path: &Path) -> usize {
     let server = Server::start();
-    let is_old = !server.is_at_least(7, 0);
+    let is_old = !is_at_least(7, 0);
     let text = fs::read_to_string(path).unwrap();
 
     let mut input = tempfile::tempfile().unwrap();

@@ -3,9 +3,10 @@
 use std::fmt::Debug;
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, RedisResult, Value};
+use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, PushInfo, RedisResult, Value};
 
 use crate::Entry;
 
@@ -88,6 +89,13 @@ impl Client {
             }
             self.send::<Value>(&zadd);
         }
+    }
+
+    /// What the server pushes in RESP3, which arrives along with later replies.
+    pub fn pushes(&mut self) -> Receiver<PushInfo> {
+        let (sender, receiver) = mpsc::channel();
+        self.0.set_push_sender(sender);
+        receiver
     }
 
     /// One field of `INFO`.

@@ -4,20 +4,23 @@
 //! server fails a test and never skips it.
 
 mod artifacts;
+mod churn;
 mod client;
 mod cluster;
 mod entry;
 mod server;
+mod valgrind;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 pub use artifacts::{build, module, repository};
+pub use churn::{Audit, Walk, Writer, stable_entries, with_writers};
 pub use client::{Client, Protocol, command, parse};
 pub use cluster::{Cluster, Migration};
 pub use entry::{Entry, cursor_json, entries, json_cursor};
-pub use redis::{Cmd, Value};
-pub use server::{Launch, Server};
+pub use redis::{Cmd, FromRedisValue, Value};
+pub use server::{Launch, Server, is_at_least};
 
 /// Polls until `is_done`, and panics after a minute.
 pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {

@@ -5,12 +5,13 @@ use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tempfile::TempDir;
 
 use crate::client::{Client, Protocol};
-use crate::{module, wait_until};
+use crate::{module, valgrind, wait_until};
 
 /// How to start a server. Unless told more, it listens on a unix socket only and saves nothing.
 #[derive(Clone)]
@@ -107,15 +108,22 @@ impl Server {
         cli
     }
 
-    /// Whether the server has what Redis had in `major.minor`. Valkey counts as 7.2.
-    pub fn is_at_least(&self, major: u32, minor: u32) -> bool {
-        let version: String = self.client().info("server", "redis_version");
-        version.split('.').map(|part| part.parse::<u32>().unwrap()).ge([major, minor])
+    pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
+        let path = self.dir.path().join("redis.conf");
+        fs::write(&path, edit(fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    /// Sends `SIGKILL`, and starts again from the files that are left.
+    pub fn kill_and_restart(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+        self.process = spawn(self.dir.path());
+        self.await_ready().unwrap();
     }
 
     /// The protocols in which the module can answer as the server would.
     pub fn protocols(&self) -> &'static [Protocol] {
-        if self.is_at_least(7, 0) { &[Protocol::Resp2, Protocol::Resp3] } else { &[Protocol::Resp2] }
+        if is_at_least(7, 0) { &[Protocol::Resp2, Protocol::Resp3] } else { &[Protocol::Resp2] }
     }
 
     /// Such as `Redis server v=8.8.0`.
@@ -136,12 +144,26 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
+        if valgrind::is_on() && !std::thread::panicking() {
+            self.cli().args(["SHUTDOWN", "NOSAVE"]).output().unwrap();
+            self.process.wait().unwrap();
+            valgrind::assert_clean(self.dir.path());
+        }
         let _ = self.process.kill();
         let _ = self.process.wait();
         if std::thread::panicking() {
             eprintln!("--- server log ---\n{}", self.log());
         }
     }
+}
+
+/// Whether the server has what Redis had in `major.minor`. Valkey counts as 7.2, where it parted.
+pub fn is_at_least(major: u32, minor: u32) -> bool {
+    static VERSION: LazyLock<Vec<u32>> = LazyLock::new(|| {
+        let version: String = Launch::without_module().start().client().info("server", "redis_version");
+        version.split('.').map(|part| part.parse().unwrap()).collect()
+    });
+    *VERSION >= vec![major, minor]
 }
 
 /// A port that is free along with the one 10,000 above it, which a cluster's bus takes. Both lie below
@@ -163,7 +185,8 @@ fn binary() -> PathBuf {
 
 fn spawn(dir: &Path) -> Child {
     let log = File::options().create(true).append(true).open(dir.join("log")).unwrap();
-    Command::new(binary())
+    let mut command = if valgrind::is_on() { valgrind::command(&binary()) } else { Command::new(binary()) };
+    command
         .arg(dir.join("redis.conf"))
         .current_dir(dir)
         .stdout(log.try_clone().unwrap())
