@@ -8,6 +8,7 @@ mod merged;
 mod meter;
 mod options;
 mod single;
+mod worst;
 
 use harness::{Launch, Server};
 
@@ -15,13 +16,14 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("ties", single::ties),
     ("shapes", single::shapes),
     ("growth", single::growth),
     ("options", options::options),
     ("merge", merged::merge),
     ("get", merged::get),
+    ("worst", worst::worst),
 ];
 
 fn main() {

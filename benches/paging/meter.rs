@@ -80,10 +80,9 @@ impl Meter {
 
     /// Times the tapes in turn, round after round, so that noise falls on all alike.
     pub fn compare<const N: usize>(&mut self, tapes: [Tape; N]) -> [Cost; N] {
-        let repeats = tapes.each_ref().map(|tape| {
-            self.time(tape, 1);
-            (RUN_MICROS / (self.time(tape, 1) * tape.pages as f64).max(100.0)).ceil() as usize
-        });
+        let repeats = tapes
+            .each_ref()
+            .map(|tape| (RUN_MICROS / (self.time(tape, 1) * tape.pages as f64).max(100.0)).ceil() as usize);
         let start = Instant::now();
         let rounds: Vec<[f64; N]> = (0..ROUNDS)
             .take_while(|&round| round < FEWEST_ROUNDS || start.elapsed() < COMPARISON_TIME)
