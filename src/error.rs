@@ -54,6 +54,8 @@ pub enum Syntax {
         word: &'static str,
         advice: &'static str,
     },
+    /// A score or a cursor where an option should be.
+    BareValue(Quoted),
     Repeated(&'static str),
     Conflict(&'static str, &'static str),
     MissingValue(&'static str),
@@ -125,6 +127,9 @@ impl Display for Syntax {
         match self {
             Self::Unknown(word) => write!(f, "unknown option {word}"),
             Self::Habit { word, advice } => write!(f, "{word} is not an option: {advice}"),
+            Self::BareValue(value) => {
+                write!(f, "{value} is not an option: a score goes after MIN or MAX, a cursor after CURSOR")
+            }
             Self::Repeated(option) => write!(f, "{option} is given twice"),
             Self::Conflict(a, b) => write!(f, "{a} cannot be used with {b}"),
             Self::MissingValue(option) => write!(f, "{option} needs a value"),

@@ -65,6 +65,11 @@ impl Direction {
         self.pick(Self::Descending, Self::Ascending)
     }
 
+    /// The side of an entry or a tie on which a walk stands once it has passed it.
+    pub fn far_side(self) -> Side {
+        self.pick(Side::Above, Side::Below)
+    }
+
     /// The value that applies in this direction.
     pub fn pick<T>(self, ascending: T, descending: T) -> T {
         match self {
@@ -100,8 +105,12 @@ pub struct Cut<'a> {
 impl<'a> Cut<'a> {
     /// The gap that a walk in `direction` stands in once it has passed `entry`.
     pub fn after(entry: Entry<'a>, direction: Direction) -> Self {
-        let place = Place::Beside(entry.member, direction.pick(Side::Above, Side::Below));
+        let place = Place::Beside(entry.member, direction.far_side());
         Self { score: entry.score, place }
+    }
+
+    pub fn before(entry: Entry<'a>, direction: Direction) -> Self {
+        Self::after(entry, direction.reversed())
     }
 
     /// The gap that a walk in `direction` stands in just before it meets `score`.
@@ -155,6 +164,11 @@ impl<'a> Span<'a> {
             Direction::Ascending => Self { low: self.low.max(cut), ..self },
             Direction::Descending => Self { high: self.high.min(cut), ..self },
         }
+    }
+
+    /// What is left of the span short of `cut`.
+    pub fn until(self, cut: Cut<'a>, direction: Direction) -> Self {
+        self.past(cut, direction.reversed())
     }
 }
 

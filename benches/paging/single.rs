@@ -39,6 +39,14 @@ pub fn shapes(meter: &mut Meter) {
         let task = Task::new(&set, &set.present);
         present_and_gone(meter, &format!("`REV`, {name}"), Task { rev: true, ..task });
         present_and_gone(meter, &format!("`COUNT 1000`, {name}"), Task { count: 1000, ..task });
+        let one_place = |places: &[usize]| vec![places[0]; places.len()];
+        let (present, gone) = (one_place(&set.present), one_place(&set.gone));
+        compare(
+            meter,
+            &format!("one cursor, so all is cached, {name}"),
+            Task { places: &present, ..task },
+            &gone,
+        );
         for (label, pipeline) in [("no pipeline", 1), ("pipeline of 100", 100)] {
             meter.pipeline = pipeline;
             present_and_gone(meter, &format!("{label}, {name}"), task);
@@ -66,8 +74,11 @@ pub fn growth(meter: &mut Meter) {
 const COLUMNS: [&str; 4] = ["Page", "Baseline µs", "Member present", "Member gone"];
 
 fn present_and_gone(meter: &mut Meter, label: &str, task: Task) {
-    let tapes =
-        [task.baseline(meter), task.zpage(meter), Task { places: &task.set.gone, ..task }.zpage(meter)];
+    compare(meter, label, task, &task.set.gone);
+}
+
+fn compare(meter: &mut Meter, label: &str, task: Task, gone: &[usize]) {
+    let tapes = [task.baseline(meter), task.zpage(meter), Task { places: gone, ..task }.zpage(meter)];
     let [baseline, present, gone] = meter.compare(tapes);
     print_row(label, [baseline.micros, present.ratio, gone.ratio]);
 }

@@ -125,9 +125,8 @@ pub struct Encoder<'a> {
 impl Encoder<'_> {
     /// Fails rather than hand out a cursor that `decode` would refuse as too long.
     pub fn encode(&self, entry: Entry) -> Result<String> {
-        let check = |bytes: usize| {
-            self.limits.check(Setting::MaxCursorBytes, "the cursor of a long member in this page", bytes)
-        };
+        let check =
+            |bytes: usize| self.limits.check(Setting::MaxCursorBytes, "a cursor for this page", bytes);
         // Spares the work of encoding a huge member.
         check(entry.member.len())?;
 

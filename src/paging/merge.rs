@@ -84,14 +84,14 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
 }
 
 impl Batch {
-    fn next<S: SortedSet>(&self, seeker: &Seeker<S>, travel: Direction) -> Result<Self> {
+    fn next<S: SortedSet>(&self, seeker: &mut Seeker<S>, travel: Direction) -> Result<Self> {
         let start = self.start + self.entries.len();
         let len = (self.entries.len() * 2).clamp(2, LARGEST_BATCH).min(seeker.set.len() - start);
-        let mut entries = Entries::default();
-        if len > 0 {
-            entries = seeker.copy(&seeker.set.list(start..start + len, travel, true)?, 0..len)?;
+        if len == 0 {
+            return Ok(Self { start, ..Self::default() });
         }
-        Ok(Self { entries, start, taken: 0 })
+        let listing = seeker.list(start..start + len, travel, true)?;
+        Ok(Self { entries: seeker.copy(&listing, 0..len)?, start, taken: 0 })
     }
 }
 

@@ -20,7 +20,7 @@ pub use set::{Listing, SortedSet};
 pub use window::{Form, Run};
 
 use crate::error::Result;
-use crate::order::Direction::Descending;
+use crate::order::Direction::{Ascending, Descending};
 use crate::order::{Cut, Entry, Score, Span};
 use crate::request::{Request, Start};
 use window::Window;
@@ -50,7 +50,7 @@ pub fn page<'a, S: SortedSet>(
     form: Form,
 ) -> Result<Page<S::Listing>> {
     let (range, pin) = match request.carried_pin() {
-        Some(pin) => (request.bounds.past(Cut::before_tie(pin, Descending), Descending), Some(pin)),
+        Some(pin) => (request.bounds.until(Cut::after_tie(pin, Ascending), Ascending), Some(pin)),
         // A new pin is at the top of the range, so it takes nothing away yet.
         None if request.pin => (request.bounds, highest_score(sets, request.bounds)),
         None => (request.bounds, None),
@@ -87,16 +87,17 @@ fn window<'a, S: SortedSet>(
     match &request.start {
         Start::Walk { is_backward, from, until, offset } => {
             let travel = if *is_backward { display.reversed() } else { display };
-            for (cursor, inward) in [(from, travel), (until, travel.reversed())] {
-                if let Some(cursor) = cursor {
-                    window.span = window.span.past(Cut::after(cursor.entry(), inward), inward);
-                }
+            if let Some(from) = from {
+                window.span = window.span.past(Cut::after(from.entry(), travel), travel);
+            }
+            if let Some(until) = until {
+                window.span = window.span.until(Cut::before(until.entry(), travel), travel);
             }
             (window.travel, window.skip) = (travel, *offset);
         }
         Start::Around(member) => match position::skip_to_centre(sets, member, &window)? {
             Some(skip) => window.skip = skip,
-            None => window.span = range.past(range.start(display), display.reversed()),
+            None => window.span = range.until(range.start(display), display),
         },
     }
     Ok(window)

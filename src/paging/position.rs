@@ -23,7 +23,7 @@ impl Info {
         covered: usize,
     ) -> Result<Self> {
         let travel = window.travel;
-        let before_window = range.past(window.span.start(travel), travel.reversed());
+        let before_window = range.until(window.span.start(travel), travel);
         let (mut total, mut behind) = (0, window.skip);
         for set in sets {
             total += set.count(range)?;
@@ -51,7 +51,7 @@ pub fn skip_to_centre<'a, S: SortedSet>(
     let entry = seeker.set.score(member).map(|score| Entry { score, member });
     let Some(entry) = entry.filter(|&entry| span.contains(entry)) else { return Ok(None) };
 
-    let index = seeker.count(span.past(Cut::after(entry, travel.reversed()), travel.reversed()))?;
+    let index = seeker.count(span.until(Cut::before(entry, travel), travel))?;
     let last_full_page = seeker.count(span)?.saturating_sub(count);
     Ok(Some(index.saturating_sub((count - 1) / 2).min(last_full_page)))
 }

@@ -12,6 +12,8 @@
 //! of a million; adding a probe member to rank it, which is a write; and reading the server's
 //! skiplist, which is private and is being replaced.
 
+use std::ops::Range;
+
 use super::entries::Entries;
 use super::search::{rank_of_absent, shared_prefix};
 use super::set::{Listing, SortedSet};
@@ -45,26 +47,28 @@ pub struct Seeker<'a, S> {
     pub dearest: SeekKind,
     /// The few cuts that were counted already, and the entries below each.
     counted: Vec<(Cut<'a>, usize)>,
+    /// A cut on which the scan has given up.
+    out_of_reach: Option<Cut<'a>>,
 }
 
 impl<'a, S: SortedSet> Seeker<'a, S> {
     pub fn new(set: S) -> Self {
-        Self { set, dearest: SeekKind::Scan, counted: Vec::new() }
+        Self { set, dearest: SeekKind::Scan, counted: Vec::new(), out_of_reach: None }
     }
 
     pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<Found> {
         if self.scan_from(cut, direction) {
             return Ok(Found::ByScan);
         }
-        let below = self.count_below(cut, false)?;
-        Ok(Found::AtIndex(direction.pick(below, self.set.len() - below)))
+        self.out_of_reach = Some(cut);
+        self.index(cut, direction).map(Found::AtIndex)
     }
 
     /// Tries to put the set's scan on the first entry past `cut`.
     pub fn scan_from(&mut self, cut: Cut, direction: Direction) -> bool {
         let edge = match cut.place {
             Place::BelowTie => Side::Below,
-            Place::Beside(..) => direction.pick(Side::Below, Side::Above),
+            Place::Beside(..) => direction.reversed().far_side(),
             Place::AboveTie => Side::Above,
         };
         self.set.scan_from_tie(cut.score, edge, direction);
@@ -94,12 +98,22 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
 
     /// How many entries a walk in `direction` passes before it reaches `cut`. May move the scan.
     pub fn index(&mut self, cut: Cut<'a>, direction: Direction) -> Result<usize> {
-        let below = self.count_below(cut, true)?;
+        let below = self.count_below(cut)?;
         Ok(direction.pick(below, self.set.len() - below))
     }
 
     pub fn count(&mut self, span: Span<'a>) -> Result<usize> {
-        Ok(self.count_below(span.high, true)?.saturating_sub(self.count_below(span.low, true)?))
+        Ok(self.count_below(span.high)?.saturating_sub(self.count_below(span.low)?))
+    }
+
+    pub fn list(
+        &mut self,
+        indexes: Range<usize>,
+        direction: Direction,
+        with_scores: bool,
+    ) -> Result<S::Listing> {
+        self.note(SeekKind::Rank);
+        self.set.list(indexes, direction, with_scores)
     }
 
     /// The entries at `indexes` of a listing of this set.
@@ -128,8 +142,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         })
     }
 
-    fn count_below(&mut self, cut: Cut<'a>, is_scan_untried: bool) -> Result<usize> {
-        self.note(SeekKind::Rank);
+    fn count_below(&mut self, cut: Cut<'a>) -> Result<usize> {
         if let Some(&(_, below)) = self.counted.iter().find(|(counted, _)| *counted == cut) {
             return Ok(below);
         }
@@ -141,7 +154,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
             Place::Beside(member, side) => {
                 if self.set.score(member) == Some(cut.score) {
                     self.set.rank(member)? + usize::from(side == Side::Above)
-                } else if is_scan_untried && self.scan_from(cut, Ascending) {
+                } else if self.out_of_reach != Some(cut) && self.scan_from(cut, Ascending) {
                     self.set.current().map_or(Ok(self.set.len()), |next| self.set.rank(next.member))?
                 } else {
                     self.note(SeekKind::Search);
@@ -149,6 +162,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
                 }
             }
         };
+        self.note(SeekKind::Rank);
         self.counted.push((cut, below));
         Ok(below)
     }

@@ -27,6 +27,12 @@ pub trait SortedSet {
 
     fn advance(&mut self);
 
+    /// Whether an entry follows the current one. The scan is of no use afterwards.
+    fn finish_scan(&mut self) -> bool {
+        self.advance();
+        self.current().is_some()
+    }
+
     /// How many entries lie below one side of the tie at `score`.
     fn count_below(&self, score: Score, side: Side) -> Result<usize>;
 

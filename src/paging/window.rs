@@ -4,7 +4,7 @@ use super::entries::Entries;
 use super::seek::{Found, Seeker};
 use super::set::SortedSet;
 use crate::error::Result;
-use crate::order::{Direction, Span};
+use crate::order::{Direction, Entry, Span};
 
 /// Up to `count` entries of `span`, after `skip`, as a walk in the direction of `travel` meets them.
 pub struct Window<'a> {
@@ -21,13 +21,13 @@ pub struct Window<'a> {
 pub enum Form {
     /// Every entry.
     Entries,
-    /// The set's own listing, to pass on as it is.
-    Verbatim { with_scores: bool },
+    /// The set's own listing, to pass on as it is, and the entry at the end where the walk goes on.
+    Verbatim { with_scores: bool, with_both_ends: bool },
 }
 
 /// What a window holds.
 pub struct Run<L> {
-    /// In display order. Beside a `verbatim` listing, only its first and last entries.
+    /// In display order. Beside a `verbatim` listing, only the ends that were asked for.
     pub entries: Entries,
     pub verbatim: Option<L>,
     /// How many entries it took from the sets, counting one that they share for each.
@@ -68,13 +68,20 @@ impl<'a> Window<'a> {
 
     fn read_scan<S: SortedSet>(&self, set: &mut S) -> Run<S::Listing> {
         let end = self.span.end(self.travel);
+        let is_inside = |entry: &Entry| !end.precedes(*entry, self.travel);
         let mut run = Run { entries: Entries::with_capacity(self.count.min(set.len())), ..Run::default() };
-        while let Some(entry) = set.current().filter(|&entry| !end.precedes(entry, self.travel)) {
+        while let Some(entry) = set.current().filter(is_inside) {
+            run.entries.push(entry);
             if run.entries.len() == self.count {
-                run.more = true;
+                // With no end to check it against, the next entry need not be read.
+                run.more = if end == Span::ALL.end(self.travel) {
+                    set.finish_scan()
+                } else {
+                    set.advance();
+                    set.current().is_some_and(|entry| is_inside(&entry))
+                };
                 break;
             }
-            run.entries.push(entry);
             set.advance();
         }
         run.covered = run.entries.len();
@@ -98,12 +105,21 @@ impl<'a> Window<'a> {
 
         let (len, covered) = (seeker.set.len(), to - from);
         let shown = if self.is_backward() { len - to..len - from } else { from..to };
-        let with_scores = !matches!(form, Form::Verbatim { with_scores: false });
-        let listing = seeker.set.list(shown, self.display, with_scores)?;
-
-        let is_verbatim = matches!(form, Form::Verbatim { .. });
-        let indexes = (0..covered).step_by(if is_verbatim { (covered - 1).max(1) } else { 1 });
-        let entries = seeker.copy(&listing, indexes)?;
-        Ok(Run { entries, verbatim: is_verbatim.then_some(listing), covered, more: to < stop })
+        let (entries, verbatim) = match form {
+            Form::Entries => {
+                let listing = seeker.list(shown, self.display, true)?;
+                (seeker.copy(&listing, 0..covered)?, None)
+            }
+            Form::Verbatim { with_scores, with_both_ends } => {
+                let listing = seeker.list(shown, self.display, with_scores)?;
+                let ends: &[usize] = match (with_both_ends, self.is_backward()) {
+                    (true, _) => &[0, covered - 1],
+                    (false, true) => &[0],
+                    (false, false) => &[covered - 1],
+                };
+                (seeker.copy(&listing, ends.iter().copied())?, Some(listing))
+            }
+        };
+        Ok(Run { entries, verbatim, covered, more: to < stop })
     }
 }

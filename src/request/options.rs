@@ -2,6 +2,7 @@
 
 use super::Command;
 use crate::error::{Quoted, Syntax};
+use crate::order::Score;
 use crate::pattern::{MAX_PATTERNS, Pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,14 +61,13 @@ const CONFLICTS: [(Word, Word); 5] = [
 ];
 
 /// Words that people bring from other commands, and what to write instead.
-const HABITS: [(&str, &str); 7] = [
+const HABITS: [(&str, &str); 6] = [
     ("BYSCORE", "use MIN and MAX to bound the scores"),
     ("BYLEX", "entries with equal scores already come in byte order"),
     ("LIMIT", "use COUNT for the page size, and CURSOR or OFFSET for its start"),
     ("AFTER", "use CURSOR"),
     ("DESC", "use REV"),
     ("WITHSCORE", "use WITHSCORES"),
-    ("0", "write CURSOR before a cursor, and use MIN and MAX for scores"),
 ];
 
 impl Word {
@@ -99,8 +99,12 @@ impl Word {
         if let Some(&(word, ..)) = WORDS.iter().find(|(_, name, _)| is(name)) {
             return Ok(word);
         }
+        // `eyJ` is `{"` in Base64.
+        let is_value =
+            || arg.starts_with(b"eyJ") || Score::parse(arg.strip_prefix(b"(").unwrap_or(arg)).is_some();
         Err(match HABITS.iter().find(|(word, _)| is(word)) {
             Some(&(word, advice)) => Syntax::Habit { word, advice },
+            None if is_value() => Syntax::BareValue(Quoted::new(arg)),
             None => Syntax::Unknown(Quoted::new(arg)),
         })
     }

@@ -1,5 +1,6 @@
 //! The commands: arguments to request, request to page, page to reply.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
 
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
@@ -39,12 +40,8 @@ pub unsafe extern "C" fn zmpage(
     let (ctx, argv) = unsafe { (Context::new(ctx), Str::from_argv(argv, argc)) };
     if ctx.is_asking_for_keys() {
         // A call whose keys cannot be told fails in the same parser, before it reads any.
-        guarded(|| {
-            Command::Zmpage
-                .key_positions(argv)
-                .unwrap_or_default()
-                .for_each(|position| ctx.declare_key(position))
-        });
+        let positions = guarded(|| Command::Zmpage.key_positions(argv).ok()).flatten();
+        positions.unwrap_or_default().for_each(|position| ctx.declare_key(position));
     } else {
         answer(ctx, Command::Zmpage, argv);
     }
@@ -80,16 +77,13 @@ fn run(ctx: Context, command: Command, argv: &[Str]) -> Result<()> {
 
 /// The sets that exist, each once.
 fn open<'a, 'c>(ctx: Context<'a>, keys: &[Str<'a>]) -> Result<Vec<Seeker<'c, Zset<'a>>>> {
-    let mut distinct;
-    let mut keys = keys;
+    let mut keys = Cow::from(keys);
     if keys.len() > 1 {
-        distinct = keys.to_vec();
-        distinct.sort_by_cached_key(|key| key.bytes());
-        distinct.dedup_by_key(|key| key.bytes());
-        keys = &distinct;
+        keys.to_mut().sort_by_cached_key(|key| key.bytes());
+        keys.to_mut().dedup_by_key(|key| key.bytes());
     }
     let mut sets = Vec::with_capacity(keys.len());
-    for &key in keys {
+    for &key in keys.iter() {
         sets.extend(Zset::open(ctx, key)?.map(Seeker::new));
     }
     Ok(sets)

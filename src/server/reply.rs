@@ -21,7 +21,7 @@ pub fn form(with: &With) -> Form {
     if with.is_more_than_zrange() || with.scores && !can_call_as_client() {
         Form::Entries
     } else {
-        Form::Verbatim { with_scores: with.scores }
+        Form::Verbatim { with_scores: with.scores, with_both_ends: with.info }
     }
 }
 

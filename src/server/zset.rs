@@ -11,6 +11,7 @@ use super::call::{CallReply, Value};
 use super::context::Context;
 use super::string::{OwnedStr, Str};
 use crate::error::{Error, Result};
+use crate::order::Direction::{Ascending, Descending};
 use crate::order::{Direction, Entry, Score, Side};
 use crate::paging::{Listing, SortedSet};
 
@@ -33,7 +34,7 @@ impl<'a> Zset<'a> {
         let Some(key) = NonNull::new(key) else {
             return Ok(None);
         };
-        let zset = Self { ctx, name, key, direction: Direction::Ascending, current: None };
+        let zset = Self { ctx, name, key, direction: Ascending, current: None };
         // SAFETY: the key is open. The type stays an integer, since servers keep adding types.
         let key_type = unsafe { api!(RedisModule_KeyType(key.as_ptr())) };
         if key_type == raw::REDISMODULE_KEYTYPE_ZSET as c_int {
@@ -56,6 +57,17 @@ impl<'a> Zset<'a> {
                 OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.as_ptr(), &mut score)))
             };
             self.current = Score::new(score).zip(member);
+        }
+    }
+
+    /// Moves the iterator, unless it is on its last element.
+    fn step(&mut self) -> bool {
+        // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
+        unsafe {
+            match self.direction {
+                Ascending => api!(RedisModule_ZsetRangeNext(self.key.as_ptr())) != 0,
+                Descending => api!(RedisModule_ZsetRangePrev(self.key.as_ptr())) != 0,
+            }
         }
     }
 
@@ -84,39 +96,28 @@ impl<'a> SortedSet for Zset<'a> {
     }
 
     fn scan_from_tie(&mut self, score: Score, side: Side, direction: Direction) {
-        let (key, score) = (self.key.as_ptr(), score.get());
+        let (key, score, inf) = (self.key.as_ptr(), score.get(), f64::INFINITY);
+        let skip_tie = c_int::from(side == direction.far_side());
         // SAFETY: the key is an open sorted set.
         let status = unsafe {
             match direction {
-                Direction::Ascending => api!(RedisModule_ZsetFirstInScoreRange(
-                    key,
-                    score,
-                    f64::INFINITY,
-                    (side == Side::Above).into(),
-                    0
-                )),
-                Direction::Descending => api!(RedisModule_ZsetLastInScoreRange(
-                    key,
-                    f64::NEG_INFINITY,
-                    score,
-                    0,
-                    (side == Side::Below).into()
-                )),
+                Ascending => api!(RedisModule_ZsetFirstInScoreRange(key, score, inf, skip_tie, 0)),
+                Descending => api!(RedisModule_ZsetLastInScoreRange(key, -inf, score, 0, skip_tie)),
             }
         };
         self.begin(status, direction);
     }
 
     fn scan_from_member(&mut self, member: &[u8], side: Side, direction: Direction) {
-        let bracket = if side == direction.pick(Side::Above, Side::Below) { b"(" } else { b"[" };
+        let bracket = if side == direction.far_side() { b"(" } else { b"[" };
         let start = OwnedStr::new(&[bracket, member].concat());
         let end = OwnedStr::new(direction.pick(b"+", b"-"));
         let (key, start, end) = (self.key.as_ptr(), start.as_str().as_ptr(), end.as_str().as_ptr());
         // SAFETY: the key is an open sorted set, and the server copies both ends.
         let status = unsafe {
             match direction {
-                Direction::Ascending => api!(RedisModule_ZsetFirstInLexRange(key, start, end)),
-                Direction::Descending => api!(RedisModule_ZsetLastInLexRange(key, end, start)),
+                Ascending => api!(RedisModule_ZsetFirstInLexRange(key, start, end)),
+                Descending => api!(RedisModule_ZsetLastInLexRange(key, end, start)),
             }
         };
         self.begin(status, direction);
@@ -129,14 +130,12 @@ impl<'a> SortedSet for Zset<'a> {
 
     #[inline(always)]
     fn advance(&mut self) {
-        // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
-        let moved = unsafe {
-            match self.direction {
-                Direction::Ascending => api!(RedisModule_ZsetRangeNext(self.key.as_ptr())),
-                Direction::Descending => api!(RedisModule_ZsetRangePrev(self.key.as_ptr())),
-            }
-        };
-        self.load(moved != 0);
+        let has_moved = self.step();
+        self.load(has_moved);
+    }
+
+    fn finish_scan(&mut self) -> bool {
+        self.step()
     }
 
     fn count_below(&self, score: Score, side: Side) -> Result<usize> {
@@ -154,7 +153,7 @@ impl<'a> SortedSet for Zset<'a> {
     // By rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
     fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<RangeReply<'a>> {
         let (first, last) = (OwnedStr::from_index(indexes.start), OwnedStr::from_index(indexes.end - 1));
-        let rev = (direction == Direction::Descending).then(|| OwnedStr::new(b"REV"));
+        let rev = (direction == Descending).then(|| OwnedStr::new(b"REV"));
         let scores = with_scores.then(|| OwnedStr::new(b"WITHSCORES"));
         let mut args = Vec::with_capacity(5);
         args.extend([self.name, first.as_str(), last.as_str()]);

@@ -1,6 +1,6 @@
 //! Awkward members and scores, in each encoding, protocol and direction, found by each kind of seek.
 
-use harness::{Client, Entry, Server, Value, command, entries};
+use harness::{Client, Entry, Protocol, Server, Value, command, cursor_json, entries};
 
 pub const SCORES: [f64; 14] = [
     f64::NEG_INFINITY,
@@ -123,4 +123,43 @@ fn a_seek_deep_in_a_tie_runs_few_commands() {
         client.get(&format!("ZPAGE k CURSOR {} WITHSCORES", set[50_000].cursor(false)));
     assert_eq!(entries(items), set[50_001..50_021]);
     assert!((2..=17).contains(&client.calls("zrange")));
+}
+
+/// Scores cross between the module and the server as text, in `ZCOUNT`'s bound and `ZRANGE`'s reply.
+#[test]
+fn scores_of_17_digits_keep_every_bit_through_inner_commands() {
+    let server = Server::start();
+    let mut random = fastrand::Rng::with_seed(1);
+    for (&protocol, is_small) in
+        server.protocols().iter().flat_map(|protocol| [(protocol, true), (protocol, false)])
+    {
+        let mut client = server.client_in(protocol);
+        use_small_encoding(&mut client, is_small);
+        for round in 0..500 {
+            let size = if round % 2 == 0 {
+                10_f64.powi(random.i32(-5..25))
+            } else {
+                2_f64.powi(random.i32(-1020..1020))
+            };
+            let score = (random.f64() - 0.5) * size;
+            let set = [(score.next_down(), "c"), (score, "b"), (score.next_up(), "a")]
+                .map(|(score, member)| Entry::new(score, member));
+            client.run("DEL k");
+            client.add("k", &set);
+            // What a server stores is up to its own parser.
+            let stored = entries(client.run("ZRANGE k 0 -1 WITHSCORES"));
+
+            let (cursor, rows): (String, Vec<Vec<Value>>) = client.get("ZPAGE k OFFSET 1 COUNT 1 WITHRANKS");
+            assert_eq!(cursor_json(&cursor), stored[1].cursor_fields(false));
+            assert_eq!(rows[0][1], Value::Int((stored[0].score < stored[1].score).into()), "{stored:?}");
+        }
+    }
+}
+
+#[test]
+fn the_type_of_a_score_does_not_depend_on_how_its_page_was_found() {
+    let server = Server::start();
+    let mut client = server.client_in(Protocol::Resp3);
+    client.run("ZADD k 1 a 2.5 b");
+    assert_eq!(client.run("ZPAGE k OFFSET 1 WITHSCORES"), client.run("ZPAGE k MIN 2 WITHSCORES"));
 }

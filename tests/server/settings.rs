@@ -25,7 +25,7 @@ fn a_cursor_that_would_be_refused_is_not_handed_out() {
     client.add("k", &[Entry::new(1.0, vec![b'x'; 800_000]), Entry::new(2.0, "short")]);
     assert_eq!(
         client.error("ZPAGE k COUNT 1"),
-        "ERR the cursor of a long member in this page exceeds zpage.max-cursor-bytes (1048576)"
+        "ERR a cursor for this page exceeds zpage.max-cursor-bytes (1048576)"
     );
     assert_eq!(client.get::<(String, Vec<Value>)>("ZPAGE k COUNT 2").1.len(), 2);
 }

@@ -1,5 +1,7 @@
 //! A cluster of three primaries on loopback, and moving a slot by hand.
 
+use std::collections::BTreeSet;
+
 use redis::{Cmd, Value};
 
 use crate::{Launch, Server, command, wait_until};
@@ -96,7 +98,17 @@ impl Migration<'_> {
         for node in [self.target].into_iter().chain(&self.cluster.nodes) {
             node.client().run(&format!("CLUSTER SETSLOT {} NODE {}", self.slot, id(self.target)));
         }
+        // Or the next migration could race with the news of this one.
+        wait_until("the nodes agree", || {
+            self.cluster.nodes.each_ref().map(view).windows(2).all(|pair| pair[0] == pair[1])
+        });
     }
+}
+
+/// Each node's epoch and slots, as `node` knows them.
+fn view(node: &Server) -> BTreeSet<String> {
+    let nodes: String = node.client().get("CLUSTER NODES");
+    nodes.lines().map(|line| line.split(' ').skip(6).collect()).collect()
 }
 
 fn id(node: &Server) -> String {
