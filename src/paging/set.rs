@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::entries::Entries;
 use crate::error::Result;
 use crate::order::{Direction, Entry, Score, Side};
 
@@ -27,9 +28,14 @@ pub trait SortedSet {
 
     fn advance(&mut self);
 
-    /// Whether an entry follows the current one. The scan is of no use afterwards.
-    fn finish_scan(&mut self) -> bool {
-        self.advance();
+    /// Moves up to `count` entries of the scan `into` an empty page, and says whether more follow. The scan
+    /// is of no use afterwards.
+    fn drain(&mut self, count: usize, into: &mut Entries) -> bool {
+        for _ in 0..count {
+            let Some(entry) = self.current() else { break };
+            into.push(entry);
+            self.advance();
+        }
         self.current().is_some()
     }
 

@@ -4,7 +4,7 @@ use super::entries::Entries;
 use super::seek::{Found, Seeker};
 use super::set::SortedSet;
 use crate::error::Result;
-use crate::order::{Direction, Entry, Span};
+use crate::order::{Direction, Span};
 
 /// Up to `count` entries of `span`, after `skip`, as a walk in the direction of `travel` meets them.
 pub struct Window<'a> {
@@ -68,21 +68,18 @@ impl<'a> Window<'a> {
 
     fn read_scan<S: SortedSet>(&self, set: &mut S) -> Run<S::Listing> {
         let end = self.span.end(self.travel);
-        let is_inside = |entry: &Entry| !end.precedes(*entry, self.travel);
         let mut run = Run { entries: Entries::with_capacity(self.count.min(set.len())), ..Run::default() };
-        while let Some(entry) = set.current().filter(is_inside) {
-            run.entries.push(entry);
-            if run.entries.len() == self.count {
-                // With no end to check it against, the next entry need not be read.
-                run.more = if end == Span::ALL.end(self.travel) {
-                    set.finish_scan()
-                } else {
-                    set.advance();
-                    set.current().is_some_and(|entry| is_inside(&entry))
-                };
-                break;
+        if end == Span::ALL.end(self.travel) {
+            run.more = set.drain(self.count, &mut run.entries);
+        } else {
+            while let Some(entry) = set.current().filter(|&entry| !end.precedes(entry, self.travel)) {
+                if run.entries.len() == self.count {
+                    run.more = true;
+                    break;
+                }
+                run.entries.push(entry);
+                set.advance();
             }
-            set.advance();
         }
         run.covered = run.entries.len();
         if self.is_backward() {

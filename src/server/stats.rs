@@ -31,7 +31,8 @@ impl Counter {
     }
 
     pub fn add(&self, amount: usize) {
-        self.value.fetch_add(amount, Relaxed);
+        // Commands run on one thread, so this is spared the cost of an atomic addition.
+        self.value.store(self.value.load(Relaxed).wrapping_add(amount), Relaxed);
     }
 }
 

@@ -13,7 +13,7 @@ use super::string::{OwnedStr, Str};
 use crate::error::{Error, Result};
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::{Direction, Entry, Score, Side};
-use crate::paging::{Listing, SortedSet};
+use crate::paging::{Entries, Listing, SortedSet};
 
 /// An open sorted set. The clock stands still during a command, so it cannot expire meanwhile.
 pub struct Zset<'a> {
@@ -44,20 +44,15 @@ impl<'a> Zset<'a> {
         }
     }
 
-    /// Copies the element under the iterator, if it `has_landed` on one. At its end the iterator
-    /// would give its last element again.
+    /// A copy of the element under the iterator. At its end the iterator gives its last one again.
     #[inline(always)]
-    fn load(&mut self, has_landed: bool) {
-        // Freed first, so that the allocator hands the same block straight back.
-        self.current = None;
-        if has_landed {
-            let mut score = 0.0;
-            // SAFETY: the key is an open sorted set, and the element is a new string for the caller.
-            let member = unsafe {
-                OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.as_ptr(), &mut score)))
-            };
-            self.current = Score::new(score).zip(member);
-        }
+    fn element(&self) -> Option<(Score, OwnedStr)> {
+        let mut score = 0.0;
+        // SAFETY: the key is an open sorted set, and the element is a new string for the caller.
+        let member = unsafe {
+            OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.as_ptr(), &mut score)))
+        };
+        Score::new(score).zip(member)
     }
 
     /// Moves the iterator, unless it is on its last element.
@@ -75,7 +70,8 @@ impl<'a> Zset<'a> {
         assert_eq!(status, OK, "the server refused to iterate over a sorted set");
         self.direction = direction;
         // SAFETY: the key is an open sorted set.
-        self.load(unsafe { api!(RedisModule_ZsetRangeEndReached(self.key.as_ptr())) } == 0);
+        let is_empty = unsafe { api!(RedisModule_ZsetRangeEndReached(self.key.as_ptr())) } != 0;
+        self.current = if is_empty { None } else { self.element() };
     }
 }
 
@@ -128,14 +124,25 @@ impl<'a> SortedSet for Zset<'a> {
         Some(Entry { score: *score, member: member.bytes() })
     }
 
-    #[inline(always)]
     fn advance(&mut self) {
-        let has_moved = self.step();
-        self.load(has_moved);
+        self.current = if self.step() { self.element() } else { None };
     }
 
-    fn finish_scan(&mut self) -> bool {
-        self.step()
+    // Most pages are read here. It spares the copy of the entry after the page.
+    #[inline(never)]
+    fn drain(&mut self, count: usize, into: &mut Entries) -> bool {
+        let mut next = self.current.take();
+        while let Some((score, member)) = next {
+            into.push(Entry { score, member: member.bytes() });
+            // Freed first, so that the allocator hands the same block straight back.
+            drop(member);
+            let has_more = self.step();
+            if !has_more || into.len() == count {
+                return has_more;
+            }
+            next = self.element();
+        }
+        false
     }
 
     fn count_below(&self, score: Score, side: Side) -> Result<usize> {
