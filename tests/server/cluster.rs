@@ -91,3 +91,20 @@ fn get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration() {
         }
     }
 }
+
+#[test]
+fn a_replica_serves_a_readonly_client_with_inner_commands_and_all() {
+    let cluster = Cluster::start();
+    send(&cluster, "ZADD {u}:feed 1 a 2 b 3 c").unwrap();
+    send(&cluster, "SET {u}:b x").unwrap();
+    let replica = cluster.add_replica("{u}");
+    let mut client = replica.client();
+    assert!(client.error("ZPAGE {u}:feed").starts_with("MOVED"));
+
+    client.run("READONLY");
+    assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE {u}:feed MIN 1 OFFSET 1").1, ["b", "c"]);
+    if has_get(cluster.owner("missing")) {
+        let expected = rows(&[&[Some("b"), Some("x")], &[Some("c"), None]]);
+        assert_eq!(client.get::<(String, Rows)>("ZMPAGE 1 {u}:feed MIN 2 GET {u}:*").1, expected);
+    }
+}

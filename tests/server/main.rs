@@ -6,6 +6,7 @@ mod details;
 mod exactness;
 mod failures;
 mod faults;
+mod install;
 mod manners;
 mod metadata;
 mod model;

@@ -30,11 +30,9 @@ fn assert_pages(client: &mut Client, calls: &[String]) {
 
 /// A primary, and a replica that has caught up with it.
 pub fn replica_of(launch: Launch) -> (Server, Server) {
-    let primary = launch.tcp().config("repl-diskless-sync-delay 0\nrepl-ping-replica-period 3600").start();
+    let primary = launch.tcp().config("repl-ping-replica-period 3600").start();
     let replica = Launch::default().config(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
-    wait_until("the replica is online", || {
-        replica.client().info::<String>("replication", "master_link_status") == "up"
-    });
+    replica.await_primary();
     (primary, replica)
 }
 

@@ -14,7 +14,7 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
-        let nodes = [(); 3].map(|()| Launch::default().tcp().config("cluster-enabled yes").start());
+        let nodes = [(); 3].map(|()| start_node());
         for (index, node) in nodes.iter().enumerate() {
             let mut client = node.client();
             let slots: Vec<usize> = (index * SLOTS / 3..(index + 1) * SLOTS / 3).collect();
@@ -25,11 +25,19 @@ impl Cluster {
             }
         }
         for node in &nodes {
-            wait_until("the cluster is up", || {
-                node.client().get::<String>("CLUSTER INFO").contains("cluster_state:ok")
-            });
+            await_cluster(node);
         }
         Self { nodes }
+    }
+
+    /// A further node that has caught up with the owner of `key`.
+    pub fn add_replica(&self, key: &str) -> Server {
+        let (primary, replica) = (self.owner(key), start_node());
+        replica.client().run(&format!("CLUSTER MEET 127.0.0.1 {}", primary.port()));
+        await_cluster(&replica);
+        replica.client().run(&format!("CLUSTER REPLICATE {}", id(primary)));
+        replica.await_primary();
+        replica
     }
 
     /// Sends a command as a cluster's client does, following `MOVED` and `ASK`.
@@ -103,6 +111,16 @@ impl Migration<'_> {
             self.cluster.nodes.each_ref().map(view).windows(2).all(|pair| pair[0] == pair[1])
         });
     }
+}
+
+fn start_node() -> Server {
+    Launch::default().tcp().config("cluster-enabled yes").start()
+}
+
+fn await_cluster(node: &Server) {
+    wait_until("the cluster is up", || {
+        node.client().get::<String>("CLUSTER INFO").contains("cluster_state:ok")
+    });
 }
 
 /// Each node's epoch and slots, as `node` knows them.

@@ -42,7 +42,7 @@ impl Launch {
     /// Listens on a free loopback port too.
     pub fn tcp(self) -> Self {
         let port = free_port();
-        Self { port, ..self }.config(&format!("bind 127.0.0.1\nport {port}"))
+        Self { port, ..self }.config(&format!("bind 127.0.0.1\nport {port}\nrepl-diskless-sync-delay 0"))
     }
 
     pub fn start(self) -> Server {
@@ -106,6 +106,13 @@ impl Server {
         let mut cli = Command::new(if sibling.exists() { &sibling } else { Path::new("redis-cli") });
         cli.arg("-s").arg(&self.socket);
         cli
+    }
+
+    /// For a replica: waits until it has its primary's data.
+    pub fn await_primary(&self) {
+        wait_until("the replica is online", || {
+            self.client().info::<String>("replication", "master_link_status") == "up"
+        });
     }
 
     pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
