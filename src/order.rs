@@ -124,6 +124,7 @@ impl<'a> Cut<'a> {
 
     /// Whether a walk in `direction` meets this cut before it meets `entry`.
     pub fn precedes(self, entry: Entry, direction: Direction) -> bool {
+        // The order of cuts, spelt out because a scan asks this of every entry.
         let is_below_entry = if self.score == entry.score {
             self.place <= Place::Beside(entry.member, Side::Below)
         } else {

@@ -1,6 +1,6 @@
 //! `GET`, apart from ACLs and clusters.
 
-use harness::{Client, Entry, Launch, Server, Value, command, is_at_least};
+use harness::{Client, Launch, Server, Value, command, deep_tie, is_at_least};
 
 pub type Rows = Vec<Vec<Option<String>>>;
 
@@ -32,7 +32,7 @@ fn values_line_up_with_their_members_however_the_page_was_found() {
         return;
     }
     let mut client = server.client();
-    let set: Vec<Entry> = (0..100).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:02}"))).collect();
+    let set = deep_tie(100);
     client.add("k", &set);
     client.run("ZADD other 9 z");
     client.run("MSET s:49 x s:51 y");

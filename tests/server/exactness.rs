@@ -1,6 +1,6 @@
 //! Awkward members and scores, in each encoding, protocol and direction, found by each kind of seek.
 
-use harness::{Client, Entry, Protocol, Server, Value, command, cursor_json, entries};
+use harness::{Client, Entry, Protocol, Server, Value, command, cursor_json, deep_tie, entries};
 
 pub const SCORES: [f64; 14] = [
     f64::NEG_INFINITY,
@@ -115,9 +115,9 @@ fn long_members_that_differ_only_at_the_end() {
 fn a_seek_deep_in_a_tie_runs_few_commands() {
     let server = Server::start();
     let mut client = server.client();
-    let set: Vec<Entry> = (0..100_000).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:06}"))).collect();
+    let set = deep_tie(100_000);
     client.add("k", &set);
-    client.run("ZREM k 050000");
+    assert!(client.get::<bool>("ZREM k 50000"));
 
     let (_, items): (String, Value) =
         client.get(&format!("ZPAGE k CURSOR {} WITHSCORES", set[50_000].cursor(false)));

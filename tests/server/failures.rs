@@ -1,10 +1,10 @@
 //! What goes wrong inside a call becomes an error, and the server lives on.
 
-use harness::{Client, Entry, Launch, Server, Value, build, command, is_at_least};
+use harness::{Client, Launch, Server, Value, build, command, deep_tie, is_at_least};
 
 /// Fills `k`, and gives a cursor that only a bisection finds.
 fn deep_cursor(client: &mut Client) -> String {
-    let set: Vec<Entry> = (0..100).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:02}"))).collect();
+    let set = deep_tie(100);
     client.add("k", &set);
     set[50].cursor(false)
 }

@@ -1,14 +1,14 @@
 //! The commands behave as built-in reads do, wherever those can run.
 
 use harness::{
-    Client, Entry, Launch, Protocol, Server, Value, command, is_at_least, module, parse, wait_until,
+    Client, Entry, Launch, Protocol, Server, Value, command, deep_tie, is_at_least, module, parse, wait_until,
 };
 
 use crate::acl::LIBRARY;
 
 /// Fills `k`, and gives calls that all return its member `51`, by each kind of seek that calls commands.
 fn calls(client: &mut Client) -> [String; 3] {
-    let set: Vec<Entry> = (0..100).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:02}"))).collect();
+    let set = deep_tie(100);
     client.add("k", &set);
     let [present, gone] = ["50", "50+"].map(|member| Entry::new(1.0, member).cursor(false));
     [

@@ -66,3 +66,10 @@ pub fn json_cursor(fields: &serde_json::Value) -> String {
 pub fn cursor_json(cursor: &str) -> serde_json::Value {
     serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).unwrap()).unwrap()
 }
+
+/// Members that count up from 0, all at score 1 but the first. That one keeps the lex seek from applying,
+/// so a cursor deep in the tie takes ranks.
+pub fn deep_tie(len: u32) -> Vec<Entry> {
+    let width = (len - 1).to_string().len();
+    (0..len).map(|n| Entry::new(f64::from(n.min(1)), format!("{n:0width$}"))).collect()
+}

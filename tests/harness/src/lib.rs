@@ -18,7 +18,7 @@ pub use artifacts::{build, module, repository};
 pub use churn::{Audit, Walk, Writer, stable_entries, with_writers};
 pub use client::{Client, Protocol, command, parse};
 pub use cluster::{Cluster, Migration};
-pub use entry::{Entry, cursor_json, entries, json_cursor};
+pub use entry::{Entry, cursor_json, deep_tie, entries, json_cursor};
 pub use redis::{Cmd, FromRedisValue, Value};
 pub use server::{Launch, Server, is_at_least};
 
