@@ -9,15 +9,81 @@ local limits, order, base64, cursor, number, options, request, host, seek, plain
 
 -- All of a script runs at every call, so these parts are run only once they are needed.
 local function load(_, part_name)
+if part_name == "budget" then
+-- The one budget of a call: entries examined, bytes filtered and bytes held. A script has no clock of its
+-- own, so unlike the module's this budget has no time in it.
+
+local budget = { examine = nil, filter = nil, is_out_of_filtered_bytes = nil, hold = nil, room = nil, }
+
+local examined, filtered_bytes, held_bytes = 0, 0, 0
+
+-- Charges for examining an entry, unless that would take the call past `most` entries.
+function budget.examine(cost, most, may_overrun)
+  if examined + cost > most and (examined > 0 or not may_overrun) then
+    return false
+  end
+  examined = examined + cost
+  return true
+end
+
+-- Charges for bytes that filters go through.
+function budget.filter(bytes)
+  filtered_bytes = filtered_bytes + bytes
+end
+
+function budget.is_out_of_filtered_bytes()
+  return filtered_bytes > limits.MAX_FILTERED_BYTES
+end
+
+-- Charges for memory that the call keeps until it replies.
+function budget.hold(bytes)
+  held_bytes = limits.check("the memory for this page", held_bytes + bytes, "max-page-bytes", limits.MAX_PAGE_BYTES)
+end
+
+-- How many more bytes may be held.
+function budget.room()
+  return limits.MAX_PAGE_BYTES - held_bytes
+end
+
+parts.budget = budget
+end
+
 if part_name == "details" then
 -- Items that hold more than `ZRANGE` gives, with the values of `GET`. A nil would end an array, so it is
 -- false here.
 
+local budget, cursor, limits = parts.budget, cursor, limits
 local details = { rows = nil, }
+
+-- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
+local MOST_BYTES_PER_BYTE, LEAST_OVERHEAD, MOST_OVERHEAD = 8, 48, 200
+
+-- Charges for the entries' cursors from their sizes. Encoding is slow, so a refusal must come before it.
+local function reserve_cursors(entries)
+  local total, longest = 0, 0
+  for _, entry in ipairs(entries) do
+    total, longest = total + #entry.member, math.max(longest, #entry.member)
+  end
+  cursor.check_size(longest * 4 / 3)
+  budget.hold(total * 4 / 3 + #entries * LEAST_OVERHEAD)
+  if
+    total * MOST_BYTES_PER_BYTE > budget.room()
+    or longest * MOST_BYTES_PER_BYTE + MOST_OVERHEAD > limits.MAX_CURSOR_BYTES
+  then
+    for _, entry in ipairs(entries) do
+      local size = parts.json.member_size(entry.member)
+      cursor.check_size(size * 4 / 3)
+      budget.hold((size - #entry.member) * 4 / 3)
+    end
+  end
+end
 
 -- An array for each entry.
 function details.rows(page, request, lookups)
   local given, items = request.given, {}
+  if given.WITHCURSORS then
+    reserve_cursors(page.entries)
+  end
   for index, entry in ipairs(page.entries) do
     local row = { entry.member }
     row[#row + 1] = given.WITHSCORES and entry.text
@@ -25,7 +91,7 @@ function details.rows(page, request, lookups)
     row[#row + 1] = given.WITHCURSORS and cursor.encode(entry, request.display, page.pin)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
-      limits.hold(#(value or ""))
+      budget.hold(#(value or ""))
       row[#row + 1] = value
     end
     items[index] = row
@@ -108,8 +174,8 @@ function errors.unknown_option(arg)
   errors.syntax("unknown option %s", arg)
 end
 
-function errors.over_budget(option, budget)
-  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, budget))
+function errors.over_max_scan(option, max_scan)
+  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan))
 end
 
 -- Why the server refused a script's command. Each version has its own words.
@@ -147,17 +213,18 @@ if part_name == "filter" then
 -- Filters and their budget, as a layer round the walk. The call either walks the range, or takes a
 -- shortcut: it looks up the members of an `IN` key that the budget covers.
 
+local budget, host, order, seek = parts.budget, host, order, seek
 local sieve, walk = parts.sieve, parts.walk
 local filter = { new = nil, plan = nil, is_complete = nil, find = nil, }
 
 local LARGEST_BATCH, BATCH_BYTES = 256, 262144
 
 function filter.new(bound, sets, range, request)
-  local self = { sieve = bound, sets = sets, range = range, request = request, allowance = request.budget }
+  local self = { sieve = bound, sets = sets, range = range, request = request }
   for index, roster in ipairs(bound.rosters) do
     local cost = roster.len * #request.keys
-    if roster.is_in and cost <= self.allowance then
-      self.shortcut, self.allowance = { roster = index, cost = cost }, cost
+    if roster.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
+      self.shortcut = { roster = index, cost = cost }
     end
   end
   return self
@@ -173,7 +240,7 @@ local function look_up(self, members)
         local entry = by_score[score] or { score = score, member = members[index], text = text, copies = 0 }
         found[index], by_score[score], entry.copies = by_score, entry, entry.copies + 1
         if entry.copies == 1 and order.contains(self.range, entry) then
-          limits.hold(#entry.member)
+          budget.hold(#entry.member)
           self.listed[#self.listed + 1] = entry
         end
       end
@@ -219,12 +286,12 @@ function filter.is_complete(self)
   if self.shortcut or self.listed then
     return true
   end
-  local copies, budget, keys = seek.count(self.sets, self.range), self.request.budget, #self.request.keys
-  if not self.sieve.is_distinct or copies > budget or copies * keys <= budget then
-    return copies <= budget
+  local copies, max_scan, keys = seek.count(self.sets, self.range), self.request.max_scan, #self.request.keys
+  if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
+    return copies <= max_scan
   end
   -- Only reading them tells how many entries the keys share.
-  return not walk.first(self.sets, self.range, 1, math.floor(budget / keys))
+  return not walk.first(self.sets, self.range, 1, math.floor(max_scan / keys))
 end
 
 local function start(self, span, travel, expected)
@@ -243,13 +310,9 @@ end
 
 -- Whether the budget allows examining `entry`, which it then pays for.
 local function pay(self, entry)
-  local cost = self.listed and 0 or self.sieve.is_distinct and #self.request.keys or entry.copies
-  -- Only a call's first entry may cost more than is left.
-  if cost > self.allowance and (self.has_examined or self.shortcut) then
-    return false
-  end
-  self.allowance, self.has_examined = math.max(self.allowance - cost, 0), true
-  return true
+  local cost, shortcut = self.sieve.is_distinct and #self.request.keys or entry.copies, self.shortcut
+  -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
+  return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
 
 -- The first entries of `span` that pass: `wanted` of them or fewer, why it stopped, and the last entry
@@ -266,12 +329,12 @@ function filter.find(self, span, travel, wanted)
     end
     local is_kept = sieve.screen(self.sieve, batch)
     for _, entry in ipairs(batch) do
-      if reached and self.sieve.work > limits.MAX_FILTERED_BYTES then
+      if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
       reached, seen = entry, seen + 1
       if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
-        limits.hold(#entry.member)
+        budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then
           return found, "full", reached
@@ -350,9 +413,9 @@ function filtered.page(sets, request, range, window, sieve)
   local given, finder, travel = request.given, filter.new(sieve, sets, range, request), window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
-  local is_complete = (jump or given.WITHINFO or given.FOLLOW) and filter.is_complete(finder)
+  local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
   if jump and not is_complete then
-    parts.error.over_budget(jump, request.budget)
+    parts.error.over_max_scan(jump, request.max_scan)
   end
   local is_counting = is_complete and given.WITHINFO
 
@@ -370,8 +433,14 @@ function filtered.page(sets, request, range, window, sieve)
   for index = from + 1, to do
     page.entries[index - from] = entries[index]
   end
-  if stop == "budget" or stop == "end" and given.FOLLOW and not is_complete then
+  if stop == "budget" then
     page.next = reached
+  elseif stop == "end" and given.FOLLOW and not has_more then
+    -- A follower goes on from the end of its window, so that what has failed is not examined again.
+    if is_counting or finder.listed then
+      reached = parts.walk.first(sets, window.span, -travel)
+    end
+    page.next = reached and pcall(cursor.encode, reached, request.display) and reached or nil
   end
   if is_counting then
     local behind, covered = info.copies(entries, 1, from), info.copies(entries, from + 1, to)
@@ -391,7 +460,11 @@ if part_name == "glob" then
 -- The globs of `ZSCAN`. What lies between two stars has a fixed length, so the leftmost place for it is
 -- always good, and no glob can make the search backtrack.
 
+local budget = parts.budget
 local glob = { parse = nil, }
+
+-- The server can kill a script only between two calls of Lua's matcher, so none may take many more steps.
+local STEPS_PER_SEARCH = 4096
 
 local NOTHING = "[^%z\1-\255]"
 
@@ -423,18 +496,36 @@ local function class(text, at)
   return (is_negated and "[^" or "[") .. table.concat(listed) .. "]", at + 1
 end
 
+-- Where the leftmost match of a run ends, if there is one after the first `passed` bytes.
+local function find_run(subject, run, passed)
+  local starts = math.ceil(STEPS_PER_SEARCH / #run.pattern)
+  for from = passed, #subject - run.len, starts do
+    local window = subject:sub(from + 1, from + starts + run.len - 1)
+    budget.filter((#window - run.len + 1) * #run.pattern / 2)
+    local _, last = window:find(run.pattern)
+    if last then
+      return from + last
+    end
+  end
+end
+
 -- Any bytes within the limit are a glob, as they are for the server.
 function glob.parse(text)
   local most = limits.MAX_PATTERN_BYTES
   if #text > most then
     parts.error.syntax(("a MATCH pattern can have at most %d bytes"):format(most))
   end
-  local runs, steps, at, size = {}, {}, 1, 0
+  local first, runs, steps, at = nil, {}, {}, 1
   while at <= #text do
     local char = text:sub(at, at)
     at = at + 1
     if char == "*" then
-      runs[#runs + 1], steps = table.concat(steps), {}
+      if not first then
+        first = { pattern = "^" .. table.concat(steps), len = #steps }
+      elseif #steps > 0 then
+        runs[#runs + 1] = { pattern = table.concat(steps), len = #steps }
+      end
+      steps = {}
     elseif char == "[" then
       steps[#steps + 1], at = class(text, at)
     elseif char == "\\" and at <= #text then
@@ -442,22 +533,22 @@ function glob.parse(text)
     else
       steps[#steps + 1] = char == "?" and "." or literal(char:byte())
     end
-    size = size + #(steps[#steps] or "")
   end
-  local first, last = runs[1] and "^" .. runs[1], "^" .. table.concat(steps) .. "$"
+  local last = "^" .. table.concat(steps) .. "$"
 
   local function matches(subject)
-    local _, passed = 0, 0
-    for index, run in ipairs(runs) do
-      _, passed = subject:find(index == 1 and first or run, passed + 1)
-      if not passed then
-        return false
-      end
+    budget.filter(#subject)
+    if not first then
+      return subject:find(last) ~= nil
     end
-    local from = first and #subject - #steps or 0
-    return from >= passed and subject:find(last, from + 1) ~= nil
+    local passed = subject:find(first.pattern) and first.len
+    for _, run in ipairs(runs) do
+      passed = passed and find_run(subject, run, passed)
+    end
+    local from = #subject - #steps
+    return passed ~= nil and from >= passed and subject:find(last, from + 1) ~= nil
   end
-  return { matches = matches, weight = 1 + size / 2 }
+  return { matches = matches }
 end
 
 parts.glob = glob
@@ -527,7 +618,7 @@ if part_name == "json" then
 -- JSON as the module writes it, for what is not a plain integer or plain ASCII. `cjson` keeps only 14
 -- digits of a number, and does not check UTF-8.
 
-local json = { score = nil, is_utf8 = nil, escape = nil, }
+local json = { score = nil, is_utf8 = nil, escape = nil, member_size = nil, }
 
 -- The fewest digits that read back to the same bits.
 function json.score(score)
@@ -577,6 +668,11 @@ function json.escape(text)
   return (text:gsub('[%z\1-\31"\\]', function(char)
     return named[char] or ("\\u%04x"):format(char:byte())
   end))
+end
+
+-- The bytes that a member takes in a cursor's object.
+function json.member_size(member)
+  return json.is_utf8(member) and #json.escape(member) or #member * 4 / 3
 end
 
 parts.json = json
@@ -661,6 +757,7 @@ end
 if part_name == "merge" then
 -- Several walks as one. An entry that they share comes once, with the number of its copies.
 
+local budget = parts.budget
 local compare = order.compare
 local merge = { start = nil, }
 
@@ -718,7 +815,7 @@ function merge.start(streams, travel)
       lane.head = lane.stream()
       if lane.head then
         if #lane.head.member > lane.longest then
-          limits.hold(#lane.head.member - lane.longest)
+          budget.hold(#lane.head.member - lane.longest)
           lane.longest = #lane.head.member
         end
         admit(lane)
@@ -810,7 +907,7 @@ if part_name == "repeated" then
 local repeated = { add = nil, count_filter = nil, }
 
 local function condition(pattern, name, operand)
-  local test, result = name:upper(), { pattern = pattern, weight = 1 }
+  local test, result = name:upper(), { pattern = pattern }
   if test == "EQ" or test == "NE" then
     result.holds = function(value)
       return (value == operand) == (test == "EQ")
@@ -823,9 +920,9 @@ local function condition(pattern, name, operand)
     end
   elseif test == "MATCH" then
     local glob = parts.glob.parse(operand)
-    result.holds, result.weight = function(value)
+    result.holds = function(value)
       return value and glob.matches(value)
-    end, 1 + glob.weight
+    end
   elseif test == "IN" or test == "NOTIN" then
     result.membership = { key = operand, is_in = test == "IN" }
   else
@@ -871,6 +968,8 @@ if part_name == "roster" then
 local slot = parts.slot
 local roster = { bind = nil, test = nil, members = nil, }
 
+local STEP_MEMBERS, MOST_LISTED_BYTES = 128, 8388608
+
 -- Refuses a key that the caller may not read, before anything of it can show.
 function roster.bind(option, membership)
   local key = membership.key
@@ -900,17 +999,43 @@ function roster.test(self, candidates)
   return verdicts
 end
 
+-- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
+-- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
+local function scan_set(self)
+  local position = "0"
+  local steps, seen, longest, may_list = 0, 0, 0, true
+  return function()
+    if not position then
+      return nil
+    end
+    local is_sparse = seen > 0 and seen < steps * STEP_MEMBERS / 4
+    if may_list and (self.len <= STEP_MEMBERS or is_sparse and longest * self.len <= MOST_LISTED_BYTES) then
+      local members = redis.pcall("SMEMBERS", self.key)
+      if not members.err then
+        position = nil
+        return members
+      end
+      may_list = false
+    end
+    local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
+    position, steps, seen = reply[1] ~= "0" and reply[1] or nil, steps + 1, seen + #reply[2]
+    for _, member in ipairs(reply[2]) do
+      longest = math.max(longest, #member)
+    end
+    return reply[2]
+  end
+end
+
 -- Its members, a few at a time and perhaps twice.
 function roster.members(self)
-  local from, position = 0, "0"
+  if not self.is_sorted then
+    return scan_set(self)
+  end
+  local listed = 0
   return function()
-    if self.is_sorted then
-      from = from + 128
-      return from - 128 < self.len and host.list(self, from - 128, 128, 1, false) or nil
-    end
-    local reply = position and host.call(self.option, "SSCAN", self.key, position, "COUNT", "128")
-    position = reply and reply[1] ~= "0" and reply[1] or nil
-    return reply and reply[2]
+    local from = listed
+    listed = listed + STEP_MEMBERS
+    return from < self.len and host.list(self, from, STEP_MEMBERS, 1, false) or nil
   end
 end
 
@@ -955,6 +1080,7 @@ end
 if part_name == "sieve" then
 -- Tells the entries that pass the filters from those that fail. The cheap filters go first.
 
+local budget, host, order = parts.budget, host, order
 local sieve = { bind = nil, screen = nil, passes = nil, }
 
 -- Refuses filters that the caller may not use, whatever the range holds.
@@ -977,7 +1103,6 @@ function sieve.bind(request)
     rosters = rosters,
     conditions = conditions,
     is_distinct = is_distinct,
-    work = 0,
   }
 end
 
@@ -986,7 +1111,7 @@ function sieve.screen(self, batch)
   local members, prefix, glob = {}, self.prefix, self.glob
   for _, entry in ipairs(batch) do
     local member = entry.member
-    self.work = self.work + #member * (1 + (glob and glob.weight or 0) + #self.rosters + #self.conditions)
+    budget.filter(#member * (1 + #self.rosters + #self.conditions))
     if (not prefix or member:sub(1, #prefix) == prefix) and (not glob or glob.matches(member)) then
       members[#members + 1] = member
     end
@@ -1019,7 +1144,8 @@ end
 -- Whether an entry that got through the screen passes the other filters too.
 function sieve.passes(self, entry, sets, range, display)
   if self.is_distinct then
-    entry.copies, self.work = 1, self.work + #entry.member * #sets
+    entry.copies = 1
+    budget.filter(#entry.member * #sets)
     if not is_first(entry, sets, order.after(range, entry, -display)) then
       return false
     end
@@ -1027,7 +1153,7 @@ function sieve.passes(self, entry, sets, range, display)
   for _, bound in ipairs(self.conditions) do
     local value, roster = bound.lookup.read(entry.member), bound.roster
     local holds
-    self.work = self.work + #(value or "") * bound.condition.weight
+    budget.filter(#(value or ""))
     if not roster then
       holds = bound.condition.holds(value)
     elseif value then
@@ -1181,13 +1307,6 @@ function limits.check(what, amount, setting, limit)
     error(string.format("ERR %s exceeds zpage.%s (%d)", what, setting, limit), 0)
   end
   return amount
-end
-
-local held = 0
-
--- Counts memory that the call keeps until it replies.
-function limits.hold(bytes)
-  held = limits.check("the memory for this page", held + bytes, "max-page-bytes", limits.MAX_PAGE_BYTES)
 end
 end
 
@@ -1357,7 +1476,7 @@ end
 do
 -- A position in the order, to and from Base64URL of a JSON object.
 
-cursor = { trim = nil, decode = nil, encode = nil, }
+cursor = { trim = nil, decode = nil, check_size = nil, encode = nil, }
 
 local ADVICE = ": pass a reply's cursor as it is, or 0 to start"
 local BAD_FIELD = "a field is repeated or has a value of the wrong kind"
@@ -1449,9 +1568,13 @@ local function score_json(score)
 end
 
 -- Fails rather than hand out a cursor that `decode` would refuse as too long.
+function cursor.check_size(bytes)
+  limits.check("a cursor for this page", bytes, "max-cursor-bytes", limits.MAX_CURSOR_BYTES)
+end
+
 function cursor.encode(entry, display, pin)
   local name, member = ',"member":"', entry.member or ""
-  limits.check("a cursor for this page", #member, "max-cursor-bytes", limits.MAX_CURSOR_BYTES)
+  cursor.check_size(#member)
   if not member:find('^[^%c"\\\128-\255]*$') then
     local json = parts.json
     if json.is_utf8(member) then
@@ -1465,7 +1588,7 @@ function cursor.encode(entry, display, pin)
     .. member
     .. (display < 0 and '","rev":true' or '","rev":false')
     .. (pin and ',"snapshot_at":' .. score_json(pin) .. "}" or "}")
-  limits.hold(limits.check("a cursor for this page", #object * 4 / 3, "max-cursor-bytes", limits.MAX_CURSOR_BYTES))
+  cursor.check_size(#object * 4 / 3)
   return base64.encode(object, #head)
 end
 end
@@ -1591,7 +1714,7 @@ function request.parse(keys, args)
     count = given.COUNT and limits.check("COUNT", number.positive("COUNT", given.COUNT), "max-count", limits.MAX_COUNT)
       or 20,
     bounds = order.ALL,
-    budget = 10000,
+    max_scan = 10000,
   }
   if given.MIN then
     result.bounds = number.bound(result.bounds, "MIN", given.MIN, 1)
@@ -1614,7 +1737,7 @@ function request.parse(keys, args)
     parts.repeated.count_filter(given)
   end
   if given.MAXSCAN then
-    result.budget = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
+    result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
   end
   return result
 end
@@ -1738,9 +1861,9 @@ end
 -- The page, how many entries it covers, and how many were skipped.
 local function read(sets, window, request)
   local source, skipped = parts.walk.start(sets, window, request.count + 1)
-  local entries, covered, ahead = {}, 0, source()
+  local hold, entries, covered, ahead = parts.budget.hold, {}, 0, source()
   while ahead and #entries < request.count do
-    limits.hold(#ahead.member)
+    hold(#ahead.member)
     entries[#entries + 1], covered, ahead = ahead, covered + ahead.copies, source()
   end
   return { entries = entries, has_more = ahead ~= nil }, covered, skipped
@@ -1750,8 +1873,8 @@ function plain.page(sets, request, range, window)
   local given = request.given
   if given.AROUND then
     parts.info.centre(sets, window, given.AROUND, request.count)
-  elseif request.is_merge and window.skip > request.budget then
-    parts.error.over_budget("OFFSET", request.budget)
+  elseif request.is_merge and window.skip > request.max_scan then
+    parts.error.over_max_scan("OFFSET", request.max_scan)
   end
   local skipped, page, covered = window.skip, nil, nil
   if #sets == 1 and not (given.WITHRANKS or given.WITHCURSORS or given.patterns) then

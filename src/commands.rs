@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use zpage_core::error::Error;
 use zpage_core::request::Command;
 
-use crate::api::{Context, Handler, Invocation, Loader, Str};
-use crate::attempt::{attempt, refuse};
-use crate::metadata;
-use crate::waiting::Room;
+use crate::api::{BlockPermit, Context, Failure, Handler, Invocation, Loader, Str};
+use crate::attempt::{attempt, reply_failure};
+use crate::{metadata, waiting};
 
 pub fn register(loader: &Loader) -> Result<(), String> {
     Nth::<0>::register(loader)?;
@@ -29,12 +27,14 @@ impl<const INDEX: usize> Nth<INDEX> {
 }
 
 impl<const INDEX: usize> Handler for Nth<INDEX> {
-    fn run(invocation: Invocation) {
-        answer(invocation, Self::COMMAND);
+    const IS_BLOCKING: bool = Self::COMMAND.waits();
+
+    fn run(invocation: Invocation, permit: Option<BlockPermit>) {
+        answer(invocation, permit, Self::COMMAND);
     }
 
-    fn apologize(ctx: Context) {
-        refuse(ctx, &Error::Panicked);
+    fn reply_failure(ctx: Context, failure: Failure) {
+        reply_failure(ctx, failure);
     }
 
     /// A call whose keys cannot be told fails in the same parser, before it reads any.
@@ -43,7 +43,11 @@ impl<const INDEX: usize> Handler for Nth<INDEX> {
     }
 }
 
-fn answer(invocation: Invocation, command: Command) {
-    let ctx = invocation.ctx;
-    attempt(invocation, command, None, |call, waiter| Room::park(ctx, command, call, waiter));
+fn answer(invocation: Invocation, permit: Option<BlockPermit>, command: Command) {
+    #[cfg(feature = "panic-probe")]
+    assert!(!invocation.argv.iter().any(|arg| arg.bytes() == b"zpage:panic"), "the probe went off");
+    match permit {
+        Some(permit) => waiting::start(invocation, permit, command),
+        None => _ = attempt(invocation, |call| call.run(command)),
+    }
 }

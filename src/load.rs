@@ -5,7 +5,6 @@ use std::ffi::{CStr, c_int};
 use zpage_core::limits::Limits;
 
 use crate::api::{Counter, Loader, Module, Str};
-use crate::waiting::Room;
 use crate::{commands, settings, stats};
 
 /// By version, since what is needed is a command's option and no function of the API.
@@ -37,7 +36,6 @@ impl Module for Zpage {
         loader.declare_stateless();
         commands::register(loader)?;
         settings::register(loader, &limits)?;
-        Room::reset();
         loader.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
         Ok(())
     }

@@ -20,7 +20,7 @@ pub fn register(loader: &Loader, defaults: &Limits) -> Result<(), String> {
     for setting in Setting::ALL {
         let value = &VALUES[setting as usize];
         value.store(defaults[setting], Relaxed);
-        if loader.has_settings() && !loader.add_setting(setting.name(), Setting::VALUES, value) {
+        if loader.has_settings() && !loader.add_setting(setting.name(), setting.values(), value) {
             return Err(format!("the server refused the setting {setting}"));
         }
     }

@@ -1,7 +1,7 @@
 //! The counters of `INFO zpage`.
 
-use zpage_core::Tally;
 use zpage_core::error::Error;
+use zpage_core::{Shortage, Tally};
 
 use crate::api::{Counter, PANICS};
 
@@ -17,11 +17,12 @@ static SEEKS: [Counter; 4] = [
 ];
 static EXAMINED: Counter = Counter::new(c"examined");
 static OUT_OF_BUDGET: Counter = Counter::new(c"out_of_budget");
+static OUT_OF_TIME: Counter = Counter::new(c"out_of_time");
 pub static WAITERS: Counter = Counter::new(c"waiters");
 pub static WAITS: Counter = Counter::new(c"waits");
 pub static WAKES: Counter = Counter::new(c"wakes");
 
-pub static ALL: [&Counter; 13] = [
+pub static ALL: [&Counter; 14] = [
     &PAGES,
     &ENTRIES,
     &REFUSED_CURSORS,
@@ -35,6 +36,7 @@ pub static ALL: [&Counter; 13] = [
     &WAITERS,
     &WAITS,
     &WAKES,
+    &OUT_OF_TIME,
 ];
 
 pub fn record(tally: &Tally, error: Option<&Error>) {
@@ -43,5 +45,9 @@ pub fn record(tally: &Tally, error: Option<&Error>) {
     REFUSED_CURSORS.add(matches!(error, Some(Error::InvalidCursor(..))).into());
     SEEKS.iter().zip(tally.seeks).for_each(|(counter, seeks)| counter.add(seeks));
     EXAMINED.add(tally.examined);
-    OUT_OF_BUDGET.add(tally.is_out_of_budget.into());
+    match tally.shortage {
+        Some(Shortage::Entries | Shortage::FilteredBytes) => OUT_OF_BUDGET.add(1),
+        Some(Shortage::Time) => OUT_OF_TIME.add(1),
+        None => {}
+    }
 }

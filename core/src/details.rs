@@ -4,7 +4,9 @@
 //! first. If they are too large to hold, that was a rehearsal, and each is read again as it is sent.
 
 use std::iter;
+use std::ops::Range;
 
+use crate::budget::Budget;
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, Reply};
@@ -17,36 +19,43 @@ const MOST_HELD_BYTES: usize = 8 << 20;
 
 pub struct Details<'r> {
     lookups: Vec<Lookup<'r>>,
-    /// For each pattern, its value for each entry. `None` if they are not held.
+    /// For each pattern, its value for each entry. `None` once they are too large to hold.
     columns: Option<Vec<Values>>,
+    held_bytes: usize,
 }
 
 impl<'r> Details<'r> {
     pub fn bind<'c: 'r>(paged: &mut Paged<'c, impl Keyspace>, patterns: &'r [Pattern]) -> Result<Self> {
-        let lookups = patterns.iter().map(|pattern| {
+        let mut lookups = Vec::new();
+        for pattern in patterns {
             let anchor = paged.anchor();
-            Lookup::bind(paged.keyspace, "GET", pattern, anchor)
-        });
-        Ok(Self { lookups: lookups.collect::<Result<_>>()?, columns: None })
+            lookups.push(Lookup::bind(paged.keyspace, "GET", pattern, anchor)?);
+        }
+        Ok(Self { lookups, columns: Some(Vec::new()), held_bytes: 0 })
     }
 
-    /// Fails if any value cannot be read.
-    pub fn read(&mut self, keyspace: &mut impl Keyspace, entries: &Entries) -> Result<()> {
-        let mut room = MOST_HELD_BYTES.min(entries.memory().room());
-        self.columns = Some(Vec::with_capacity(self.lookups.len()));
-        for lookup in &mut self.lookups {
-            let (mut members, mut column) =
-                (entries.members().peekable(), Values::with_capacity(entries.len(), 32));
-            while members.peek().is_some() {
-                lookup.read_chunk(keyspace, &mut members, &mut column)?;
-                if self.columns.is_none() || column.held() > room {
+    /// Reads the values of the next `rows` of `entries`, and fails if any cannot be read.
+    pub fn read(
+        &mut self,
+        keyspace: &mut impl Keyspace,
+        entries: &Entries,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        let (budget, mut scratch) = (entries.budget(), Values::default());
+        if let Some(columns) = &mut self.columns {
+            columns.resize_with(self.lookups.len(), || Values::with_capacity(entries.len(), 32));
+        }
+        for (index, lookup) in self.lookups.iter_mut().enumerate() {
+            let mut members = entries.slice(rows.clone()).map(|entry| entry.member);
+            while members.len() > 0 {
+                scratch.clear();
+                let column = self.columns.as_mut().map_or(&mut scratch, |columns| &mut columns[index]);
+                let before = column.held();
+                lookup.read_chunk(keyspace, &mut members, column, budget)?;
+                self.held_bytes += column.held() - before;
+                if self.held_bytes > MOST_HELD_BYTES.min(budget.room()) {
                     self.columns = None;
-                    column.clear();
                 }
-            }
-            room -= column.held();
-            if let Some(columns) = &mut self.columns {
-                columns.push(column);
             }
         }
         Ok(())
@@ -59,13 +68,14 @@ impl<'r> Details<'r> {
         reply: &mut impl Reply,
         index: usize,
         member: &[u8],
+        budget: &Budget,
     ) {
         if let Some(columns) = &self.columns {
             return columns.iter().for_each(|column| reply.bytes_or_nil(column.get(index)));
         }
         for lookup in &mut self.lookups {
             let mut value = Values::default();
-            match lookup.read_chunk(keyspace, &mut iter::once(member), &mut value) {
+            match lookup.read_chunk(keyspace, &mut iter::once(member), &mut value, budget) {
                 Ok(()) => reply.bytes_or_nil(value.get(0)),
                 // Only if another module has changed something since the rehearsal.
                 Err(error) => reply.error(&error.to_string()),

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
+use crate::budget::{Budget, Reservation};
 use crate::error::Result;
-use crate::memory::{Hold, Memory};
 use crate::order::{Direction, Entry, Score, Span};
 
 /// All members share one buffer, so a page costs two allocations and not one for each entry.
 pub struct Entries<'m> {
     bytes: Vec<u8>,
     slots: Vec<Slot>,
-    hold: Hold<'m>,
+    reservation: Reservation<'m>,
 }
 
 struct Slot {
@@ -33,12 +33,12 @@ impl<'m> Entries<'m> {
     /// More than this is not set aside before the entries turn out to exist.
     const MOST_EXPECTED: usize = 1024;
 
-    pub fn new(memory: &'m Memory, expected: usize) -> Self {
+    pub fn new(budget: &'m Budget, expected: usize) -> Self {
         let expected = expected.min(Self::MOST_EXPECTED);
         Self {
             bytes: Vec::with_capacity(expected * Self::USUAL_MEMBER_BYTES),
             slots: Vec::with_capacity(expected),
-            hold: memory.hold(),
+            reservation: budget.reserve(),
         }
     }
 
@@ -48,18 +48,18 @@ impl<'m> Entries<'m> {
 
     /// The memory that is held, which shrinks only by [`Self::clear`].
     pub fn bytes(&self) -> usize {
-        self.hold.bytes()
+        self.reservation.bytes()
     }
 
-    pub fn memory(&self) -> &'m Memory<'m> {
-        self.hold.memory()
+    pub fn budget(&self) -> &'m Budget<'m> {
+        self.reservation.budget()
     }
 
     #[inline(always)]
     pub fn push(&mut self, entry: Entry, copies: usize) -> Result<()> {
-        self.hold.add(entry.member.len() + size_of::<Slot>())?;
+        self.reservation.add(entry.member.len() + size_of::<Slot>())?;
         let start = self.bytes.len();
-        self.hold.append(&mut self.bytes, entry.member);
+        self.reservation.append(&mut self.bytes, entry.member);
         self.slots.push(Slot { score: entry.score, member: start..self.bytes.len(), copies });
         Ok(())
     }
@@ -77,8 +77,15 @@ impl<'m> Entries<'m> {
         self.get(self.len().checked_sub(1)?)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Entry<'_>> + Clone {
-        self.slots.iter().map(|slot| slot.entry(&self.bytes))
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator + Clone {
+        self.slice(0..self.len())
+    }
+
+    pub fn slice(
+        &self,
+        indexes: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator + Clone {
+        self.slots[indexes].iter().map(|slot| slot.entry(&self.bytes))
     }
 
     pub fn members(&self) -> impl Iterator<Item = &[u8]> + Clone {
@@ -134,6 +141,6 @@ impl<'m> Entries<'m> {
         // What one long member took would otherwise stay, and no longer be counted.
         self.bytes.shrink_to(2 * self.slots.len() * Self::USUAL_MEMBER_BYTES);
         self.slots.clear();
-        self.hold.release();
+        self.reservation.release();
     }
 }

@@ -32,8 +32,10 @@ pub enum Error {
     InvalidCursor(Quoted, CursorFault),
     /// A setting does not allow it.
     OverLimit(OverLimit),
-    /// This option would have to examine more entries than this budget.
-    OverBudget(Name, usize),
+    /// The call has used up these milliseconds of `zpage.max-call-ms`.
+    OutOfTime(usize),
+    /// This option would have to examine more entries than this `MAXSCAN`.
+    OverMaxScan(Name, usize),
     /// This option would have to filter more than [`MAX_FILTERED_BYTES`].
     OverFilteredBytes(Name),
     /// A key has a type that the call cannot use.
@@ -134,9 +136,12 @@ impl Display for Error {
             Self::BadTimeout(fault) => write!(f, "ERR timeout is {fault}"),
             Self::InvalidCursor(got, cause) => write!(f, "ERR invalid cursor, got {got}: {cause}"),
             Self::OverLimit(cause) => write!(f, "ERR {cause}"),
-            Self::OverBudget(option, budget) => write!(
+            Self::OutOfTime(limit) => {
+                write!(f, "ERR the time for this call exceeds {} ({limit})", Setting::MaxCallMs)
+            }
+            Self::OverMaxScan(option, max_scan) => write!(
                 f,
-                "ERR {option} needs more than MAXSCAN ({budget}) allows, raise that or page with a cursor"
+                "ERR {option} needs more than MAXSCAN ({max_scan}) allows, raise that or page with a cursor"
             ),
             Self::OverFilteredBytes(option) => write!(
                 f,

@@ -3,10 +3,16 @@
 //! The server's matcher is not in its API, and backtracks. This one keeps a bit for each number of
 //! the glob's steps that can have been matched so far, so no glob makes it read a byte twice.
 
+use std::convert::Infallible;
 use std::ops::RangeInclusive;
 
-use crate::error::Syntax;
+use crate::budget::Budget;
+use crate::error::{Result, Syntax};
 use crate::limits::MAX_PATTERN_BYTES;
+
+/// A test of one text is not interrupted before this much work, which covers any member that fits in a
+/// cursor by default.
+const WORK_PER_PART: usize = 16 << 20;
 
 /// A compiled glob. A *step* is what matches one byte: a literal, a `?` or a class.
 #[derive(Debug, PartialEq)]
@@ -14,6 +20,7 @@ pub struct Glob {
     steps: usize,
     /// For each 64 steps, what they accept.
     words: Vec<Word>,
+    bytes_per_part: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,8 +37,8 @@ impl Glob {
         if text.len() > MAX_PATTERN_BYTES {
             return Err(Syntax::LongPattern("MATCH"));
         }
-        let mut glob =
-            Self { steps: 0, words: vec![Word { enters: [0; 256], stars: 0 }; text.len() / 64 + 1] };
+        let words = vec![Word { enters: [0; 256], stars: 0 }; text.len() / 64 + 1];
+        let mut glob = Self { steps: 0, bytes_per_part: WORK_PER_PART / words.len(), words };
         loop {
             text = match text {
                 [] => break,
@@ -56,25 +63,41 @@ impl Glob {
 
     /// Whether all of `text` matches.
     pub fn matches(&self, text: &[u8]) -> bool {
+        let Ok(is_match) = self.matches_in_parts(text, || Ok::<(), Infallible>(()));
+        is_match
+    }
+
+    /// The same, but in a very long text it stops if the call's time runs out.
+    pub(crate) fn matches_within(&self, text: &[u8], budget: &Budget) -> Result<bool> {
+        self.matches_in_parts(text, || budget.begin(WORK_PER_PART))
+    }
+
+    #[inline]
+    fn matches_in_parts<E>(&self, text: &[u8], may_go_on: impl Fn() -> Result<(), E>) -> Result<bool, E> {
         let mut states = [0; MAX_PATTERN_BYTES / 64 + 1];
         let states = &mut states[..self.words.len()];
         states[0] = 1;
         let (last, goal) = (self.steps / 64, 1_u64 << (self.steps % 64));
-        for &byte in text {
-            if states[last] & self.words[last].stars & goal != 0 {
-                return true;
+        for (index, part) in text.chunks(self.bytes_per_part).enumerate() {
+            if index > 0 {
+                may_go_on()?;
             }
-            let (mut carry, mut alive) = (0, 0);
-            for (state, word) in states.iter_mut().zip(&self.words) {
-                let next = (*state << 1 | carry) & word.enters[usize::from(byte)] | *state & word.stars;
-                (carry, *state) = (*state >> 63, next);
-                alive |= next;
-            }
-            if alive == 0 {
-                return false;
+            for &byte in part {
+                if states[last] & self.words[last].stars & goal != 0 {
+                    return Ok(true);
+                }
+                let (mut carry, mut alive) = (0, 0);
+                for (state, word) in states.iter_mut().zip(&self.words) {
+                    let next = (*state << 1 | carry) & word.enters[usize::from(byte)] | *state & word.stars;
+                    (carry, *state) = (*state >> 63, next);
+                    alive |= next;
+                }
+                if alive == 0 {
+                    return Ok(false);
+                }
             }
         }
-        states[last] & goal != 0
+        Ok(states[last] & goal != 0)
     }
 
     /// The work for each byte of a text, where a short glob takes 1.

@@ -1,7 +1,7 @@
 //! What the core asks of a server: its keys, a sorted set, and a place for the reply.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::error::Result;
 use crate::order::{Direction, Entry, Score, Side};
@@ -37,17 +37,23 @@ pub trait Keyspace {
         each: impl FnMut(Option<&[u8]>),
     ) -> Result<()>;
 
-    /// Passes on every member of a set or a sorted set, in any order and perhaps twice.
-    fn members(&mut self, key: &[u8], each: impl FnMut(&[u8]) -> Result<()>) -> Result<()>;
+    /// Passes on every member of a sorted set.
+    fn sorted_set_members(&mut self, key: &[u8], each: impl FnMut(&[u8]) -> Result<()>) -> Result<()>;
 
     /// Whether [`Reader::Caller`] can be had.
     fn can_read_as_caller(&self) -> bool;
+
+    /// Whether the caller's ACL now forbids a call that it allowed when the call came.
+    fn is_denied(&self, argv: &[Self::Name]) -> bool;
 
     /// Whether keys belong to slots.
     fn is_cluster(&self) -> bool;
 
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
+
+    /// The clock by which a call's time is measured.
+    fn instant() -> Instant;
 }
 
 /// The types of key that matter here.
@@ -82,7 +88,9 @@ pub enum Read {
     Get,
     Hget,
     Mget,
+    Smembers,
     Smismember,
+    Sscan,
     Type,
     Zmscore,
 }

@@ -2,7 +2,8 @@
 //!
 //! A call flows one way. Its arguments become a [`request`]. `page` finds the entries, by one `walk`
 //! through the [`order`] that a `filter` may wrap. `reply` writes them, with the values of `GET`.
-//! [`Call`] ties these together, over the traits in [`host`].
+//! [`Call`] ties these together, over the traits in [`host`], and [`wait`] keeps the calls that wait. All of a
+//! call's work is charged to its `budget`.
 //!
 //! Each module imports only from those that are declared above it.
 
@@ -16,10 +17,11 @@ pub mod order;
 
 pub mod error;
 
+mod budget;
+
 pub mod cursor;
 pub mod glob;
 pub mod host;
-mod memory;
 pub mod pattern;
 pub mod slot;
 mod values;
@@ -42,6 +44,9 @@ mod reply;
 
 mod call;
 
-pub use call::{Call, Waiter};
+pub mod wait;
+
+pub use budget::Shortage;
+pub use call::Call;
 pub use paged::Tally;
 pub use walk::SeekKind;

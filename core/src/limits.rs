@@ -20,6 +20,8 @@ pub const MAX_FILTERED_BYTES: usize = 1 << 29;
 /// A limit that the operator can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
+    /// The milliseconds for which a call may hold the server, or 0 for no limit.
+    MaxCallMs,
     /// The largest `COUNT`.
     MaxCount,
     /// The longest cursor that is read or written.
@@ -34,14 +36,24 @@ pub enum Setting {
 
 impl Setting {
     /// In the order of declaration, so that `setting as usize` indexes it.
-    pub const ALL: [Self; 5] =
-        [Self::MaxCount, Self::MaxCursorBytes, Self::MaxKeys, Self::MaxPageBytes, Self::MaxScan];
-    /// The values that any setting may take.
-    pub const VALUES: RangeInclusive<usize> = 1..=i32::MAX as usize;
+    pub const ALL: [Self; 6] = [
+        Self::MaxCallMs,
+        Self::MaxCount,
+        Self::MaxCursorBytes,
+        Self::MaxKeys,
+        Self::MaxPageBytes,
+        Self::MaxScan,
+    ];
+
+    /// The values that it may take.
+    pub fn values(self) -> RangeInclusive<usize> {
+        usize::from(self != Self::MaxCallMs)..=i32::MAX as usize
+    }
 
     /// The name without the `zpage.` that the server puts before it.
     pub fn name(self) -> &'static str {
         match self {
+            Self::MaxCallMs => "max-call-ms",
             Self::MaxCount => "max-count",
             Self::MaxCursorBytes => "max-cursor-bytes",
             Self::MaxKeys => "max-keys",
@@ -52,6 +64,7 @@ impl Setting {
 
     fn default(self) -> usize {
         match self {
+            Self::MaxCallMs => 0,
             Self::MaxCount => 10_000,
             Self::MaxCursorBytes => 1 << 20,
             Self::MaxKeys => 1024,
@@ -88,9 +101,9 @@ impl Limits {
             limits.0[setting as usize] = str::from_utf8(value)
                 .ok()
                 .and_then(|text| text.parse().ok())
-                .filter(|number| Setting::VALUES.contains(number))
+                .filter(|number| setting.values().contains(number))
                 .ok_or_else(|| {
-                    let (name, (min, max)) = (setting.name(), Setting::VALUES.into_inner());
+                    let (name, (min, max)) = (setting.name(), setting.values().into_inner());
                     format!("{name} takes an integer from {min} to {max}, got {}", Quoted::new(value))
                 })?;
         }
@@ -153,9 +166,13 @@ mod tests {
     #[test]
     fn a_bad_argument_is_named() {
         for (args, start) in [
-            (&["count", "5"][..], "unknown module argument 'count', expected one of max-count, "),
+            (
+                &["count", "5"][..],
+                "unknown module argument 'count', expected one of max-call-ms, max-count, ",
+            ),
             (&["max-count"], "max-count takes an integer from 1 to 2147483647, got ''"),
             (&["max-count", "0"], "max-count takes an integer from 1 to 2147483647, got '0'"),
+            (&["max-call-ms", "-1"], "max-call-ms takes an integer from 0 to 2147483647, got '-1'"),
             (&["max-cursor-bytes", "1mb"], "max-cursor-bytes takes an integer"),
         ] {
             let error = Limits::from_module_args(args).unwrap_err();

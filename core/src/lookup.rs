@@ -6,6 +6,7 @@
 
 use std::iter;
 
+use crate::budget::{Budget, COMMAND_WORK};
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, Kind, Read, Reader};
 use crate::pattern::Pattern;
@@ -19,7 +20,7 @@ const CHUNK_BYTES: usize = 256 << 10;
 
 pub struct Lookup<'r> {
     option: &'static str,
-    pattern: &'r Pattern<'r>,
+    pattern: &'r Pattern,
     way: Way<'r>,
     anchor: Option<&'r [u8]>,
 }
@@ -51,9 +52,9 @@ impl<'r> Lookup<'r> {
         let way = match shared {
             Some(key) if is_hash(keyspace, option, key, anchor)? => Way::Shared(key),
             _ if slot.is_some() && slot != pattern.slot() => {
-                return Err(Error::PatternLeavesSlot(option, Quoted::new(pattern.text)));
+                return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
             }
-            _ => pattern.field.map_or(Way::Mget, Way::Field),
+            _ => pattern.field().map_or(Way::Mget, Way::Field),
         };
         Ok(Self { option, pattern, way, anchor })
     }
@@ -64,7 +65,9 @@ impl<'r> Lookup<'r> {
         keyspace: &mut impl Keyspace,
         members: &mut impl Iterator<Item = &'m [u8]>,
         into: &mut Values,
+        budget: &Budget,
     ) -> Result<()> {
+        budget.begin(COMMAND_WORK)?;
         let (caller, first, held) = (Reader::Caller(self.option), into.len(), into.bytes());
         let expected = members.size_hint().0.min(CHUNK_KEYS);
         let mut keys = Values::with_capacity(expected, self.pattern.text.len() + 16);
@@ -82,6 +85,7 @@ impl<'r> Lookup<'r> {
                 Way::Shared(hash) => keyspace.read(caller, Read::Hget, [hash, member].into_iter(), push)?,
             }
         }
+        budget.work(keys.len() * COMMAND_WORK + keys.bytes() + unread_bytes + into.bytes() - held);
         match self.way {
             Way::Mget => self.read_strings(keyspace, &keys, into)?,
             Way::Shared(_) => return Ok(()),
@@ -142,4 +146,11 @@ pub fn confirm_absent<'a>(
         return Ok(());
     }
     keyspace.read(Reader::Module, Read::Exists, keys.chain(anchor), |_| {})
+}
+
+/// Whether the slot of `key` may be on its way to another node. The server refuses a
+/// command on several keys then if one is absent, and that costs less than asking about all of a call's keys.
+pub fn may_be_migrating(keyspace: &mut impl Keyspace, key: &[u8]) -> bool {
+    let is_refused = |absent: Vec<u8>| confirm_absent(keyspace, iter::once(&*absent), Some(key)).is_err();
+    slot::sibling(key, b"\0zpage:absent").is_none_or(is_refused)
 }

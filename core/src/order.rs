@@ -65,7 +65,7 @@ pub struct Entry<'a> {
 }
 
 /// An entry that owns its member, and need not be in any set: where a walk stands.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
     pub(crate) score: Score,
     pub(crate) member: Vec<u8>,

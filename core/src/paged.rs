@@ -2,9 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::error::Result;
+use crate::budget::{Budget, ENTRY_WORK, Shortage};
+use crate::error::{Error, Result};
 use crate::host::Keyspace;
-use crate::memory::Memory;
 use crate::walk::Seeker;
 
 /// What a call did, for the server's statistics.
@@ -16,20 +16,31 @@ pub struct Tally {
     pub seeks: [usize; 4],
     /// The entries that filters examined, counted as for `MAXSCAN`.
     pub examined: usize,
-    /// Whether its budget ran out.
-    pub is_out_of_budget: bool,
+    /// What it ran out of, if that stopped it.
+    pub shortage: Option<Shortage>,
+}
+
+impl Tally {
+    /// Copies from a call's budget what it has spent.
+    #[inline]
+    pub(crate) fn settle(&mut self, budget: &Budget, error: Option<&Error>) {
+        self.examined = budget.examined();
+        self.shortage =
+            if let Some(Error::OutOfTime(_)) = error { Some(Shortage::Time) } else { budget.shortage() };
+    }
 }
 
 pub struct Paged<'c, K: Keyspace> {
     pub keyspace: &'c mut K,
     /// At least one, and none twice.
     pub keys: &'c [K::Name],
-    pub memory: &'c Memory<'c>,
+    pub budget: &'c Budget<'c>,
     pub tally: &'c mut Tally,
 }
 
 impl<'c, K: Keyspace> Paged<'c, K> {
     pub fn open<'a>(&mut self) -> Result<Sets<'_, 'a, K::Set<'_>>> {
+        self.budget.work(self.keys.len() * ENTRY_WORK);
         let mut seekers = Vec::with_capacity(self.keys.len());
         self.keyspace.open(self.keys, |set| seekers.push(Seeker::new(set)))?;
         Ok(Sets { seekers, tally: self.tally })
@@ -67,4 +78,17 @@ impl<S> Drop for Sets<'_, '_, S> {
             self.tally.seeks[kind as usize] += 1;
         }
     }
+}
+
+/// The indexes of `keys` without those that repeat an earlier name, in order.
+pub fn distinct(keys: &[impl AsRef<[u8]>]) -> Vec<usize> {
+    // By a checksum first, which is far cheaper to compare than names that start alike.
+    let checksum = |key: &[u8]| key.iter().fold(0_u32, |sum, &byte| sum.rotate_left(5) ^ u32::from(byte));
+    let mut sorted: Vec<_> =
+        keys.iter().map(AsRef::as_ref).zip(0..).map(|(key, at)| (checksum(key), key, at)).collect();
+    sorted.sort_unstable();
+    sorted.dedup_by_key(|&mut (sum, key, _)| (sum, key));
+    let mut is_first = vec![false; keys.len()];
+    sorted.into_iter().for_each(|(_, _, at): (u32, &[u8], usize)| is_first[at] = true);
+    (0..keys.len()).filter(|&at| is_first[at]).collect()
 }

@@ -9,48 +9,46 @@ use crate::slot;
 
 /// A pattern, split at its syntax.
 #[derive(Debug, PartialEq)]
-pub struct Pattern<'a> {
-    pub(crate) text: &'a [u8],
-    prefix: &'a [u8],
-    suffix: &'a [u8],
-    /// The field of a hash, or `None` to read a string.
-    pub(crate) field: Option<&'a [u8]>,
+pub struct Pattern {
+    pub(crate) text: Vec<u8>,
+    /// Where the `*` for the member is.
+    star: usize,
+    /// Where the `->` before a hash's field is. Without one, the pattern names a string.
+    arrow: Option<usize>,
 }
 
-impl<'a> Pattern<'a> {
+impl Pattern {
     /// `option` is named in the error.
-    pub fn parse(option: &'static str, text: &'a [u8]) -> Result<Self, Syntax> {
+    pub fn parse(option: &'static str, text: &[u8]) -> Result<Self, Syntax> {
         if text.len() > MAX_PATTERN_BYTES {
             return Err(Syntax::LongPattern(option));
         }
-        let (prefix, rest) =
-            split_once(text, b"*").ok_or_else(|| Syntax::NoStar(option, Quoted::new(text)))?;
+        let star = text.iter().position(|&byte| byte == b'*');
+        let star = star.ok_or_else(|| Syntax::NoStar(option, Quoted::new(text)))?;
         // As in `SORT`, an arrow with nothing after it is part of the key.
-        Ok(match split_once(rest, b"->").filter(|(_, field)| !field.is_empty()) {
-            Some((suffix, field)) => Self { text, prefix, suffix, field: Some(field) },
-            None => Self { text, prefix, suffix: rest, field: None },
-        })
+        let arrow = (star..text.len().saturating_sub(2)).find(|&at| text[at..].starts_with(b"->"));
+        Ok(Self { text: text.to_vec(), star, arrow })
     }
 
     /// The parts that make up the key of `member`.
     pub fn key<'k>(&'k self, member: &'k [u8]) -> [&'k [u8]; 3] {
-        [self.prefix, member, self.suffix]
+        [&self.text[..self.star], member, &self.text[self.star + 1..self.arrow.unwrap_or(self.text.len())]]
+    }
+
+    /// The field of a hash, or `None` to read a string.
+    pub fn field(&self) -> Option<&[u8]> {
+        self.arrow.map(|arrow| &self.text[arrow + 2..])
     }
 
     /// The `key` of a pattern `key->*`, which may be one hash with a field for each member.
-    pub fn shared_key(&self) -> Option<&'a [u8]> {
-        self.prefix.strip_suffix(b"->").filter(|_| self.prefix.len() + 1 == self.text.len())
+    pub fn shared_key(&self) -> Option<&[u8]> {
+        self.text.strip_suffix(b"->*").filter(|_| self.star + 1 == self.text.len())
     }
 
     /// The cluster slot of its keys, if that is the same whatever the member.
     pub fn slot(&self) -> Option<u16> {
-        slot::of_prefix(self.prefix)
+        slot::of_prefix(&self.text[..self.star])
     }
-}
-
-fn split_once<'a>(bytes: &'a [u8], separator: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let at = bytes.windows(separator.len()).position(|window| window == separator)?;
-    Some((&bytes[..at], &bytes[at + separator.len()..]))
 }
 
 #[cfg(test)]
@@ -70,7 +68,7 @@ mod tests {
         ] {
             let pattern = Pattern::parse("GET", text.as_bytes()).unwrap();
             assert_eq!(
-                (pattern.key(b"*->m").concat(), pattern.field, pattern.shared_key()),
+                (pattern.key(b"*->m").concat(), pattern.field(), pattern.shared_key()),
                 (key.into(), field.map(str::as_bytes), shared.map(str::as_bytes)),
                 "{text}"
             );

@@ -1,57 +1,149 @@
-//! The shape of a reply. [`Cursors::of`] does what can fail, so that sending cannot.
+//! The shape of a reply. [`send`] first does all that can fail, so that a reply that has begun is finished.
 
+use std::ops::Range;
+
+use crate::budget::{Budget, ENTRY_WORK, Reservation};
 use crate::cursor::{self, Encoder};
 use crate::details::Details;
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
-use crate::memory::{Hold, Memory};
-use crate::order::Entry;
+use crate::order::{Entry, Position};
 use crate::page::{Info, Items, Next, Page};
+use crate::paged::Paged;
 use crate::request::{Extras, Request};
 use crate::values::Values;
+
+/// Writing a byte of a cursor takes about this many times the work of copying it.
+const ENCODING_WORK: usize = 4;
 
 /// Whether the items are just what a set lists, since passing that on is a mere copy.
 pub fn may_relay(extras: &Extras, reply: &impl Reply) -> bool {
     !extras.is_more_than_zrange() && (!extras.scores || reply.can_relay_scores())
 }
 
-/// The cursors of a reply, each encoded once.
-pub struct Cursors<'m> {
-    /// They start with one for each entry, if those were asked for.
-    texts: Values,
-    /// Indexes into `texts`.
-    next: Option<usize>,
-    ends: [Option<usize>; 2],
-    hold: Hold<'m>,
-}
+/// Sends a page with all that the request asks for. Nothing has been sent if it fails.
+pub fn send<K: Keyspace>(
+    paged: &mut Paged<K>,
+    request: &Request,
+    mut page: Page<K::Listing>,
+    details: &mut Details,
+    reply: &mut impl Reply<Listing = K::Listing>,
+) -> Result<()> {
+    let (extras, budget) = (&request.extras, paged.budget);
+    let mut cursors = Cursors::new(&page, request, budget);
+    if extras.cursors {
+        page.for_rows(request, |entries, rows| cursors.add_rows(entries, rows))?;
+    }
+    if !extras.patterns.is_empty() {
+        page.for_rows(request, |entries, rows| details.read(paged.keyspace, entries, rows))?;
+    }
+    let (next, ends) = cursors.add_edges(&page, request)?;
 
-impl<'m> Cursors<'m> {
-    pub fn of<L>(page: &Page<L>, request: &Request, limits: &Limits, memory: &'m Memory) -> Result<Self> {
-        let each = if request.extras.cursors { page.items.len() } else { 0 };
-        let texts = Values::with_capacity(each.max(1), 128);
-        let mut cursors = Self { texts, next: None, ends: [None; 2], hold: memory.hold() };
-        let mut encoder = Encoder::new(request.display, page.pin, limits);
-        let edge = matches!(page.next, Next::Edge).then(|| usize::from(!request.is_backward()));
-
-        if let (1.., Items::Copied(entries)) = (each, &page.items) {
-            entries.iter().try_for_each(|entry| cursors.add(&mut encoder, entry).map(drop))?;
-            cursors.ends = [Some(0), Some(each - 1)];
-        } else if let Some(ends) = page.items.ends() {
-            for end in (0..2).filter(|&end| request.extras.info || edge == Some(end)) {
-                cursors.ends[end] = Some(cursors.add(&mut encoder, ends[end])?);
+    budget.stop_clock();
+    reply.array(2 + usize::from(page.info.is_some()));
+    reply.bytes(cursors.get(next).unwrap_or(cursor::NONE.as_bytes()));
+    match &page.items {
+        Items::Relayed(relayed) => reply.relay(&relayed.listing),
+        Items::Copied(entries) if extras.is_more_than_zrange() => {
+            let Extras { scores, ranks, cursors: with_cursors, ref patterns, .. } = *extras;
+            let width =
+                1 + usize::from(scores) + usize::from(ranks) + usize::from(with_cursors) + patterns.len();
+            reply.array(entries.len());
+            for shown in 0..entries.len() {
+                let index = if request.is_backward() { entries.len() - 1 - shown } else { shown };
+                let entry = entries.get(index).expect("the index is within the page");
+                reply.array(width);
+                reply.bytes(entry.member);
+                if scores {
+                    reply.score(entry.score);
+                }
+                if ranks {
+                    reply.integer(page.ranks[index]);
+                }
+                if with_cursors {
+                    reply.bytes_or_nil(cursors.get(Some(index)));
+                }
+                details.send(paged.keyspace, reply, index, entry.member, budget);
             }
         }
-        cursors.next = match &page.next {
-            Next::At(position) => Some(cursors.add(&mut encoder, position.entry())?),
-            Next::Edge | Next::Nowhere => edge.and_then(|edge| cursors.ends[edge]),
-        };
-        Ok(cursors)
+        Items::Copied(entries) if request.is_backward() => {
+            send_as_zrange(reply, entries.iter().rev(), extras.scores)
+        }
+        Items::Copied(entries) => send_as_zrange(reply, entries.iter(), extras.scores),
+    }
+    if let Some(info) = page.info {
+        send_info(reply, info, ends.map(|end| cursors.get(end)));
+    }
+    paged.tally.page = Some(page.items.len());
+    Ok(())
+}
+
+/// Sends a page without entries or info, whose walk goes on from `position`.
+pub fn send_empty(
+    reply: &mut impl Reply,
+    request: &Request,
+    position: Option<&Position>,
+    limits: &Limits,
+) -> Result<()> {
+    let mut next = Vec::new();
+    match position {
+        Some(position) => Encoder::new(request.display, None, limits).encode(position.entry(), &mut next)?,
+        None => next.extend(cursor::NONE.as_bytes()),
+    }
+    reply.array(2);
+    reply.bytes(&next);
+    reply.array(0);
+    Ok(())
+}
+
+/// The cursors of a reply, each encoded once. They start with one for each entry, if those were asked for.
+struct Cursors<'b> {
+    encoder: Encoder<'b>,
+    texts: Values,
+    reservation: Reservation<'b>,
+}
+
+impl<'b> Cursors<'b> {
+    fn new<L>(page: &Page<L>, request: &Request, budget: &'b Budget) -> Self {
+        let expected = if request.extras.cursors { page.items.len().max(1) } else { 1 };
+        Self {
+            encoder: Encoder::new(request.display, page.pin, budget.limits),
+            texts: Values::with_capacity(expected, 128),
+            reservation: budget.reserve(),
+        }
     }
 
-    pub fn next(&self) -> &[u8] {
-        self.get(self.next).unwrap_or(cursor::NONE.as_bytes())
+    fn add_rows(&mut self, entries: &Entries, rows: Range<usize>) -> Result<()> {
+        for entry in entries.slice(rows) {
+            entries.budget().begin(ENTRY_WORK + ENCODING_WORK * entry.member.len())?;
+            self.add(entry)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the indexes of the reply's own cursor, and of those of the first and the last entry shown.
+    fn add_edges<L>(
+        &mut self,
+        page: &Page<L>,
+        request: &Request,
+    ) -> Result<(Option<usize>, [Option<usize>; 2])> {
+        let edge = matches!(page.next, Next::Edge).then(|| usize::from(!request.is_backward()));
+        let mut ends = [None; 2];
+        if request.extras.cursors && page.items.len() > 0 {
+            ends = [Some(0), Some(page.items.len() - 1)];
+            ends.rotate_left(request.is_backward().into());
+        } else if let Some(entries) = page.items.ends(request) {
+            for end in (0..2).filter(|&end| page.info.is_some() || edge == Some(end)) {
+                ends[end] = Some(self.add(entries[end])?);
+            }
+        }
+        let next = match &page.next {
+            Next::At(position) => Some(self.add(position.entry())?),
+            Next::Edge | Next::Nowhere => edge.and_then(|edge| ends[edge]),
+        };
+        Ok((next, ends))
     }
 
     fn get(&self, index: Option<usize>) -> Option<&[u8]> {
@@ -59,81 +151,21 @@ impl<'m> Cursors<'m> {
     }
 
     #[inline]
-    fn add(&mut self, encoder: &mut Encoder, entry: Entry) -> Result<usize> {
-        self.texts.push_with(|text| encoder.encode(entry, text))?;
-        self.hold.add(self.texts.held() - self.hold.bytes())?;
+    fn add(&mut self, entry: Entry) -> Result<usize> {
+        self.texts.push_with(|text| self.encoder.encode(entry, text))?;
+        self.reservation.add(self.texts.held() - self.reservation.bytes())?;
         Ok(self.texts.len() - 1)
     }
 }
 
-/// All that a reply is made of.
-pub struct Answer<'a, L> {
-    pub extras: &'a Extras<'a>,
-    pub page: &'a Page<'a, L>,
-    pub cursors: &'a Cursors<'a>,
-}
-
-impl<L> Answer<'_, L> {
-    pub fn send(
-        &self,
-        reply: &mut impl Reply<Listing = L>,
-        details: &mut Details,
-        keyspace: &mut impl Keyspace,
-    ) {
-        send_head(reply, self.cursors.next(), self.page.info);
-        match &self.page.items {
-            Items::Relayed(relayed) => reply.relay(&relayed.listing),
-            Items::Copied(entries) if self.extras.is_more_than_zrange() => {
-                self.send_rows(reply, entries, details, keyspace)
-            }
-            Items::Copied(entries) => send_as_zrange(reply, entries, self.extras.scores),
-        }
-        send_info(reply, self.page.info, self.cursors.ends.map(|end| self.cursors.get(end)));
-    }
-
-    fn send_rows(
-        &self,
-        reply: &mut impl Reply,
-        entries: &Entries,
-        details: &mut Details,
-        keyspace: &mut impl Keyspace,
-    ) {
-        let Extras { scores, ranks, cursors, ref patterns, .. } = *self.extras;
-        let width = 1 + usize::from(scores) + usize::from(ranks) + usize::from(cursors) + patterns.len();
-        reply.array(entries.len());
-        for (index, entry) in entries.iter().enumerate() {
-            reply.array(width);
-            reply.bytes(entry.member);
-            if scores {
-                reply.score(entry.score);
-            }
-            if ranks {
-                reply.integer(self.page.ranks[index]);
-            }
-            if cursors {
-                reply.bytes_or_nil(self.cursors.texts.get(index));
-            }
-            details.send(keyspace, reply, index, entry.member);
-        }
-    }
-}
-
-/// A page without entries.
-pub fn send_empty(reply: &mut impl Reply, next: &[u8], info: Option<Info>) {
-    send_head(reply, next, info);
-    reply.array(0);
-    send_info(reply, info, [None; 2]);
-}
-
-fn send_head(reply: &mut impl Reply, next: &[u8], info: Option<Info>) {
-    reply.array(2 + usize::from(info.is_some()));
-    reply.bytes(next);
-}
-
-fn send_as_zrange(reply: &mut impl Reply, entries: &Entries, with_scores: bool) {
+fn send_as_zrange<'a>(
+    reply: &mut impl Reply,
+    entries: impl ExactSizeIterator<Item = Entry<'a>>,
+    with_scores: bool,
+) {
     let is_paired = with_scores && reply.is_resp3();
     reply.array(entries.len() * if with_scores && !is_paired { 2 } else { 1 });
-    for entry in entries.iter() {
+    for entry in entries {
         if is_paired {
             reply.array(2);
         }
@@ -144,8 +176,7 @@ fn send_as_zrange(reply: &mut impl Reply, entries: &Entries, with_scores: bool) 
     }
 }
 
-fn send_info(reply: &mut impl Reply, info: Option<Info>, [first, last]: [Option<&[u8]>; 2]) {
-    let Some(info) = info else { return };
+fn send_info(reply: &mut impl Reply, info: Info, [first, last]: [Option<&[u8]>; 2]) {
     reply.map(6);
     for (name, count) in [("total", info.total), ("offset", info.offset)] {
         reply.bytes(name.as_bytes());

@@ -12,6 +12,12 @@ pub fn of_prefix(prefix: &[u8]) -> Option<u16> {
     hash_tag(prefix).map(of_tag)
 }
 
+/// Another name in the slot of `key`, unless its braces rule that out.
+pub(crate) fn sibling(key: &[u8], suffix: &[u8]) -> Option<Vec<u8>> {
+    let name = [b"{", hash_tag(key).unwrap_or(key), b"}", suffix].concat();
+    (of_key(&name) == of_key(key)).then_some(name)
+}
+
 /// Only the first pair of braces counts, so nothing that is appended can change a key's tag.
 fn hash_tag(key: &[u8]) -> Option<&[u8]> {
     let rest = &key[key.iter().position(|&byte| byte == b'{')? + 1..];

@@ -2,14 +2,13 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
-use zpage_core::Call;
 use zpage_core::cursor::{Cursor, Encoder};
 use zpage_core::error::Error;
 use zpage_core::glob::Glob;
 use zpage_core::limits::{Limits, Setting};
 use zpage_core::order::Direction;
 use zpage_core::pattern::Pattern;
-use zpage_core::request::Command;
+use zpage_core::request::{Command, Request};
 use zpage_core::slot;
 
 fn words(input: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -19,15 +18,13 @@ fn words(input: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Takes the arguments of any command, parted by spaces.
 pub fn check_arguments(input: &[u8]) {
     let argv: Vec<&[u8]> = [b"name".as_slice()].into_iter().chain(words(input)).collect();
-    let limits = Limits([50, 200, 4, 1000, 100]);
+    let limits = Limits([0, 50, 200, 4, 1000, 100]);
     for command in Command::ALL {
-        match Call::parse(command, &argv, &limits) {
-            Ok(call) => {
+        match Request::parse(command, &argv, &limits) {
+            Ok((keys, _)) => {
                 // The keys that are read are the keys that the server was told of.
-                let declared = &argv[command.key_positions(&argv).unwrap()];
-                assert!(call.keys().iter().all(|key| declared.contains(key)));
-                assert!(declared.iter().all(|key| call.keys().contains(key)));
-                assert!((1..=limits[Setting::MaxKeys]).contains(&declared.len()));
+                assert_eq!(keys, command.key_positions(&argv).unwrap());
+                assert!((1..=limits[Setting::MaxKeys]).contains(&argv[keys].len()));
             }
             Err(error) => check_error(&error),
         }

@@ -110,13 +110,18 @@ local function score_json(score)
 end
 
 --- Fails rather than hand out a cursor that `decode` would refuse as too long.
+---@param bytes number
+function cursor.check_size(bytes)
+  limits.check("a cursor for this page", bytes, "max-cursor-bytes", limits.MAX_CURSOR_BYTES)
+end
+
 ---@param entry Point
 ---@param display Direction
 ---@param pin? number
 ---@return string
 function cursor.encode(entry, display, pin)
   local name, member = ',"member":"', entry.member or ""
-  limits.check("a cursor for this page", #member, "max-cursor-bytes", limits.MAX_CURSOR_BYTES)
+  cursor.check_size(#member)
   if not member:find('^[^%c"\\\128-\255]*$') then
     local json = require("json")
     if json.is_utf8(member) then
@@ -130,7 +135,7 @@ function cursor.encode(entry, display, pin)
     .. member
     .. (display < 0 and '","rev":true' or '","rev":false')
     .. (pin and ',"snapshot_at":' .. score_json(pin) .. "}" or "}")
-  limits.hold(limits.check("a cursor for this page", #object * 4 / 3, "max-cursor-bytes", limits.MAX_CURSOR_BYTES))
+  cursor.check_size(#object * 4 / 3)
   return base64.encode(object, #head)
 end
 

@@ -1,8 +1,32 @@
 -- Items that hold more than `ZRANGE` gives, with the values of `GET`. A nil would end an array, so it is
 -- false here.
 
-local cursor, limits = require("cursor"), require("limits")
+local budget, cursor, limits = require("budget"), require("cursor"), require("limits")
 local details = {}
+
+-- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
+local MOST_BYTES_PER_BYTE, LEAST_OVERHEAD, MOST_OVERHEAD = 8, 48, 200
+
+--- Charges for the entries' cursors from their sizes. Encoding is slow, so a refusal must come before it.
+---@param entries Entry[]
+local function reserve_cursors(entries)
+  local total, longest = 0, 0
+  for _, entry in ipairs(entries) do
+    total, longest = total + #entry.member, math.max(longest, #entry.member)
+  end
+  cursor.check_size(longest * 4 / 3)
+  budget.hold(total * 4 / 3 + #entries * LEAST_OVERHEAD)
+  if
+    total * MOST_BYTES_PER_BYTE > budget.room()
+    or longest * MOST_BYTES_PER_BYTE + MOST_OVERHEAD > limits.MAX_CURSOR_BYTES
+  then
+    for _, entry in ipairs(entries) do
+      local size = require("json").member_size(entry.member)
+      cursor.check_size(size * 4 / 3)
+      budget.hold((size - #entry.member) * 4 / 3)
+    end
+  end
+end
 
 --- An array for each entry.
 ---@param page Page
@@ -11,6 +35,9 @@ local details = {}
 ---@return table[]
 function details.rows(page, request, lookups)
   local given, items = request.given, {}
+  if given.WITHCURSORS then
+    reserve_cursors(page.entries)
+  end
   for index, entry in ipairs(page.entries) do
     ---@type (string|integer|false)[]
     local row = { entry.member }
@@ -19,7 +46,7 @@ function details.rows(page, request, lookups)
     row[#row + 1] = given.WITHCURSORS and cursor.encode(entry, request.display, page.pin)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
-      limits.hold(#(value or ""))
+      budget.hold(#(value or ""))
       row[#row + 1] = value
     end
     items[index] = row

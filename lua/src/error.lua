@@ -50,9 +50,9 @@ function errors.unknown_option(arg)
 end
 
 ---@param option string
----@param budget integer
-function errors.over_budget(option, budget)
-  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, budget))
+---@param max_scan integer
+function errors.over_max_scan(option, max_scan)
+  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan))
 end
 
 --- Why the server refused a script's command. Each version has its own words.

@@ -6,12 +6,10 @@
 ---@field sets Set[]
 ---@field range Span
 ---@field request Request
----@field allowance number What walking may still cost. Then the shortcut is taken, or the budget is out.
 ---@field shortcut? { roster: integer, cost: integer }
 ---@field listed? Entry[] What the shortcut gave, in ascending order, once it has been taken.
----@field has_examined? boolean
 
-local host, limits, order, seek = require("host"), require("limits"), require("order"), require("seek")
+local budget, host, order, seek = require("budget"), require("host"), require("order"), require("seek")
 local sieve, walk = require("sieve"), require("walk")
 local filter = {}
 
@@ -23,11 +21,11 @@ local LARGEST_BATCH, BATCH_BYTES = 256, 262144
 ---@param request Request
 ---@return Finder
 function filter.new(bound, sets, range, request)
-  local self = { sieve = bound, sets = sets, range = range, request = request, allowance = request.budget }
+  local self = { sieve = bound, sets = sets, range = range, request = request }
   for index, roster in ipairs(bound.rosters) do
     local cost = roster.len * #request.keys
-    if roster.is_in and cost <= self.allowance then
-      self.shortcut, self.allowance = { roster = index, cost = cost }, cost
+    if roster.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
+      self.shortcut = { roster = index, cost = cost }
     end
   end
   return self
@@ -45,7 +43,7 @@ local function look_up(self, members)
         local entry = by_score[score] or { score = score, member = members[index], text = text, copies = 0 }
         found[index], by_score[score], entry.copies = by_score, entry, entry.copies + 1
         if entry.copies == 1 and order.contains(self.range, entry) then
-          limits.hold(#entry.member)
+          budget.hold(#entry.member)
           self.listed[#self.listed + 1] = entry
         end
       end
@@ -96,12 +94,12 @@ function filter.is_complete(self)
   if self.shortcut or self.listed then
     return true
   end
-  local copies, budget, keys = seek.count(self.sets, self.range), self.request.budget, #self.request.keys
-  if not self.sieve.is_distinct or copies > budget or copies * keys <= budget then
-    return copies <= budget
+  local copies, max_scan, keys = seek.count(self.sets, self.range), self.request.max_scan, #self.request.keys
+  if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
+    return copies <= max_scan
   end
   -- Only reading them tells how many entries the keys share.
-  return not walk.first(self.sets, self.range, 1, math.floor(budget / keys))
+  return not walk.first(self.sets, self.range, 1, math.floor(max_scan / keys))
 end
 
 ---@param self Finder
@@ -128,13 +126,9 @@ end
 ---@param entry Entry
 ---@return boolean
 local function pay(self, entry)
-  local cost = self.listed and 0 or self.sieve.is_distinct and #self.request.keys or entry.copies
-  -- Only a call's first entry may cost more than is left.
-  if cost > self.allowance and (self.has_examined or self.shortcut) then
-    return false
-  end
-  self.allowance, self.has_examined = math.max(self.allowance - cost, 0), true
-  return true
+  local cost, shortcut = self.sieve.is_distinct and #self.request.keys or entry.copies, self.shortcut
+  -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
+  return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
 
 --- The first entries of `span` that pass: `wanted` of them or fewer, why it stopped, and the last entry
@@ -156,12 +150,12 @@ function filter.find(self, span, travel, wanted)
     end
     local is_kept = sieve.screen(self.sieve, batch)
     for _, entry in ipairs(batch) do
-      if reached and self.sieve.work > limits.MAX_FILTERED_BYTES then
+      if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
       reached, seen = entry, seen + 1
       if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
-        limits.hold(#entry.member)
+        budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then
           return found, "full", reached

@@ -69,9 +69,9 @@ function filtered.page(sets, request, range, window, sieve)
   local given, finder, travel = request.given, filter.new(sieve, sets, range, request), window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
-  local is_complete = (jump or given.WITHINFO or given.FOLLOW) and filter.is_complete(finder)
+  local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
   if jump and not is_complete then
-    require("error").over_budget(jump, request.budget)
+    require("error").over_max_scan(jump, request.max_scan)
   end
   local is_counting = is_complete and given.WITHINFO
 
@@ -89,8 +89,14 @@ function filtered.page(sets, request, range, window, sieve)
   for index = from + 1, to do
     page.entries[index - from] = entries[index]
   end
-  if stop == "budget" or stop == "end" and given.FOLLOW and not is_complete then
+  if stop == "budget" then
     page.next = reached
+  elseif stop == "end" and given.FOLLOW and not has_more then
+    -- A follower goes on from the end of its window, so that what has failed is not examined again.
+    if is_counting or finder.listed then
+      reached = require("walk").first(sets, window.span, -travel)
+    end
+    page.next = reached and pcall(require("cursor").encode, reached, request.display) and reached or nil
   end
   if is_counting then
     local behind, covered = info.copies(entries, 1, from), info.copies(entries, from + 1, to)

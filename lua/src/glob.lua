@@ -3,9 +3,12 @@
 
 ---@class Glob
 ---@field matches fun(text: string): boolean
----@field weight number The work for each byte of a text, where a short glob takes 1.
 
+local budget = require("budget")
 local glob = {}
+
+-- The server can kill a script only between two calls of Lua's matcher, so none may take many more steps.
+local STEPS_PER_SEARCH = 4096
 
 local NOTHING = "[^%z\1-\255]"
 
@@ -42,6 +45,23 @@ local function class(text, at)
   return (is_negated and "[^" or "[") .. table.concat(listed) .. "]", at + 1
 end
 
+--- Where the leftmost match of a run ends, if there is one after the first `passed` bytes.
+---@param subject string
+---@param run { pattern: string, len: integer }
+---@param passed integer
+---@return integer?
+local function find_run(subject, run, passed)
+  local starts = math.ceil(STEPS_PER_SEARCH / #run.pattern)
+  for from = passed, #subject - run.len, starts do
+    local window = subject:sub(from + 1, from + starts + run.len - 1)
+    budget.filter((#window - run.len + 1) * #run.pattern / 2)
+    local _, last = window:find(run.pattern)
+    if last then
+      return from + last
+    end
+  end
+end
+
 --- Any bytes within the limit are a glob, as they are for the server.
 ---@param text string
 ---@return Glob
@@ -50,12 +70,17 @@ function glob.parse(text)
   if #text > most then
     require("error").syntax(("a MATCH pattern can have at most %d bytes"):format(most))
   end
-  local runs, steps, at, size = {}, {}, 1, 0
+  local first, runs, steps, at = nil, {}, {}, 1
   while at <= #text do
     local char = text:sub(at, at)
     at = at + 1
     if char == "*" then
-      runs[#runs + 1], steps = table.concat(steps), {}
+      if not first then
+        first = { pattern = "^" .. table.concat(steps), len = #steps }
+      elseif #steps > 0 then
+        runs[#runs + 1] = { pattern = table.concat(steps), len = #steps }
+      end
+      steps = {}
     elseif char == "[" then
       steps[#steps + 1], at = class(text, at)
     elseif char == "\\" and at <= #text then
@@ -63,22 +88,22 @@ function glob.parse(text)
     else
       steps[#steps + 1] = char == "?" and "." or literal(char:byte())
     end
-    size = size + #(steps[#steps] or "")
   end
-  local first, last = runs[1] and "^" .. runs[1], "^" .. table.concat(steps) .. "$"
+  local last = "^" .. table.concat(steps) .. "$"
 
   local function matches(subject)
-    local _, passed = 0, 0
-    for index, run in ipairs(runs) do
-      _, passed = subject:find(index == 1 and first or run, passed + 1)
-      if not passed then
-        return false
-      end
+    budget.filter(#subject)
+    if not first then
+      return subject:find(last) ~= nil
     end
-    local from = first and #subject - #steps or 0
-    return from >= passed and subject:find(last, from + 1) ~= nil
+    local passed = subject:find(first.pattern) and first.len
+    for _, run in ipairs(runs) do
+      passed = passed and find_run(subject, run, passed)
+    end
+    local from = #subject - #steps
+    return passed ~= nil and from >= passed and subject:find(last, from + 1) ~= nil
   end
-  return { matches = matches, weight = 1 + size / 2 }
+  return { matches = matches }
 end
 
 return glob

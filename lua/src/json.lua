@@ -59,4 +59,11 @@ function json.escape(text)
   end))
 end
 
+--- The bytes that a member takes in a cursor's object.
+---@param member string
+---@return number
+function json.member_size(member)
+  return json.is_utf8(member) and #json.escape(member) or #member * 4 / 3
+end
+
 return json

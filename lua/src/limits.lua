@@ -25,12 +25,4 @@ function limits.check(what, amount, setting, limit)
   return amount
 end
 
-local held = 0
-
---- Counts memory that the call keeps until it replies.
----@param bytes integer
-function limits.hold(bytes)
-  held = limits.check("the memory for this page", held + bytes, "max-page-bytes", limits.MAX_PAGE_BYTES)
-end
-
 return limits

@@ -1,6 +1,6 @@
 -- Several walks as one. An entry that they share comes once, with the number of its copies.
 
-local limits = require("limits")
+local budget = require("budget")
 local compare = require("order").compare
 local merge = {}
 
@@ -61,7 +61,7 @@ function merge.start(streams, travel)
       lane.head = lane.stream()
       if lane.head then
         if #lane.head.member > lane.longest then
-          limits.hold(#lane.head.member - lane.longest)
+          budget.hold(#lane.head.member - lane.longest)
           lane.longest = #lane.head.member
         end
         admit(lane)

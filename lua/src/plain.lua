@@ -1,6 +1,6 @@
 -- A page without filters: one read of the walk, and counts up to cuts.
 
-local host, limits, order, seek = require("host"), require("limits"), require("order"), require("seek")
+local host, order, seek = require("host"), require("order"), require("seek")
 local plain = {}
 
 -- A longer page is passed on as the server lists it only if a sample says that it is small.
@@ -35,9 +35,9 @@ end
 ---@return Page, integer, number
 local function read(sets, window, request)
   local source, skipped = require("walk").start(sets, window, request.count + 1)
-  local entries, covered, ahead = {}, 0, source()
+  local hold, entries, covered, ahead = require("budget").hold, {}, 0, source()
   while ahead and #entries < request.count do
-    limits.hold(#ahead.member)
+    hold(#ahead.member)
     entries[#entries + 1], covered, ahead = ahead, covered + ahead.copies, source()
   end
   return { entries = entries, has_more = ahead ~= nil }, covered, skipped
@@ -52,8 +52,8 @@ function plain.page(sets, request, range, window)
   local given = request.given
   if given.AROUND then
     require("info").centre(sets, window, given.AROUND, request.count)
-  elseif request.is_merge and window.skip > request.budget then
-    require("error").over_budget("OFFSET", request.budget)
+  elseif request.is_merge and window.skip > request.max_scan then
+    require("error").over_max_scan("OFFSET", request.max_scan)
   end
   local skipped, page, covered = window.skip, nil, nil
   if #sets == 1 and not (given.WITHRANKS or given.WITHCURSORS or given.patterns) then

@@ -8,7 +8,6 @@
 ---@class Condition
 ---@field pattern Pattern
 ---@field holds? fun(value: string|false): boolean
----@field weight number
 ---@field membership? Membership In place of `holds`, for a test that names a key.
 
 local limits, order = require("limits"), require("order")
@@ -19,7 +18,7 @@ local repeated = {}
 ---@param operand string
 ---@return Condition
 local function condition(pattern, name, operand)
-  local test, result = name:upper(), { pattern = pattern, weight = 1 }
+  local test, result = name:upper(), { pattern = pattern }
   if test == "EQ" or test == "NE" then
     result.holds = function(value)
       return (value == operand) == (test == "EQ")
@@ -32,9 +31,9 @@ local function condition(pattern, name, operand)
     end
   elseif test == "MATCH" then
     local glob = require("glob").parse(operand)
-    result.holds, result.weight = function(value)
+    result.holds = function(value)
       return value and glob.matches(value)
-    end, 1 + glob.weight
+    end
   elseif test == "IN" or test == "NOTIN" then
     result.membership = { key = operand, is_in = test == "IN" }
   else

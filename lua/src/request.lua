@@ -14,7 +14,7 @@
 ---@field bounds Span `MIN` and `MAX`.
 ---@field due? Due
 ---@field glob? Glob
----@field budget integer `MAXSCAN`.
+---@field max_scan integer `MAXSCAN`.
 
 local cursor, limits, number, options = require("cursor"), require("limits"), require("number"), require("options")
 local request = {}
@@ -64,7 +64,7 @@ function request.parse(keys, args)
     count = given.COUNT and limits.check("COUNT", number.positive("COUNT", given.COUNT), "max-count", limits.MAX_COUNT)
       or 20,
     bounds = require("order").ALL,
-    budget = 10000,
+    max_scan = 10000,
   }
   if given.MIN then
     result.bounds = number.bound(result.bounds, "MIN", given.MIN, 1)
@@ -87,7 +87,7 @@ function request.parse(keys, args)
     require("repeated").count_filter(given)
   end
   if given.MAXSCAN then
-    result.budget = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
+    result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
   end
   return result
 end

@@ -9,6 +9,8 @@ local host = require("host")
 local slot = require("slot")
 local roster = {}
 
+local STEP_MEMBERS, MOST_LISTED_BYTES = 128, 8388608
+
 --- Refuses a key that the caller may not read, before anything of it can show.
 ---@param option string
 ---@param membership Membership
@@ -44,20 +46,48 @@ function roster.test(self, candidates)
   return verdicts
 end
 
+--- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
+--- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
+---@param self Roster
+---@return fun(): string[]?
+local function scan_set(self)
+  ---@type string?
+  local position = "0"
+  local steps, seen, longest, may_list = 0, 0, 0, true
+  return function()
+    if not position then
+      return nil
+    end
+    local is_sparse = seen > 0 and seen < steps * STEP_MEMBERS / 4
+    if may_list and (self.len <= STEP_MEMBERS or is_sparse and longest * self.len <= MOST_LISTED_BYTES) then
+      local members = redis.pcall("SMEMBERS", self.key)
+      if not members.err then
+        position = nil
+        return members
+      end
+      may_list = false
+    end
+    local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
+    position, steps, seen = reply[1] ~= "0" and reply[1] or nil, steps + 1, seen + #reply[2]
+    for _, member in ipairs(reply[2]) do
+      longest = math.max(longest, #member)
+    end
+    return reply[2]
+  end
+end
+
 --- Its members, a few at a time and perhaps twice.
 ---@param self Roster
 ---@return fun(): string[]?
 function roster.members(self)
-  ---@type integer, string?
-  local from, position = 0, "0"
+  if not self.is_sorted then
+    return scan_set(self)
+  end
+  local listed = 0
   return function()
-    if self.is_sorted then
-      from = from + 128
-      return from - 128 < self.len and host.list(self, from - 128, 128, 1, false) or nil
-    end
-    local reply = position and host.call(self.option, "SSCAN", self.key, position, "COUNT", "128")
-    position = reply and reply[1] ~= "0" and reply[1] or nil
-    return reply and reply[2]
+    local from = listed
+    listed = listed + STEP_MEMBERS
+    return from < self.len and host.list(self, from, STEP_MEMBERS, 1, false) or nil
   end
 end
 

@@ -6,9 +6,8 @@
 ---@field rosters Roster[]
 ---@field conditions { condition: Condition, lookup: Lookup, roster?: Roster }[]
 ---@field is_distinct boolean
----@field work number The bytes that the filters have gone through.
 
-local host, order = require("host"), require("order")
+local budget, host, order = require("budget"), require("host"), require("order")
 local sieve = {}
 
 --- Refuses filters that the caller may not use, whatever the range holds.
@@ -33,7 +32,6 @@ function sieve.bind(request)
     rosters = rosters,
     conditions = conditions,
     is_distinct = is_distinct,
-    work = 0,
   }
 end
 
@@ -45,7 +43,7 @@ function sieve.screen(self, batch)
   local members, prefix, glob = {}, self.prefix, self.glob
   for _, entry in ipairs(batch) do
     local member = entry.member
-    self.work = self.work + #member * (1 + (glob and glob.weight or 0) + #self.rosters + #self.conditions)
+    budget.filter(#member * (1 + #self.rosters + #self.conditions))
     if (not prefix or member:sub(1, #prefix) == prefix) and (not glob or glob.matches(member)) then
       members[#members + 1] = member
     end
@@ -88,7 +86,8 @@ end
 ---@return boolean
 function sieve.passes(self, entry, sets, range, display)
   if self.is_distinct then
-    entry.copies, self.work = 1, self.work + #entry.member * #sets
+    entry.copies = 1
+    budget.filter(#entry.member * #sets)
     if not is_first(entry, sets, order.after(range, entry, -display)) then
       return false
     end
@@ -96,7 +95,7 @@ function sieve.passes(self, entry, sets, range, display)
   for _, bound in ipairs(self.conditions) do
     local value, roster = bound.lookup.read(entry.member), bound.roster
     local holds
-    self.work = self.work + #(value or "") * bound.condition.weight
+    budget.filter(#(value or ""))
     if not roster then
       holds = bound.condition.holds(value)
     elseif value then

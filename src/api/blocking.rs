@@ -1,177 +1,180 @@
-//! Blocking a client on keys, and the timers and events that wake it.
+//! Blocking a client on keys, and the callbacks by which the server ends that.
 //!
 //! The server is given only a ticket for each client, and never a pointer, so that no order of its
-//! callbacks can leave one dangling.
+//! callbacks can leave one dangling. What a callback may do is in the types that it gets: only a command
+//! has a [`BlockPermit`], and only a callback in which keys are safe to read has an [`Invocation`].
 
-use std::ffi::{c_char, c_int, c_longlong, c_void};
+use std::collections::BTreeMap;
+use std::ffi::{c_int, c_longlong, c_void};
 use std::num::NonZeroUsize;
 use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::time::Duration;
 
-use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
+use redis_module::raw::{self, RedisModuleBlockedClient, RedisModuleCtx, RedisModuleString};
 
+use super::call::Failure;
 use super::command::Invocation;
 use super::context::Context;
-use super::guard::guarded;
-use super::keys::Keys;
-use super::string::{OwnedStr, Str};
-use super::{ERR, OK};
+use super::events::{self, Timer, Watcher};
+use super::guard::{Shared, guarded};
+use super::string::Str;
+use super::{ERR, OK, redis70};
+
+/// The server adds a timeout to its clock, in 64 bits.
+const LONGEST_TIMEOUT_MS: u128 = 9_200_000_000_000_000_000;
+
+/// The server's handles of the clients that are blocked and have had no reply.
+static HANDLES: Shared<BTreeMap<NonZeroUsize, AtomicPtr<RedisModuleBlockedClient>>> =
+    Shared::new(BTreeMap::new());
 
 /// What is done for blocked clients. Each is known by its ticket.
-pub trait Blocked {
-    /// One of its keys has been signalled. Returns whether it has been answered.
-    fn wake(invocation: Invocation, ticket: usize) -> bool;
+pub trait Blocked: Watcher {
+    /// The server offers it one of its keys. Returns whether it wants to [`Self::wake`].
+    fn on_offer(ticket: NonZeroUsize, database: c_int, key: &[u8]) -> bool;
 
-    /// Replies in place of a `wake` that panicked.
-    fn apologize(ctx: Context);
+    /// Returns whether it has replied. If not, it stays blocked.
+    fn wake(invocation: Invocation, ticket: NonZeroUsize) -> bool;
 
-    /// Answers it at its timeout, or for `CLIENT UNBLOCK`.
-    fn time_out(ctx: Context, ticket: usize);
+    /// It has timed out or been unblocked, and must reply. Returns whether that takes its keys.
+    fn needs_keys_to_end(ticket: NonZeroUsize) -> bool;
 
-    /// The one callback that always comes, last. Returns its timer, if one is running.
-    fn forget(ticket: usize) -> Option<Timer>;
+    /// Replies for one that does need them.
+    fn end_with_keys(invocation: Invocation, ticket: NonZeroUsize);
 
-    /// Its timer has gone off. The context has its database, but is not its own.
-    fn ring(ctx: Context, keys: Keys, ticket: usize);
+    /// Replies for one that does not.
+    fn end(ctx: Context, argv: &[Str], ticket: NonZeroUsize);
 
-    /// The server has loaded a data set, which wakes nobody by itself. Calls back with each database
-    /// and key to signal.
-    fn each_key(signal: impl FnMut(c_int, &[u8]));
+    /// Replies in place of any of these, if it panicked or could not be called.
+    fn reply_failure(ctx: Context, failure: Failure);
+
+    /// The one callback that always comes, last.
+    fn forget(timer: Timer, ticket: NonZeroUsize);
 }
 
-pub struct Timer(raw::RedisModuleTimerID);
+/// Leave to block the client of the command in progress, once.
+pub struct BlockPermit<'a>(Context<'a>);
 
-impl Context<'_> {
-    /// Blocks the client, which [`Self::may_block`]. A zero timeout is for ever.
-    pub fn block_on<B: Blocked>(self, keys: &[Str], timeout: Duration, ticket: NonZeroUsize) {
-        assert!(self.may_block());
-        // SAFETY: the context is live, the server copies the names, and it does not follow the ticket.
-        // That must not be null, or `forget` would not be called.
-        unsafe {
+impl<'a> BlockPermit<'a> {
+    /// `None` in a transaction, a script, or a call from another module that cannot wait.
+    ///
+    /// # Safety
+    /// `ctx` is that of a command, and gets no other permit.
+    pub(super) unsafe fn new(ctx: Context<'a>) -> Option<Self> {
+        let forbidding = raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
+            | raw::REDISMODULE_CTX_FLAGS_MULTI
+            | raw::REDISMODULE_CTX_FLAGS_LUA;
+        (!ctx.has_any_flag(forbidding)).then_some(Self(ctx))
+    }
+
+    /// A zero timeout is for ever.
+    pub fn block<B: Blocked>(self, keys: &[Str], timeout: Duration, ticket: NonZeroUsize) {
+        assert!(!keys.is_empty() && !HANDLES.lock().contains_key(&ticket));
+        events::subscribe::<B>(self.0);
+        // SAFETY: the context is a command's that may block, the server copies the names, and it does
+        // not follow the ticket. That is not null, or `forget` would not be called.
+        let handle = unsafe {
             api!(RedisModule_BlockClientOnKeys(
-                self.as_ptr(),
-                Some(wake::<B>),
-                Some(time_out::<B>),
+                self.0.as_ptr(),
+                Some(offer::<B>),
+                Some(end::<B>),
                 Some(forget::<B>),
-                timeout.as_millis() as c_longlong,
+                timeout.as_millis().min(LONGEST_TIMEOUT_MS) as c_longlong,
                 keys.as_ptr().cast_mut().cast(),
-                keys.len() as c_int,
+                c_int::try_from(keys.len()).expect("they are arguments of a command"),
                 ptr::without_provenance_mut(ticket.get()),
             ))
         };
+        HANDLES.lock().insert(ticket, handle.into());
     }
+}
 
-    /// Has the clients that are blocked on a key woken, if it exists by then.
-    pub fn signal(self, key: &[u8]) {
-        // SAFETY: the context and the name are live. This only notes the name.
-        unsafe { api!(RedisModule_SignalKeyAsReady(self.as_ptr(), OwnedStr::new(key).as_ptr())) }
+/// Ends a client's wait as its timeout would, if it is still blocked.
+///
+/// # Safety
+/// No key is open, and no callback of that client is in progress.
+pub(super) unsafe fn unblock(ticket: NonZeroUsize) {
+    let handle = HANDLES.lock().get(&ticket).map(|handle| handle.load(Relaxed));
+    if let Some(handle) = handle {
+        // SAFETY: the server frees a handle only after `forget`, which takes it out of the map.
+        unsafe { api!(RedisModule_UnblockClient(handle, ptr::null_mut())) };
     }
+}
 
-    pub fn start_timer<B: Blocked>(self, millis: u32, ticket: usize) -> Timer {
-        let ticket = ptr::without_provenance_mut(ticket);
-        // SAFETY: the context is live, and the server does not follow the ticket.
-        Timer(unsafe { api!(RedisModule_CreateTimer(self.as_ptr(), millis.into(), Some(ring::<B>), ticket)) })
-    }
-
-    pub fn stop_timer(self, timer: Timer) {
-        // SAFETY: the context is live.
-        unsafe { stop_timer(self.as_ptr(), timer) }
-    }
-
-    /// From now on, signals each sorted set that changes. The server itself signals only a new key.
-    /// Subscriptions add up, so this is for once.
-    pub fn watch_zsets<B: Blocked>(self) {
-        let loading = RedisModuleEvent { id: raw::REDISMODULE_EVENT_LOADING, dataver: 1 };
-        // SAFETY: the context is live.
-        unsafe {
-            api!(RedisModule_SubscribeToKeyspaceEvents(
-                self.as_ptr(),
-                raw::REDISMODULE_NOTIFY_ZSET as c_int,
-                Some(changed)
-            ));
-            api!(RedisModule_SubscribeToServerEvent(self.as_ptr(), loading, Some(loaded::<B>)));
-        }
+fn drop_handle(ticket: NonZeroUsize) {
+    let mut handles = HANDLES.lock();
+    handles.remove(&ticket);
+    if handles.is_empty() {
+        // An emptied map keeps a node, which an unload would leak.
+        *handles = BTreeMap::new();
     }
 }
 
 /// # Safety
-/// The context is live. It need not have a client.
-unsafe fn stop_timer(ctx: *mut RedisModuleCtx, timer: Timer) {
-    // SAFETY: the caller's promise. A timer that is no longer there is ignored.
-    unsafe { api!(RedisModule_StopTimer(ctx, timer.0, ptr::null_mut())) };
+/// The context is live, and is that of a callback for a blocked client.
+unsafe fn ticket_of(ctx: *mut RedisModuleCtx) -> NonZeroUsize {
+    // SAFETY: the caller's promise.
+    let ticket = unsafe { api!(RedisModule_GetBlockedClientPrivateData(ctx)) };
+    NonZeroUsize::new(ticket.addr()).unwrap_or(NonZeroUsize::MAX)
 }
 
-unsafe extern "C" fn wake<B: Blocked>(
-    ctx: *mut RedisModuleCtx,
+unsafe extern "C" fn offer<B: Blocked>(
+    raw_ctx: *mut RedisModuleCtx,
     argv: *mut *mut RedisModuleString,
     argc: c_int,
 ) -> c_int {
     // SAFETY: the server keeps them alive until this returns, and the context has the blocked client.
-    let (invocation, ticket) = unsafe {
-        (Invocation::new(ctx, argv, argc), api!(RedisModule_GetBlockedClientPrivateData(ctx)).addr())
+    let (invocation, ticket, key) = unsafe {
+        let key = Str::from_raw(api!(RedisModule_GetBlockedClientReadyKey(raw_ctx)));
+        (Invocation::new(raw_ctx, argv, argc), ticket_of(raw_ctx), key)
     };
     let ctx = invocation.ctx;
-    match guarded(|| B::wake(invocation, ticket)) {
-        Some(false) => return ERR,
-        Some(true) => {}
-        None => _ = guarded(|| B::apologize(ctx)),
+    let has_replied = guarded(|| {
+        redis70::note_offer();
+        if !B::on_offer(ticket, ctx.database(), key.map_or(b"", Str::bytes)) {
+            return Ok(false);
+        } else if B::wake(invocation, ticket) {
+            return Ok(true);
+        }
+        // SAFETY: the invocation is gone, and its open keys with it.
+        unsafe { redis70::flush_side_effects(ctx) }.map(|()| false)
+    });
+    match has_replied.unwrap_or(Err(Failure::Panic)) {
+        Ok(false) => return ERR,
+        Ok(true) => {}
+        Err(failure) => _ = guarded(|| B::reply_failure(ctx, failure)),
     }
+    drop_handle(ticket);
     OK
 }
 
-unsafe extern "C" fn time_out<B: Blocked>(
-    ctx: *mut RedisModuleCtx,
-    _: *mut *mut RedisModuleString,
-    _: c_int,
+unsafe extern "C" fn end<B: Blocked>(
+    raw_ctx: *mut RedisModuleCtx,
+    argv: *mut *mut RedisModuleString,
+    argc: c_int,
 ) -> c_int {
-    // SAFETY: the context is live, and has the blocked client.
-    let (ctx, ticket) =
-        unsafe { (Context::new(ctx), api!(RedisModule_GetBlockedClientPrivateData(ctx)).addr()) };
-    if guarded(|| B::time_out(ctx, ticket)).is_none() {
-        guarded(|| B::apologize(ctx));
+    // SAFETY: the server keeps them alive until this returns, and the context has the blocked client.
+    let (invocation, ticket) = unsafe { (Invocation::new(raw_ctx, argv, argc), ticket_of(raw_ctx)) };
+    let Invocation { ctx, argv, .. } = invocation;
+    drop_handle(ticket);
+    let outcome = guarded(|| match B::needs_keys_to_end(ticket) {
+        // SAFETY: the arguments are those of a command of this module that blocks.
+        true => unsafe { redis70::with_frozen_clock(ctx, argv, || B::end_with_keys(invocation, ticket)) },
+        false => {
+            B::end(ctx, argv, ticket);
+            Ok(())
+        }
+    });
+    if let Err(failure) = outcome.unwrap_or(Err(Failure::Panic)) {
+        guarded(|| B::reply_failure(ctx, failure));
     }
     OK
 }
 
 unsafe extern "C" fn forget<B: Blocked>(ctx: *mut RedisModuleCtx, ticket: *mut c_void) {
-    if let Some(timer) = guarded(|| B::forget(ticket.addr())).flatten() {
-        // SAFETY: the context is live.
-        unsafe { stop_timer(ctx, timer) }
-    }
-}
-
-unsafe extern "C" fn ring<B: Blocked>(ctx: *mut RedisModuleCtx, ticket: *mut c_void) {
-    // SAFETY: the context is live, has a client of the server's own, and gets no other `Keys`.
-    let (ctx, keys) = unsafe { (Context::new(ctx), Keys::new(Context::new(ctx))) };
-    guarded(|| B::ring(ctx, keys, ticket.addr()));
-}
-
-unsafe extern "C" fn changed(
-    ctx: *mut RedisModuleCtx,
-    _: c_int,
-    _: *const c_char,
-    key: *mut RedisModuleString,
-) -> c_int {
-    // SAFETY: the context and the name are live, and the context has the key's database.
-    unsafe { api!(RedisModule_SignalKeyAsReady(ctx, key)) };
-    OK
-}
-
-unsafe extern "C" fn loaded<B: Blocked>(
-    raw_ctx: *mut RedisModuleCtx,
-    _: RedisModuleEvent,
-    stage: u64,
-    _: *mut c_void,
-) {
-    if stage == raw::REDISMODULE_SUBEVENT_LOADING_ENDED {
-        guarded(|| {
-            B::each_key(|database, key| {
-                // SAFETY: the context is live, and has a client of the server's own.
-                unsafe {
-                    api!(RedisModule_SelectDb(raw_ctx, database));
-                    Context::new(raw_ctx).signal(key);
-                }
-            });
-        });
+    if let Some(ticket) = NonZeroUsize::new(ticket.addr()) {
+        drop_handle(ticket);
+        // SAFETY: the context is live until this returns.
+        guarded(|| B::forget(unsafe { Timer::new(ctx) }, ticket));
     }
 }

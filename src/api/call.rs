@@ -17,6 +17,8 @@ pub enum Query {
     Get,
     Hget,
     Mget,
+    Ping,
+    Smembers,
     Smismember,
     Sscan,
     Type,
@@ -37,6 +39,8 @@ impl Query {
             Self::Get => c"GET",
             Self::Hget => c"HGET",
             Self::Mget => c"MGET",
+            Self::Ping => c"PING",
+            Self::Smembers => c"SMEMBERS",
             Self::Smismember => c"SMISMEMBER",
             Self::Sscan => c"SSCAN",
             Self::Type => c"TYPE",
@@ -59,6 +63,13 @@ pub enum CallError {
     /// A key may be on another node of the cluster.
     NotLocal,
     Other,
+}
+
+/// Why a callback from the server did not finish.
+pub enum Failure {
+    Panic,
+    /// The server did not run this command, which the callback needed.
+    Call(CallError, &'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -95,6 +106,18 @@ impl<'a> CallReply<'a> {
         query: Query,
         args: &[Str],
     ) -> Result<Self, CallError> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::of_named(ctx, manner, query.c_name(), args) }
+    }
+
+    /// # Safety
+    /// As for [`Self::of`], and the command only reads.
+    pub(super) unsafe fn of_named(
+        ctx: Context<'a>,
+        manner: Manner,
+        name: &CStr,
+        args: &[Str],
+    ) -> Result<Self, CallError> {
         let format = match manner {
             Manner::Checked => c"Cv",
             Manner::Relayable if can_call_as_client() => c"0v",
@@ -103,13 +126,7 @@ impl<'a> CallReply<'a> {
         // SAFETY: the context is live. Each format is flags and one `v`, which takes an array of
         // strings and its length.
         let raw = unsafe {
-            api!(RedisModule_Call(
-                ctx.as_ptr(),
-                query.c_name().as_ptr(),
-                format.as_ptr(),
-                args.as_ptr(),
-                args.len()
-            ))
+            api!(RedisModule_Call(ctx.as_ptr(), name.as_ptr(), format.as_ptr(), args.as_ptr(), args.len()))
         };
         NonNull::new(raw).map(|raw| Self(raw, PhantomData)).ok_or_else(|| {
             match io::Error::last_os_error().raw_os_error() {

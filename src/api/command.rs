@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString};
 
-use super::OK;
+use super::blocking::BlockPermit;
+use super::call::Failure;
 use super::context::Context;
 use super::guard::guarded;
 use super::keys::Keys;
 use super::string::Str;
+use super::{OK, redis70};
 
 /// The commands read their keys. Without these flags, a user with read access alone is refused.
 pub(super) const KEY_FLAGS: u32 = raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS;
@@ -39,10 +41,13 @@ impl Invocation<'_> {
 }
 
 pub trait Handler {
-    fn run(invocation: Invocation);
+    const IS_BLOCKING: bool;
+
+    /// It gets a permit if it is a command that blocks, and its client may be blocked.
+    fn run(invocation: Invocation, permit: Option<BlockPermit>);
 
     /// Replies in place of a `run` that panicked.
-    fn apologize(ctx: Context);
+    fn reply_failure(ctx: Context, failure: Failure);
 
     /// Asked only of a command with a number of keys.
     fn key_positions(argv: &[Str]) -> Range<usize>;
@@ -73,8 +78,12 @@ pub(super) unsafe extern "C" fn dispatch<H: Handler>(
                 }
             }
         }
-    } else if guarded(|| H::run(invocation)).is_none() {
-        guarded(|| H::apologize(context));
+    } else if !(H::IS_BLOCKING && redis70::run_nested_work(context)) {
+        // SAFETY: this is a command's context, and its one permit.
+        let permit = if H::IS_BLOCKING { unsafe { BlockPermit::new(context) } } else { None };
+        if guarded(|| H::run(invocation, permit)).is_none() {
+            guarded(|| H::reply_failure(context, Failure::Panic));
+        }
     }
     OK
 }

@@ -4,10 +4,19 @@ use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
 use std::ptr;
 
-use redis_module::raw::{self, RedisModuleCtx};
+use redis_module::raw::{self, RedisModuleCtx, RedisModuleString, RedisModuleUser};
 
 use super::OK;
 use super::string::{OwnedStr, Str, c_string};
+
+/// It takes a user, a command's arguments and their number, a database, and a place for the reason.
+type CheckPermissions = unsafe extern "C" fn(
+    *mut RedisModuleUser,
+    *mut *mut RedisModuleString,
+    c_int,
+    c_int,
+    *mut c_int,
+) -> c_int;
 
 /// Valid for `'a`, which ends when the module returns to the server. It gives no way to any key.
 #[derive(Clone, Copy)]
@@ -32,15 +41,6 @@ impl Context<'_> {
 
     pub fn is_cluster(self) -> bool {
         self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
-    }
-
-    /// False in a transaction, a script, or a call from another module that cannot wait.
-    pub fn may_block(self) -> bool {
-        !self.has_any_flag(
-            raw::REDISMODULE_CTX_FLAGS_DENY_BLOCKING
-                | raw::REDISMODULE_CTX_FLAGS_MULTI
-                | raw::REDISMODULE_CTX_FLAGS_LUA,
-        )
     }
 
     /// The number of the selected database.
@@ -70,7 +70,11 @@ impl Context<'_> {
                 return false;
             }
             let (argv, argc) = (argv.as_ptr().cast_mut().cast(), argv.len() as c_int);
-            let status = api!(RedisModule_ACLCheckCommandPermissions(user, argv, argc));
+            // The function that Redis has knows no database, so on Valkey it fails any user with a `db=` rule.
+            let status = match valkey_function::<CheckPermissions>(c"ValkeyModule_ACLCheckPermissions") {
+                Some(check) => check(user, argv, argc, self.database(), &mut 0),
+                None => api!(RedisModule_ACLCheckCommandPermissions(user, argv, argc)),
+            };
             api!(RedisModule_FreeModuleUser(user));
             status != OK
         }
@@ -80,10 +84,21 @@ impl Context<'_> {
         log(Some(self), level, line);
     }
 
-    fn has_any_flag(self, flags: u32) -> bool {
+    pub(super) fn has_any_flag(self, flags: u32) -> bool {
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_GetContextFlags(self.0)) }.cast_unsigned() & flags != 0
     }
+}
+
+/// A function of Valkey's own API, if this server has it.
+///
+/// # Safety
+/// `F` is the type of a pointer to the function of that name.
+pub(super) unsafe fn valkey_function<F>(name: &CStr) -> Option<F> {
+    let mut function: Option<F> = None;
+    // SAFETY: the server writes a pointer of that type, or nothing.
+    unsafe { api!(RedisModule_GetApi(name.as_ptr(), (&raw mut function).cast())) };
+    function
 }
 
 pub(super) fn log(ctx: Option<Context>, level: &CStr, line: &str) {

@@ -8,11 +8,11 @@ use std::{panic, ptr};
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleInfoCtx, RedisModuleString};
 
 use super::command::{Handler, dispatch};
-use super::context::{Context, log};
+use super::context::{Context, log, valkey_function};
 use super::guard::{Counter, guarded};
 use super::string::{Str, c_string};
 use super::syntax::{Spec, describe};
-use super::{ERR, OK};
+use super::{ERR, OK, events};
 
 pub trait Module {
     const NAME: &'static CStr;
@@ -66,6 +66,7 @@ pub unsafe fn on_load<M: Module>(
         Some(Ok(())) => {
             // A static can survive `MODULE UNLOAD`.
             M::COUNTERS.iter().for_each(|counter| counter.set(0));
+            events::forget_subscriptions();
             // SAFETY: the context is live.
             unsafe { api!(RedisModule_RegisterInfoFunc(ctx.as_ptr(), Some(report::<M>))) };
             return OK;
@@ -99,13 +100,10 @@ impl Loader<'_> {
     pub fn declare_stateless(&self) {
         const VALKEY_OPTIONS: c_int = 1 << 5 | 1 << 6;
         // Redis may give these bits another meaning, so they are asked for under Valkey's own name.
-        let mut known_to_valkey: Option<unsafe extern "C" fn() -> c_int> = None;
-        // SAFETY: the server writes the function of that name, which has that type, or nothing.
+        // SAFETY: the function of that name has that type, and the context is live.
         unsafe {
-            api!(RedisModule_GetApi(
-                c"ValkeyModule_GetModuleOptionsAll".as_ptr(),
-                (&raw mut known_to_valkey).cast()
-            ));
+            let known_to_valkey =
+                valkey_function::<unsafe extern "C" fn() -> c_int>(c"ValkeyModule_GetModuleOptionsAll");
             let of_valkey = known_to_valkey.map_or(0, |known| known() & VALKEY_OPTIONS);
             let options = raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD as c_int | of_valkey;
             api!(RedisModule_SetModuleOptions(self.ctx.as_ptr(), options));

@@ -32,20 +32,26 @@ mod zset;
 
 mod keys;
 
+mod redis70;
+
+// A command can block its client, whose callbacks run as a command does, so these three use each other.
+mod blocking;
 mod command;
+mod events;
+
 mod syntax;
 
-mod blocking;
 mod load;
 
 use std::ffi::c_int;
 
 use redis_module::raw;
 
-pub use blocking::{Blocked, Timer};
-pub use call::{CallError, CallReply, Query, can_call_as_client, parses_every_reply};
+pub use blocking::{BlockPermit, Blocked};
+pub use call::{CallError, CallReply, Failure, Query, can_call_as_client, parses_every_reply};
 pub use command::{Handler, Invocation};
 pub use context::Context;
+pub use events::{Alarm, Signaller, Timer, Watcher};
 pub use guard::{Counter, PANICS};
 pub use keys::{KeyType, Keys, NotAZset};
 pub(crate) use load::export_module;

@@ -24,6 +24,12 @@ impl<'a> Str<'a> {
         }
     }
 
+    /// # Safety
+    /// `raw` is null, or a string that lives for `'a`.
+    pub(super) unsafe fn from_raw(raw: *mut RedisModuleString) -> Option<Self> {
+        NonNull::new(raw).map(|raw| Self(raw, PhantomData))
+    }
+
     pub(super) fn as_ptr(self) -> *mut RedisModuleString {
         self.0.as_ptr()
     }

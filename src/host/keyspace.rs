@@ -1,6 +1,6 @@
 //! The server's keys as a [`Keyspace`].
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use zpage_core::error::{Error, Result};
 use zpage_core::host::{Keyspace, Kind, Read, Reader};
@@ -48,7 +48,7 @@ impl<'a> Keyspace for Server<'a> {
     ) -> Result<()> {
         let (query, option) = (query(command), if let Reader::Caller(option) = reader { option } else { "" });
         let reply = self.keys.call(query, reader != Reader::Module, args);
-        for value in Values(reply.map_err(|error| call_error(error, query, option))?.resp()) {
+        for value in Values(reply.map_err(|error| call_error(error, query.name(), option))?.resp()) {
             match value {
                 Value::Nil | Value::Integer(b"0") => each(None),
                 Value::Text(text) | Value::Integer(text) => each(Some(text)),
@@ -59,9 +59,9 @@ impl<'a> Keyspace for Server<'a> {
         Ok(())
     }
 
-    fn members(&mut self, key: &[u8], mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    fn sorted_set_members(&mut self, key: &[u8], mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         // `ZSCAN` would format every score.
-        let of_sorted_set = self.keys.with_zset(key, |mut zset| {
+        let listed = self.keys.with_zset(key, |mut zset| {
             zset.iterate_from_score(f64::NEG_INFINITY, false, false);
             while let Some((_, member)) = zset.element() {
                 each(member)?;
@@ -69,7 +69,11 @@ impl<'a> Keyspace for Server<'a> {
             }
             Ok(())
         });
-        of_sorted_set.unwrap_or_else(|| self.scan_set(key, each))
+        listed.unwrap_or(Ok(()))
+    }
+
+    fn is_denied(&self, argv: &[Str<'a>]) -> bool {
+        self.ctx.is_denied(argv)
     }
 
     fn can_read_as_caller(&self) -> bool {
@@ -81,30 +85,16 @@ impl<'a> Keyspace for Server<'a> {
     }
 
     fn now(&self) -> Duration {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+        unix_time()
+    }
+
+    fn instant() -> Instant {
+        Instant::now()
     }
 }
 
-impl Server<'_> {
-    /// In parts, so that a set of long members is never held whole.
-    fn scan_set(&mut self, key: &[u8], mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let mut cursor = b"0".to_vec();
-        loop {
-            let reply = self.keys.call(Query::Sscan, false, [key, &cursor, b"COUNT", b"128"].into_iter());
-            let reply = reply.map_err(|error| call_error(error, Query::Sscan, ""))?;
-            let mut values = Values(reply.resp());
-            let Some(Value::Text(next)) = values.next() else {
-                return Err(Error::FailedCommand(Query::Sscan.name()));
-            };
-            while let Some(Value::Text(member)) = values.next() {
-                each(member)?;
-            }
-            if next == b"0" {
-                return Ok(());
-            }
-            next.clone_into(&mut cursor);
-        }
-    }
+pub fn unix_time() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 fn query(read: Read) -> Query {
@@ -113,6 +103,8 @@ fn query(read: Read) -> Query {
         Read::Get => Query::Get,
         Read::Hget => Query::Hget,
         Read::Mget => Query::Mget,
+        Read::Smembers => Query::Smembers,
+        Read::Sscan => Query::Sscan,
         Read::Smismember => Query::Smismember,
         Read::Type => Query::Type,
         Read::Zmscore => Query::Zmscore,

@@ -5,19 +5,19 @@ mod reply;
 mod resp;
 mod set;
 
-pub use keyspace::Server;
+pub use keyspace::{Server, unix_time};
 pub use reply::Client;
 use zpage_core::error::Error;
 
-use crate::api::{CallError, Query};
+use crate::api::CallError;
 
-/// What to tell the client when the server did not run `query`, which `option` needed.
-fn call_error(error: CallError, query: Query, option: &'static str) -> Error {
+/// What to tell the client when the server did not run `command`, which `option` needed.
+pub fn call_error(error: CallError, command: &'static str, option: &'static str) -> Error {
     match error {
-        CallError::Missing => Error::MissingCommand(query.name()),
-        CallError::Denied => Error::Denied(option, query.name()),
+        CallError::Missing => Error::MissingCommand(command),
+        CallError::Denied => Error::Denied(option, command),
         CallError::NoUser => Error::UnknownUser(option),
         CallError::NotLocal => Error::SlotMigrating,
-        CallError::Other => Error::FailedCommand(query.name()),
+        CallError::Other => Error::FailedCommand(command),
     }
 }

@@ -70,7 +70,7 @@ impl<'a> SortedSet for Set<'_, 'a> {
     // By rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
     fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<RangeReply<'a>> {
         let reply = self.0.zrange(indexes, direction == Direction::Descending, with_scores);
-        let reply = reply.map_err(|error| call_error(error, Query::Zrange, ""))?;
+        let reply = reply.map_err(|error| call_error(error, Query::Zrange.name(), ""))?;
         match reply.resp() {
             [b'*', b'1'..=b'9', ..] => Ok(RangeReply { reply, with_scores }),
             _ => Err(Error::FailedCommand(Query::Zrange.name())),
@@ -79,7 +79,7 @@ impl<'a> SortedSet for Set<'_, 'a> {
 }
 
 fn count(reply: Result<CallReply, CallError>, query: Query) -> Result<usize> {
-    match Values(reply.map_err(|error| call_error(error, query, ""))?.resp()).next() {
+    match Values(reply.map_err(|error| call_error(error, query.name(), ""))?.resp()).next() {
         Some(Value::Integer(digits)) => resp::leading_number(digits).map(|(count, _)| count),
         _ => None,
     }

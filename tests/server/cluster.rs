@@ -1,6 +1,6 @@
 //! Routing, hash tags and undeclared keys on a three-node cluster.
 
-use harness::{Cluster, Value, Way, command, parse};
+use harness::{Cluster, Value, Way, command, is_valkey, parse, wait_until};
 
 use crate::details::{Rows, has_get, rows};
 
@@ -150,7 +150,29 @@ fn a_replica_serves_a_readonly_client_with_inner_commands_and_all(way: Way) {
     }
 }
 
+fn a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that(way: Way) {
+    let cluster = Cluster::start(way);
+    if !has_get(cluster.owner("missing")) {
+        return;
+    }
+    send(&cluster, "ZADD {u}:feed 1 a 2 b").unwrap();
+    send(&cluster, "SADD {u}:muted a").unwrap();
+    let replica = cluster.add_replica("{u}");
+    let mut client = replica.client();
+    client.run("READONLY");
+    cluster.migrate("{u}").move_key("{u}:muted");
+    wait_until("the key has left the replica", || client.get::<usize>("DBSIZE") == 1);
+
+    let reply = client.try_send(&command("ZPAGE {u}:feed NOTIN {u}:muted"));
+    // Redis does not tell a replica of a migration.
+    match is_valkey() {
+        true => assert!(reply.unwrap_err().starts_with("TRYAGAIN")),
+        false => assert_eq!(parse::<(String, Vec<String>)>(reply.unwrap()).1, ["a", "b"]),
+    }
+}
+
 both_ways!(
+    a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that,
     calls_are_routed_by_all_of_their_keys,
     a_pattern_must_keep_to_the_slot,
     get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration,

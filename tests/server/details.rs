@@ -114,7 +114,20 @@ fn patterns_are_limited_in_number_and_length(way: Way) {
     }
 }
 
+fn a_small_set_is_listed_and_not_scanned(way: Way) {
+    let server = Launch::by(way).start();
+    if !has_get(&server) {
+        return;
+    }
+    let mut client = server.client();
+    client.add("k", &deep_tie(20_000));
+    client.run("SADD few 00007 00009 absent");
+    assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE k IN few").1, ["00007", "00009"]);
+    assert_eq!([client.calls("smembers"), client.calls("sscan")], [1, 0]);
+}
+
 both_ways!(
+    a_small_set_is_listed_and_not_scanned,
     values_line_up_with_their_members_however_the_page_was_found,
     strings_are_read_one_by_one_where_mget_is_renamed_away,
     patterns_are_limited_in_number_and_length,

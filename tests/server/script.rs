@@ -3,7 +3,10 @@
 use std::collections::BTreeSet;
 use std::process::Command as Process;
 
-use harness::{Client, Entry, Launch, Protocol, Server, Value, Way, command, entries, repository, script};
+use harness::{
+    Client, Entry, Launch, Protocol, Server, Value, Way, command, entries, repository, script, script_call,
+    wait_until,
+};
 use model::{MEMBERS, SCORES};
 use zpage_core::request::{Command, Word};
 
@@ -132,4 +135,37 @@ fn one_key_takes_the_options_of_both_commands_and_any_connection_gets_resp2() {
     let reply: Vec<Value> = server.client_in(Protocol::Resp3).get(call);
     assert_eq!(entries(reply[1].clone()), [Entry::new(2.5, "b")]);
     assert_eq!(Value::Array(reply), server.client().run(call));
+}
+
+#[test]
+fn a_slow_glob_can_be_killed_and_uses_up_the_budget() {
+    let server = Launch::by(Way::Script).config("lua-time-limit 1").start();
+    let mut client = server.client();
+    client.add("k", &[Entry::new(1.0, "a".repeat(1 << 20))]);
+    client.post(&format!("{} 1 k MATCH *{}b*", script_call(), "?".repeat(1021)));
+    let mut admin = server.client();
+    wait_until("the script is killed", || admin.try_send(&command("SCRIPT KILL")).is_ok());
+    assert!(client.receive().unwrap_err().contains("killed"));
+
+    // Each class is a long step for Lua's matcher, though this one fails at its first byte.
+    client.run("CONFIG SET lua-time-limit 100000");
+    client.add(
+        "j",
+        &(0..8).map(|n| Entry::new(n.into(), format!("{n}{}", "a".repeat(20_000)))).collect::<Vec<_>>(),
+    );
+    let call = format!("ZPAGE j MATCH *b{}*", "[!-~]".repeat(100));
+    let (cursor, page): (String, Vec<String>) = client.get(&call);
+    assert!(cursor != "0" && page.is_empty());
+}
+
+#[test]
+fn cursors_that_would_take_too_much_memory_are_refused_before_any_is_made() {
+    let server = Launch::by(Way::Script).start();
+    let mut client = server.client();
+    let fill = "for n = 1, 400 do redis.call('ZADD', 'k', n, n .. ('x'):rep(600000)) end";
+    client.send::<()>(command("EVAL").arg(fill).arg(0));
+    let error = client.error("ZPAGE k COUNT 400 WITHCURSORS GET s:*");
+    assert_eq!(error, "ERR the memory for this page exceeds zpage.max-page-bytes (536870912)");
+    // Each row reads its value once it has its cursor.
+    assert_eq!(client.calls("mget"), 0);
 }

@@ -1,6 +1,8 @@
 //! Nothing leaks, hangs or crashes, whatever happens to a waiter.
 
-use harness::{Client, Cluster, Launch, Server, Value, Way, command, is_at_least, module, wait_until};
+use harness::{
+    Client, Cluster, Launch, Server, Value, Way, command, is_at_least, is_valkey, module, wait_until,
+};
 
 use crate::waiting::{can_wait, now_ms, page, stat, wait, wait_as};
 
@@ -20,7 +22,7 @@ fn waiter_and_id(server: &Server) -> (Client, usize) {
 }
 
 /// The server refuses to unload a module that has a blocked client or a timer.
-fn assert_nothing_is_left(server: &Server) {
+pub fn assert_nothing_is_left(server: &Server) {
     wait_until("no waiter is left", || stat(server, "waiters") == 0);
     assert_eq!(stat(server, "panics"), 0);
     server.client().run("MODULE UNLOAD zpage");
@@ -67,6 +69,29 @@ fn a_waiter_loses_its_access() {
 }
 
 #[test]
+fn on_valkey_a_user_who_is_held_to_some_databases_is_served_until_one_is_taken_away() {
+    let Some(server) = start(Launch::default()) else { return };
+    let mut admin = server.client();
+    if let Err(error) = admin.try_send(&command("ACL SETUSER reader on nopass +@all ~* db=0,3")) {
+        return assert!(error.contains("db=0,3") && !is_valkey(), "{error}");
+    }
+    admin.run("SELECT 3");
+    for (databases, score) in [("0,3", 1), ("0", 2)] {
+        let mut waiter = server.client();
+        waiter.run("AUTH reader any");
+        waiter.run("SELECT 3");
+        let mut waiter = wait_as(&server, waiter, "BZPAGE k 0 CURSOR $");
+        admin.run(&format!("ACL SETUSER reader resetdbs db={databases}"));
+        admin.run(&format!("ZADD k {score} a"));
+        match databases {
+            "0" => assert!(waiter.receive().unwrap_err().starts_with("NOPERM")),
+            _ => assert_eq!(page(&mut waiter), ["a"]),
+        }
+    }
+    assert_nothing_is_left(&server);
+}
+
+#[test]
 fn its_key_is_deleted_or_changes_type() {
     let Some(server) = start(Launch::default()) else { return };
     let mut writer = server.client();
@@ -105,6 +130,45 @@ fn its_key_moves_to_another_node() {
     migration.finish();
     assert!(single.receive().unwrap_err().starts_with("MOVED"));
     wait_until("no waiter is left", || stat(source, "waiters") == 0);
+}
+
+#[test]
+fn in_a_cluster_an_entry_falls_due_and_a_primary_steps_down() {
+    let cluster = Cluster::start(Way::Module);
+    let primary = cluster.owner("{t}");
+    if !can_wait(primary) {
+        return;
+    }
+    primary.client().run(&format!("ZADD {{t}}a {} a", now_ms() + 500));
+    let calls = ["BZPAGE {t}a 0 DUE MS", "BZMPAGE 0 2 {t}b {t}a DUE MS NOTIN {t}c"];
+    let waiters = calls.map(|call| {
+        let mut client = primary.client();
+        client.post(call);
+        client
+    });
+    waiters.into_iter().for_each(|mut waiter| assert_eq!(page(&mut waiter), ["a"]));
+
+    let replica = cluster.add_replica("{t}");
+    let mut waiter = wait(primary, "BZPAGE {t}a 0 CURSOR $");
+    wait_until("the replica has taken over", || {
+        let _ = replica.client().try_send(&command("CLUSTER FAILOVER TAKEOVER"));
+        replica.client().info::<String>("replication", "role") == "master"
+    });
+    let error = waiter.receive().unwrap_err();
+    assert!(error.starts_with(if is_valkey() { "MOVED" } else { "UNBLOCKED" }), "{error}");
+}
+
+#[test]
+fn a_client_that_takes_redirects_is_sent_to_the_new_primary() {
+    let Some(primary) = start(Launch::default().tcp()) else { return };
+    let replica = Launch::default().tcp().config(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
+    replica.await_primary();
+    let mut client = primary.client();
+    let takes_redirects = client.try_send(&command("CLIENT CAPA redirect")).is_ok();
+    let mut waiter = wait_as(&primary, client, CALL);
+    wait_until("the failover starts", || primary.client().try_send(&command("FAILOVER")).is_ok());
+    let error = waiter.receive().unwrap_err();
+    assert!(error.starts_with(if takes_redirects { "REDIRECT" } else { "UNBLOCKED" }), "{error}");
 }
 
 #[test]

@@ -50,6 +50,13 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// Whether [`Self::encode`] would take the entry.
+    pub fn fits(&mut self, entry: Entry) -> bool {
+        // JSON takes at most 6 bytes for a byte, Base64 a third more, and the rest of a cursor under 200.
+        entry.member.len() * 8 + 200 <= self.limits[Setting::MaxCursorBytes]
+            || self.encode(entry, &mut Vec::new()).is_ok()
+    }
+
     fn score(&mut self, score: Score) {
         match score.as_integer() {
             Some(integer) => {

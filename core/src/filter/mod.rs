@@ -3,6 +3,7 @@
 //! Filters read other keys, which cannot be done while the paged keys are open. So the walk reads a
 //! batch, the keys are closed, the batch is sifted, and the next walk starts after its last entry.
 
+mod members;
 mod plan;
 mod roster;
 mod sieve;
@@ -10,12 +11,12 @@ mod sieve;
 use plan::Shortcut;
 pub use sieve::Sieve;
 
+use crate::budget::{ENTRY_WORK, Shortage};
 use crate::entries::Entries;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Direction, Position, Span};
 use crate::paged::Paged;
-use crate::request::Request;
 use crate::walk::{self, Quota, Stop, Walk, Window};
 
 const FIRST_BATCH: usize = 48;
@@ -28,9 +29,7 @@ pub struct Finder<'c, 'r> {
     sieve: Sieve<'r>,
     range: Span<'r>,
     display: Direction,
-    budget: usize,
-    /// What walking may still cost. Then the shortcut is taken, or else the budget has run out.
-    allowance: usize,
+    /// It is taken once walking has cost as much.
     shortcut: Option<Shortcut>,
     /// The entries that the shortcut gave, once it has been taken.
     listed: Option<Entries<'c>>,
@@ -45,20 +44,31 @@ pub struct Found<'c> {
 }
 
 impl<'c, 'r> Finder<'c, 'r> {
-    pub fn new(sieve: Sieve<'r>, range: Span<'r>, request: &Request, keys: usize) -> Self {
-        let (display, budget) = (request.display, request.budget);
-        let shortcut = Shortcut::cheapest(&sieve.rosters, keys, budget);
-        let allowance = shortcut.map_or(budget, |shortcut| shortcut.cost);
-        Self { sieve, range, display, budget, allowance, shortcut, listed: None }
+    pub fn new(
+        paged: &Paged<'c, impl Keyspace>,
+        sieve: Sieve<'r>,
+        range: Span<'r>,
+        display: Direction,
+    ) -> Self {
+        let shortcut = Shortcut::cheapest(&sieve.rosters, paged.keys.len(), paged.budget.max_scan());
+        Self { sieve, range, display, shortcut, listed: None }
+    }
+
+    pub fn has_taken_shortcut(&self) -> bool {
+        self.listed.is_some()
     }
 
     /// Takes the shortcut at once if that is likely the cheaper way to `wanted` entries.
     pub fn plan(&mut self, paged: &mut Paged<'c, impl Keyspace>, wanted: usize) -> Result<()> {
         let (Some(shortcut), keys) = (self.shortcut, paged.keys.len()) else { return Ok(()) };
+        let budget = paged.budget;
         let mut sets = paged.open()?;
         let size = sets.iter().map(|seeker| seeker.set.size()).sum();
         let is_walk_cheaper = shortcut.is_dearer_than_walking(wanted, size, keys)
-            || walk::count(&mut sets, self.range)? < shortcut.cost;
+            || match walk::count(&mut sets, self.range, budget) {
+                Err(Error::OutOfTime(_)) => true,
+                count => count? < shortcut.cost,
+            };
         drop(sets);
         if !is_walk_cheaper {
             self.take_shortcut(paged)?;
@@ -71,18 +81,19 @@ impl<'c, 'r> Finder<'c, 'r> {
         if self.shortcut.is_some() || self.listed.is_some() {
             return Ok(true);
         }
-        let (memory, keys) = (paged.memory, paged.keys.len());
+        let (budget, keys, max_scan) = (paged.budget, paged.keys.len(), paged.budget.max_scan());
         let mut sets = paged.open()?;
-        let copies = walk::count(&mut sets, self.range)?;
-        if !self.sieve.is_distinct || copies > self.budget || copies * keys <= self.budget {
-            return Ok(copies <= self.budget);
+        let copies = walk::count(&mut sets, self.range, budget)?;
+        if !self.sieve.is_distinct || copies > max_scan || copies * keys <= max_scan {
+            return Ok(copies <= max_scan);
         }
         // Only reading them tells how many entries the keys share.
-        let past_budget = Window { skip: self.budget / keys, ..Window::new(self.range, self.display) };
-        Ok(walk::first(&mut sets, past_budget, memory)?.is_none())
+        let past_budget = Window { skip: max_scan / keys, ..Window::new(self.range, self.display) };
+        Ok(walk::first(&mut sets, past_budget, budget)?.is_none())
     }
 
-    /// The first entries of `span` that pass: `wanted` of them, or fewer and the reason.
+    /// The first entries of `span` that pass: `wanted` of them, or fewer and the reason. If it stops for
+    /// the budget, it has examined at least one entry, and the budget knows what ran out.
     pub fn find(
         &mut self,
         paged: &mut Paged<'c, impl Keyspace>,
@@ -90,80 +101,118 @@ impl<'c, 'r> Finder<'c, 'r> {
         travel: Direction,
         wanted: usize,
     ) -> Result<Found<'c>> {
-        let mut found =
-            Found { entries: Entries::new(paged.memory, wanted), stop: Stop::Full, reached: None };
+        let budget = paged.budget;
+        let mut found = Found { entries: Entries::new(budget, wanted), stop: Stop::Budget, reached: None };
         let mut size = wanted.saturating_add(wanted / 4).min(FIRST_BATCH);
-        let (mut batch, mut seen) = (Entries::new(paged.memory, 2 * size), 0);
-        found.stop = loop {
-            batch.clear();
+        let (mut batch, mut seen, mut is_extended) = (Entries::new(budget, 2 * size), 0, false);
+        let shortage = loop {
             let rest = Window::new(span.after(found.reached.as_ref(), travel), travel);
-            let stop = self.read(paged, rest, size, &mut batch)?;
-            if let Some(last) = batch.last().map(Position::from) {
-                seen += batch.len();
-                if !self.sieve.sift(paged, &mut batch, self.range, self.display)? {
-                    // Every call must move on.
-                    if found.reached.is_some() {
-                        break Stop::Budget;
-                    }
+            let sifted = match self.next_batch(paged, rest, size, &mut batch, seen == 0) {
+                Ok(Some(sifted)) => sifted,
+                Ok(None) if seen > 0 => break Shortage::FilteredBytes,
+                Err(Error::OutOfTime(_)) if seen > 0 => break Shortage::Time,
+                // Every call must move on, so it tries again with one entry.
+                Ok(None) => {
                     size = 1;
                     continue;
                 }
-                found.entries.extend(&batch, 0..batch.len().min(wanted - found.entries.len()))?;
-                found.reached = Some(last);
-            }
-            match stop {
-                _ if found.entries.len() == wanted => break Stop::Full,
-                Stop::End => break Stop::End,
-                _ if self.sieve.is_spent() => break Stop::Budget,
-                Stop::Budget if !self.take_shortcut(paged)? => break Stop::Budget,
-                _ => {
-                    size = next_batch(wanted, found.entries.len(), seen)
-                        .min(LARGEST_BATCH.max(4 * paged.keys.len()))
+                Err(Error::OutOfTime(_)) if !is_extended => {
+                    budget.extend();
+                    (size, is_extended) = (1, true);
+                    continue;
                 }
+                Err(error) => return Err(error),
+            };
+            seen += sifted.examined;
+            found.entries.extend(&batch, 0..batch.len().min(wanted - found.entries.len()))?;
+            found.reached = sifted.last.or(found.reached);
+            match sifted.stop {
+                _ if found.entries.len() == wanted => return Ok(Found { stop: Stop::Full, ..found }),
+                Stop::End => return Ok(Found { stop: Stop::End, ..found }),
+                _ if budget.is_out_of_filtered_bytes() => break Shortage::FilteredBytes,
+                Stop::Budget if !self.take_shortcut(paged)? => break Shortage::Entries,
+                _ => {}
             }
+            // A batch that the clock interrupts is lost, so none is larger than all before it.
+            let most = if budget.is_clock_running() { seen.max(1) } else { usize::MAX };
+            size = batch_size(wanted, found.entries.len(), seen)
+                .min(LARGEST_BATCH.max(4 * paged.keys.len()))
+                .min(most);
         };
+        budget.run_out_of(shortage);
         Ok(found)
     }
 
-    /// Reads up to `size` entries to be sifted, and pays for them.
-    fn read(
+    /// Reads up to `size` entries, and leaves in `batch` those that pass. `None` if the sieve gave up.
+    fn next_batch(
         &mut self,
         paged: &mut Paged<'c, impl Keyspace>,
         window: Window,
         size: usize,
         batch: &mut Entries,
-    ) -> Result<Stop> {
-        if let Some(listed) = &self.listed {
-            return read_listed(listed, window, size, batch);
-        }
-        let (memory, keys) = (paged.memory, paged.keys.len());
-        let quota = if self.sieve.is_distinct {
-            Quota::entries(size.min(self.allowance / keys))
-        } else {
-            Quota { copies: self.allowance, ..Quota::entries(size) }
+        is_first: bool,
+    ) -> Result<Option<Sifted>> {
+        batch.clear();
+        let (stop, cost) = match &self.listed {
+            Some(listed) => (read_listed(listed, window, size, batch)?, 0),
+            None => self.read_keys(paged, window, size, batch)?,
         };
-        let stop = Walk::start(&mut paged.open()?, window, quota.entries, memory)?
-            .read(Quota { bytes: BATCH_BYTES.min(memory.room() / 4), ..quota }, batch)?;
+        let sifted = Sifted { stop, examined: batch.len(), last: batch.last().map(Position::from) };
+        if batch.len() > 0 && !self.sieve.sift(paged, batch, self.range, self.display, is_first)? {
+            return Ok(None);
+        }
+        paged.budget.examine(cost);
+        Ok(Some(sifted))
+    }
+
+    /// Reads as many of `size` entries as `MAXSCAN` still allows, and also returns what they cost of it.
+    fn read_keys(
+        &mut self,
+        paged: &mut Paged<'c, impl Keyspace>,
+        window: Window,
+        size: usize,
+        batch: &mut Entries,
+    ) -> Result<(Stop, usize)> {
+        let (budget, keys) = (paged.budget, paged.keys.len());
+        let most = self.shortcut.map_or(budget.max_scan(), |shortcut| shortcut.cost);
+        let left = most.saturating_sub(budget.examined());
+        let quota = if self.sieve.is_distinct {
+            Quota::entries(size.min(left / keys))
+        } else {
+            Quota { copies: left, ..Quota::entries(size) }
+        };
+        let stop = Walk::start(&mut paged.open()?, window, quota.entries, budget)?
+            .read(Quota { bytes: BATCH_BYTES.min(budget.room() / 4), ..quota }, batch)?;
 
         let cost = if self.sieve.is_distinct { batch.len() * keys } else { batch.copies(0..batch.len()) };
         // Only a call's first entry may cost more than is left.
-        if cost > self.allowance && (paged.tally.examined > 0 || self.shortcut.is_some()) {
+        if cost > left && (budget.examined() > 0 || self.shortcut.is_some()) {
             batch.clear();
-            return Ok(Stop::Budget);
+            return Ok((Stop::Budget, 0));
         }
-        self.allowance = self.allowance.saturating_sub(cost);
-        paged.tally.examined += cost;
-        Ok(stop)
+        Ok((stop, cost))
     }
 
-    /// Says whether there was one to take.
+    /// Says whether there was one to take. If the time runs out on it, the call is left to walk.
     fn take_shortcut(&mut self, paged: &mut Paged<'c, impl Keyspace>) -> Result<bool> {
         let Some(shortcut) = self.shortcut.take() else { return Ok(false) };
-        let roster = self.sieve.rosters.remove(shortcut.roster);
-        self.listed = Some(plan::look_up(paged, &roster, self.range)?);
-        paged.tally.examined += shortcut.cost;
+        match plan::look_up(paged, &self.sieve.rosters[shortcut.roster], self.range) {
+            Err(Error::OutOfTime(_)) => return Ok(true),
+            listed => self.listed = Some(listed?),
+        }
+        self.sieve.rosters.remove(shortcut.roster);
+        paged.budget.examine(shortcut.cost);
         Ok(true)
     }
+}
+
+/// What became of one batch.
+struct Sifted {
+    /// Why no more was read.
+    stop: Stop,
+    examined: usize,
+    /// The last entry that was examined.
+    last: Option<Position>,
 }
 
 fn read_listed(listed: &Entries, window: Window, size: usize, batch: &mut Entries) -> Result<Stop> {
@@ -173,11 +222,12 @@ fn read_listed(listed: &Entries, window: Window, size: usize, batch: &mut Entrie
         let Some(index) = index else { break };
         batch.extend(listed, index..index + 1)?;
     }
+    batch.budget().begin(batch.len() * ENTRY_WORK + batch.bytes())?;
     Ok(if indexes.is_empty() { Stop::End } else { Stop::Full })
 }
 
 /// About as many as the missing entries will take if they pass at the rate so far, and a few more,
 /// since a batch costs about what a few entries cost.
-fn next_batch(wanted: usize, passed: usize, seen: usize) -> usize {
+fn batch_size(wanted: usize, passed: usize, seen: usize) -> usize {
     ((wanted - passed).saturating_mul(seen) / (passed + 1)).saturating_add(8)
 }

@@ -1,12 +1,13 @@
 //! Chooses between walking the range and looking up the members of a small `IN` key.
 
+use super::members::Members;
 use super::roster::Roster;
+use crate::budget::ENTRY_WORK;
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Entry, Span};
 use crate::paged::Paged;
-use crate::values::Values;
 
 /// An `IN` key whose members the budget covers.
 #[derive(Clone, Copy)]
@@ -18,10 +19,10 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    pub fn cheapest(rosters: &[Roster], keys: usize, budget: usize) -> Option<Self> {
+    pub fn cheapest(rosters: &[Roster], keys: usize, max_scan: usize) -> Option<Self> {
         let candidates = rosters.iter().enumerate().filter(|(_, roster)| roster.is_in);
         let shortcuts = candidates.map(|(index, roster)| Self { roster: index, cost: roster.len * keys });
-        shortcuts.min_by_key(|shortcut| shortcut.cost).filter(|shortcut| shortcut.cost <= budget)
+        shortcuts.min_by_key(|shortcut| shortcut.cost).filter(|shortcut| shortcut.cost <= max_scan)
     }
 
     /// Whether a walk should find `wanted` entries sooner, if the members lie evenly among the `size`
@@ -37,16 +38,12 @@ pub fn look_up<'c>(
     roster: &Roster,
     range: Span,
 ) -> Result<Entries<'c>> {
-    let (mut members, mut hold) = (Values::with_capacity(roster.len, 16), paged.memory.hold());
-    paged.keyspace.members(roster.key, |member| {
-        hold.add(member.len() + Values::OVERHEAD)?;
-        members.push(Some(member));
-        Ok(())
-    })?;
-
-    let (mut entries, mut scores) = (Entries::new(paged.memory, members.len()), Vec::new());
+    let budget = paged.budget;
+    let members = Members::of(paged.keyspace, roster, budget)?;
+    let (mut entries, mut scores) = (Entries::new(budget, members.values.len()), Vec::new());
     let sets = paged.open()?;
-    for member in members.iter() {
+    for member in members.values.iter() {
+        budget.begin(sets.len() * (ENTRY_WORK + member.len()))?;
         scores.clear();
         scores.extend(sets.iter().filter_map(|seeker| seeker.set.score(member)));
         scores.sort_unstable();

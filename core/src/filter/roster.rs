@@ -21,7 +21,7 @@ impl<'r> Roster<'r> {
     pub fn bind(
         keyspace: &mut impl Keyspace,
         option: &'static str,
-        Membership { key, is_in }: Membership<'r>,
+        &Membership { ref key, is_in }: &'r Membership,
         anchor: Option<&[u8]>,
     ) -> Result<Self> {
         if !keyspace.can_read_as_caller() {
@@ -35,9 +35,13 @@ impl<'r> Roster<'r> {
             Some(Kind::Set) => Some(Read::Smismember),
             Some(Kind::SortedSet) => Some(Read::Zmscore),
             Some(_) => return Err(Error::WrongType),
-            None => confirm_absent(keyspace, iter::once(key), anchor).map(|()| None)?,
+            None => confirm_absent(keyspace, iter::once(&key[..]), anchor).map(|()| None)?,
         };
         Ok(Self { key, is_in, len: len.unwrap_or(0), test })
+    }
+
+    pub fn is_sorted_set(&self) -> bool {
+        self.test == Some(Read::Zmscore)
     }
 
     /// For each candidate, whether the filter holds. Nil is in no key.

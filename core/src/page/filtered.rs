@@ -1,11 +1,15 @@
 //! A page with filters. It gathers as many passing entries as its options need, and cuts the page
 //! out of those.
 
+use std::sync::Arc;
+
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, skip_to_centre, window};
+use super::{Items, Next, Page, Terms, skip_to_centre, window};
+use crate::budget::Shortage;
+use crate::cursor::Encoder;
 use crate::entries::Entries;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::filter::{Finder, Found, Sieve};
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Cut, Entry, Position, Span};
@@ -18,61 +22,70 @@ pub fn page<'c, 'r, K: Keyspace>(
     request: &'r Request,
     range: &Range<'r>,
     sieve: Sieve<'r>,
-    will_wait: bool,
+    terms: Terms,
 ) -> Result<Page<'c, K::Listing>> {
-    let window = window(request, range.span);
-    let mut finder = Finder::new(sieve, range.span, request, paged.keys.len());
+    let (window, budget) = (window(request, range.span), paged.budget);
+    let mut finder = Finder::new(paged, sieve, range.span, request.display);
     let jump = jump_of(request);
     // Elsewhere it makes no difference, and is not worth a count.
-    let is_complete =
-        (jump.is_some() || request.extras.info || request.is_following()) && finder.is_complete(paged)?;
+    let is_complete = (jump.is_some() || terms.with_info) && finder.is_complete(paged)?;
     if let Some(option) = jump.filter(|_| !is_complete) {
-        paged.tally.is_out_of_budget = true;
-        return Err(Error::OverBudget(option, request.budget));
+        budget.run_out_of(Shortage::Entries);
+        return Err(budget.refusal(option));
     }
-    let is_counting = is_complete && request.extras.info;
+    let is_counting = is_complete && terms.with_info;
+    let exact_option = jump.or(is_counting.then_some("WITHINFO"));
 
     let Found { mut entries, stop, reached } =
         gather(paged, &mut finder, request, window, is_counting.then_some(range.span))?;
-    paged.tally.is_out_of_budget = stop == Stop::Budget;
-    if let Some(option) = jump.or(is_counting.then_some("WITHINFO")).filter(|_| stop == Stop::Budget) {
-        return Err(Error::OverFilteredBytes(option));
+    match exact_option {
+        Some(option) if stop == Stop::Budget => return Err(budget.refusal(option)),
+        Some(_) => {}
+        None => budget.extend(),
     }
     let (from, to, has_more) = cut_out(&entries, request, window);
     let info = if is_counting {
-        Some(Info::exact(
-            request,
-            entries.copies(0..entries.len()),
-            entries.copies(0..from),
-            entries.copies(from..to),
-        ))
-    } else if request.extras.info {
+        let [total, behind, covered] = [0..entries.len(), 0..from, from..to].map(|part| entries.copies(part));
+        Some(Info::exact(request, total, behind, covered))
+    } else if terms.with_info {
         let mut sets = paged.open()?;
-        let is_any_behind = walk::count(&mut sets, range.span.until(window.start(), window.travel))? > 0;
-        let is_any_ahead =
-            stop != Stop::End || walk::count(&mut sets, range.span.past(window.end(), window.travel))? > 0;
+        let mut has_any = |span| walk::count(&mut sets, span, budget).map(|count| count > 0);
+        let is_any_behind = has_any(range.span.until(window.start(), window.travel))?;
+        let is_any_ahead = stop != Stop::End || has_any(range.span.past(window.end(), window.travel))?;
         Some(Info::rough(request, is_any_behind, is_any_ahead))
     } else {
         None
     };
     entries.keep(from..to);
-    if request.is_backward() {
-        entries.reverse();
-    }
 
     let moved_to = match stop {
         Stop::Budget => reached,
-        Stop::End if will_wait && entries.len() == 0 => last_of(paged, window)?,
-        Stop::End if request.is_following() && !is_complete => reached,
+        // A follower goes on from the end of its window, so that what has failed is not examined again.
+        Stop::End if request.is_following() && !has_more => {
+            let last =
+                if is_counting || finder.has_taken_shortcut() { last_of(paged, window)? } else { reached };
+            let needs_no_cursor = terms.will_wait && entries.len() == 0;
+            last.filter(|last| {
+                needs_no_cursor || Encoder::new(request.display, None, budget.limits).fits(last.entry())
+            })
+        }
         Stop::End | Stop::Full => None,
     };
-    let next = moved_to.map_or_else(|| Next::after_page(request, entries.len(), has_more), Next::At);
-    let ranks = if request.extras.ranks {
-        info::ranks(&mut paged.open()?, &entries, request.display, true)?
-    } else {
-        Vec::new()
+    let next = match moved_to {
+        Some(position) => Next::At(Arc::new(position)),
+        None => Next::after_page(request, entries.len(), has_more),
     };
-    Ok(Page { items: Items::Copied(entries), next, pin: range.pin, ranks, info })
+    let (items, may_be_short) = (Items::Copied(entries), exact_option.is_none());
+    let mut page = Page { items, next, pin: range.pin, ranks: Vec::new(), info, may_be_short };
+    if request.extras.ranks {
+        let (mut sets, mut ranks) = (paged.open()?, Vec::new());
+        page.for_rows(request, |entries, rows| {
+            let entries: Vec<Entry> = entries.slice(rows).collect();
+            info::ranks(&mut sets, &entries, request.display, true, budget).map(|more| ranks.extend(more))
+        })?;
+        page.ranks = ranks;
+    }
+    Ok(page)
 }
 
 /// The option by which the page starts a number of entries away, which only a complete call can count.
@@ -103,7 +116,7 @@ fn gather<'c>(
 
     let score = paged.open()?.first().and_then(|seeker| seeker.set.score(member));
     let Some(centre) = score.map(|score| Cut::before(Entry { score, member }, travel)) else {
-        return Ok(Found { entries: Entries::new(paged.memory, 0), stop: Stop::End, reached: None });
+        return Ok(Found { entries: Entries::new(paged.budget, 0), stop: Stop::End, reached: None });
     };
     let mut found = finder.find(paged, span.until(centre, travel), travel.reversed(), request.count)?;
     if found.stop != Stop::Budget {
@@ -118,7 +131,7 @@ fn gather<'c>(
 /// Where the page starts and ends among `entries`, and whether the window has more of them.
 fn cut_out(entries: &Entries, request: &Request, window: Window) -> (usize, usize, bool) {
     let within = entries.indexes(window.span, window.travel);
-    let skip = match request.start {
+    let skip = match &request.start {
         Start::Around { member, .. } => match entries.members().position(|other| other == member) {
             Some(index) => skip_to_centre(index, request.count, entries.len()),
             None => return (0, 0, false),
@@ -130,8 +143,7 @@ fn cut_out(entries: &Entries, request: &Request, window: Window) -> (usize, usiz
     (from, to, to < within.end)
 }
 
-/// A waiter goes on from here, so that what has failed is not examined again.
 fn last_of(paged: &mut Paged<impl Keyspace>, window: Window) -> Result<Option<Position>> {
-    let memory = paged.memory;
-    walk::first(&mut paged.open()?, Window::new(window.span, window.travel.reversed()), memory)
+    let budget = paged.budget;
+    walk::first(&mut paged.open()?, Window::new(window.span, window.travel.reversed()), budget)
 }

@@ -1,6 +1,6 @@
 //! Where a page or an entry stands among the rest.
 
-use crate::entries::Entries;
+use crate::budget::{Budget, COMMAND_WORK};
 use crate::error::Result;
 use crate::host::SortedSet;
 use crate::order::{Direction, Entry};
@@ -36,21 +36,28 @@ impl Info {
             if request.is_backward() { (is_any_ahead, is_any_behind) } else { (is_any_behind, is_any_ahead) };
         Self { total: None, offset: None, has_prev, has_next }
     }
+
+    /// For a page that has been cut short.
+    pub fn note_more_ahead(&mut self, request: &Request) {
+        *if request.is_backward() { &mut self.has_prev } else { &mut self.has_next } = true;
+    }
 }
 
-/// For each of `entries`, how many entries of the whole set have an earlier score.
+/// For each of `entries`, how many entries of the whole set have an earlier score. Unless they
+/// have gaps between them, they are in display order.
 pub fn ranks(
     sets: &mut [Seeker<impl SortedSet>],
-    entries: &Entries,
+    entries: &[Entry],
     display: Direction,
     has_gaps: bool,
+    budget: &Budget,
 ) -> Result<Vec<usize>> {
     let [seeker] = sets else { return Ok(vec![0; entries.len()]) };
-    let entries: Vec<Entry> = entries.iter().collect();
     let (mut ranks, mut next_rank) = (Vec::with_capacity(entries.len()), 0);
     for (number, tie) in entries.chunk_by(|a, b| a.score == b.score).enumerate() {
         // The page may start inside its first tie. From the second on, ties follow each other whole.
         if has_gaps || number < 2 {
+            budget.begin(COMMAND_WORK)?;
             next_rank = seeker.index_of_tie(tie[0].score, display)?;
         }
         ranks.resize(ranks.len() + tie.len(), next_rank);

@@ -8,15 +8,18 @@ mod info;
 mod plain;
 mod range;
 
+use std::ops;
+use std::sync::Arc;
+
 pub use info::Info;
 use range::Range;
 
+use crate::budget::Shortage;
 use crate::entries::Entries;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::filter::Sieve;
 use crate::host::Keyspace;
-use crate::order::Direction::Ascending;
-use crate::order::{Cut, Entry, Position, Score, Span};
+use crate::order::{Entry, Position, Score, Span};
 use crate::paged::Paged;
 use crate::request::{Request, Start};
 use crate::walk::{self, Relayed, Window};
@@ -29,11 +32,48 @@ pub struct Page<'c, L> {
     /// One for each entry if they were asked for.
     pub ranks: Vec<usize>,
     pub info: Option<Info>,
+    /// Whether it may end early, rather than fail, if the time runs out.
+    pub may_be_short: bool,
 }
 
-/// A page's entries, in display order.
+impl<L> Page<'_, L> {
+    /// Does some work for each of the page's entries, if they are copied. `work` gets them in blocks of
+    /// indexes, in order. If the time runs out, a page that may be short ends with the last whole block.
+    pub fn for_rows(
+        &mut self,
+        request: &Request,
+        mut work: impl FnMut(&Entries, ops::Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let Items::Copied(entries) = &mut self.items else { return Ok(()) };
+        let (budget, len) = (entries.budget(), entries.len());
+        if !self.may_be_short || !budget.is_timed() {
+            return work(entries, 0..len);
+        }
+        budget.extend();
+        let mut done = 0;
+        while done < len {
+            let end = len.min(4 * done + 1);
+            match work(entries, done..end) {
+                Err(Error::OutOfTime(_)) if done > 0 => break,
+                outcome => outcome?,
+            }
+            done = end;
+        }
+        if done < len {
+            budget.run_out_of(Shortage::Time);
+            entries.keep(0..done);
+            self.next = Next::Edge;
+            self.info.iter_mut().for_each(|info| info.note_more_ahead(request));
+        }
+        Ok(())
+    }
+}
+
+/// A page's entries.
 pub enum Items<'c, L> {
+    /// In the order of travel.
     Copied(Entries<'c>),
+    /// In display order.
     Relayed(Relayed<'c, L>),
 }
 
@@ -45,10 +85,14 @@ impl<L> Items<'_, L> {
         }
     }
 
-    /// The first and the last.
-    pub fn ends(&self) -> Option<[Entry<'_>; 2]> {
-        let (Self::Copied(entries) | Self::Relayed(Relayed { ends: entries, .. })) = self;
-        Some([entries.first()?, entries.last()?])
+    /// The first and the last in display order.
+    pub fn ends(&self, request: &Request) -> Option<[Entry<'_>; 2]> {
+        Some(match self {
+            Self::Copied(entries) if request.is_backward() => [entries.last()?, entries.first()?],
+            Self::Copied(entries) | Self::Relayed(Relayed { ends: entries, .. }) => {
+                [entries.first()?, entries.last()?]
+            }
+        })
     }
 }
 
@@ -57,7 +101,7 @@ pub enum Next {
     Nowhere,
     /// After the page's last entry, in the order of travel.
     Edge,
-    At(Position),
+    At(Arc<Position>),
 }
 
 impl Next {
@@ -79,79 +123,57 @@ pub struct Terms {
     pub due: Option<Score>,
     /// Whether the entries may stay as a set lists them.
     pub may_relay: bool,
-    /// Whether the call waits if its page is empty.
+    /// Whether to work out the info. A waiter asks for it only once it is sure to reply.
+    pub with_info: bool,
+    /// Whether the call waits if its page is empty, so that no cursor is made of where it stands.
     pub will_wait: bool,
 }
 
-/// `request` does not start from `$`: see [`end_of_range`].
+/// `request` does not start from `$`: see [`fix_start`].
 pub fn find<'c, K: Keyspace>(
     paged: &mut Paged<'c, K>,
     request: &Request,
     terms: Terms,
 ) -> Result<Page<'c, K::Listing>> {
-    let (mut sieve, memory) = (Sieve::bind(paged, &request.filters)?, paged.memory);
-    let mut sets = paged.open()?;
-    let range = Range::new(&mut sets, request, terms.due);
-    if range.is_within_prefix {
-        sieve.prefix = None;
+    let budget = paged.budget;
+    let mut sieve = None;
+    if request.filters.len() > 0 {
+        sieve = Some(Sieve::bind(paged, &request.filters)?);
     }
-    if sieve.passes_all() {
-        return plain::page(&mut sets, request, &range, terms.may_relay, memory);
-    }
-    drop(sets);
-    filtered::page(paged, request, &range, sieve, terms.will_wait)
-}
-
-/// What `$` stands for: the last entry of the range in the order of travel.
-pub fn end_of_range(
-    paged: &mut Paged<impl Keyspace>,
-    request: &Request,
-    due: Option<Score>,
-) -> Result<Option<Position>> {
-    let memory = paged.memory;
     let mut sets = paged.open()?;
-    let range = Range::new(&mut sets, request, due);
-    walk::first(&mut sets, Window::new(range.span, request.travel.reversed()), memory)
+    let range = Range::new(&mut sets, request, terms.due, budget)?;
+    if let Some(mut sieve) = sieve {
+        sieve.prefix = sieve.prefix.filter(|_| !range.is_within_prefix);
+        if !sieve.passes_all() {
+            drop(sets);
+            return filtered::page(paged, request, &range, sieve, terms);
+        }
+    }
+    plain::page(&mut sets, request, &range, terms, budget)
 }
 
-/// The lowest score above `due` that a follower at `position` has yet to meet.
-pub fn next_due(
-    paged: &mut Paged<impl Keyspace>,
-    request: &Request,
-    position: Option<&Position>,
-    due: Score,
-) -> Result<Option<Score>> {
-    let later =
-        request.bounds.after(position, request.travel).past(Cut::after_tie(due, Ascending), Ascending);
-    let memory = paged.memory;
-    let first = walk::first(&mut paged.open()?, Window::new(later, Ascending), memory)?;
-    Ok(first.map(|position| position.score))
-}
-
-/// What it took of a waiter's budget to move on to `position`. Entries that were examined again, for
-/// `WITHINFO` or by a shortcut, are free.
-pub fn cost_of_moving(
-    paged: &mut Paged<impl Keyspace>,
-    request: &Request,
-    position: Option<&Position>,
-) -> Result<usize> {
-    let (Some(position), examined @ 1..) = (position, paged.tally.examined) else { return Ok(0) };
-    let passed = window(request, request.bounds)
-        .span
-        .until(Cut::after(position.entry(), request.travel), request.travel);
-    let each = if request.filters.is_distinct { paged.keys.len() } else { 1 };
-    Ok(examined.min(walk::count(&mut paged.open()?, passed)? * each))
+/// Replaces `$` by what it stands for: the last entry of the range in the order of travel.
+pub fn fix_start(paged: &mut Paged<impl Keyspace>, request: &mut Request, due: Option<Score>) -> Result<()> {
+    if matches!(request.start, Start::FollowFromNow) {
+        let budget = paged.budget;
+        let mut sets = paged.open()?;
+        let range = Range::new(&mut sets, request, due, budget)?;
+        let last = walk::first(&mut sets, Window::new(range.span, request.travel.reversed()), budget)?;
+        drop(sets);
+        request.start = Start::Follow(last.map(Arc::new));
+    }
+    Ok(())
 }
 
 /// The part of `range` that the request's cursors leave.
-fn window<'a>(request: &'a Request, range: Span<'a>) -> Window<'a> {
+pub fn window<'a>(request: &'a Request, range: Span<'a>) -> Window<'a> {
     let travel = request.travel;
     match &request.start {
         Start::Walk { from, until, offset, .. } => {
             let span = range.after(from.as_ref().map(|from| &from.position), travel);
             Window { span: span.after(until.as_ref(), travel.reversed()), travel, skip: *offset }
         }
-        Start::Follow(position) => Window::new(range.after(position.as_ref(), travel), travel),
+        Start::Follow(position) => Window::new(range.after(position.as_deref(), travel), travel),
         Start::Around { .. } | Start::FollowFromNow => Window::new(range, travel),
     }
 }

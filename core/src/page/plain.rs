@@ -2,11 +2,11 @@
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, skip_to_centre, window};
+use super::{Items, Next, Page, Terms, skip_to_centre, window};
+use crate::budget::Budget;
 use crate::entries::Entries;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::host::SortedSet;
-use crate::memory::Memory;
 use crate::order::{Cut, Entry};
 use crate::request::{Request, Start};
 use crate::walk::{self, Quota, Seeker, Stop, Walk, Window};
@@ -15,27 +15,24 @@ pub fn page<'a, 'c, S: SortedSet>(
     sets: &mut [Seeker<'a, S>],
     request: &'a Request,
     range: &Range<'a>,
-    may_relay: bool,
-    memory: &'c Memory,
+    terms: Terms,
+    budget: &'c Budget,
 ) -> Result<Page<'c, S::Listing>> {
     let Request { count, display, travel, ref extras, .. } = *request;
     let mut window = window(request, range.span);
-    if let Start::Around { member, .. } = request.start {
-        centre(sets, &mut window, member, count)?;
-    } else if request.is_merge && window.skip > request.budget {
-        return Err(Error::OverBudget("OFFSET", request.budget));
+    if let Start::Around { member, .. } = &request.start {
+        centre(sets, &mut window, member, count, budget)?;
+    } else if request.is_merge && window.skip > budget.max_scan() {
+        return Err(budget.refusal("OFFSET"));
     }
 
-    let mut walk = Walk::start(sets, window, count, memory)?;
-    let relayed = if may_relay { walk.relay(count, display, extras.scores, memory)? } else { None };
+    let mut walk = Walk::start(sets, window, count, budget)?;
+    let relayed = if terms.may_relay { walk.relay(count, display, extras.scores, budget)? } else { None };
     let (items, stop) = match relayed {
         Some((relayed, stop)) => (Items::Relayed(relayed), stop),
         None => {
-            let mut entries = Entries::new(memory, count);
+            let mut entries = Entries::new(budget, count);
             let stop = walk.read(Quota::entries(count), &mut entries)?;
-            if request.is_backward() {
-                entries.reverse();
-            }
             (Items::Copied(entries), stop)
         }
     };
@@ -43,19 +40,27 @@ pub fn page<'a, 'c, S: SortedSet>(
     drop(walk);
 
     let next = Next::after_page(request, items.len(), stop != Stop::End);
-    let mut page = Page { items, next, pin: range.pin, ranks: Vec::new(), info: None };
+    let mut page = Page { items, next, pin: range.pin, ranks: Vec::new(), info: None, may_be_short: false };
     if extras.ranks
         && let Items::Copied(entries) = &page.items
     {
-        page.ranks = info::ranks(sets, entries, display, false)?;
+        let mut shown: Vec<Entry> = entries.iter().collect();
+        if request.is_backward() {
+            shown.reverse();
+        }
+        page.ranks = info::ranks(sets, &shown, display, false, budget)?;
+        if request.is_backward() {
+            page.ranks.reverse();
+        }
     }
-    if extras.info {
+    if terms.with_info {
         let covered = match &page.items {
             Items::Copied(entries) => entries.copies(0..entries.len()),
             Items::Relayed(relayed) => relayed.len,
         };
-        let behind = walk::count(sets, range.span.until(window.start(), travel))?.saturating_add(skipped);
-        page.info = Some(Info::exact(request, walk::count(sets, range.span)?, behind, covered));
+        let behind =
+            walk::count(sets, range.span.until(window.start(), travel), budget)?.saturating_add(skipped);
+        page.info = Some(Info::exact(request, walk::count(sets, range.span, budget)?, behind, covered));
     }
     Ok(page)
 }
@@ -66,13 +71,14 @@ fn centre<'a>(
     window: &mut Window<'a>,
     member: &'a [u8],
     count: usize,
+    budget: &Budget,
 ) -> Result<()> {
     let Window { span, travel, .. } = *window;
     let entry = sets.first().and_then(|seeker| seeker.set.score(member)).map(|score| Entry { score, member });
     match entry.filter(|&entry| span.contains(entry)) {
         Some(entry) => {
-            let index = walk::count(sets, span.until(Cut::before(entry, travel), travel))?;
-            window.skip = skip_to_centre(index, count, walk::count(sets, span)?);
+            let index = walk::count(sets, span.until(Cut::before(entry, travel), travel), budget)?;
+            window.skip = skip_to_centre(index, count, walk::count(sets, span, budget)?);
         }
         None => window.span = span.until(window.start(), travel),
     }

@@ -1,5 +1,7 @@
 //! The entries that a walk may return, wherever it stands.
 
+use crate::budget::{Budget, COMMAND_WORK};
+use crate::error::Result;
 use crate::host::SortedSet;
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::{Cut, Entry, Score, Span};
@@ -14,7 +16,12 @@ pub struct Range<'a> {
 }
 
 impl<'a> Range<'a> {
-    pub fn new(sets: &mut [Seeker<impl SortedSet>], request: &'a Request, due: Option<Score>) -> Self {
+    pub fn new(
+        sets: &mut [Seeker<impl SortedSet>],
+        request: &'a Request,
+        due: Option<Score>,
+        budget: &Budget,
+    ) -> Result<Self> {
         let (carried_pin, wants_pin) = match &request.start {
             Start::Walk { from, pin, .. } => (from.as_ref().and_then(|from| from.pin), *pin),
             Start::Around { pin, .. } => (None, *pin),
@@ -25,22 +32,39 @@ impl<'a> Range<'a> {
             bounds = bounds.until(Cut::after_tie(highest, Ascending), Ascending);
         }
         // A new pin is at the top of the range, so it takes nothing away yet.
-        let pin = match carried_pin {
-            None if wants_pin => sets.iter_mut().filter_map(|set| set.first_score(bounds, Descending)).max(),
-            pin => pin,
+        let mut pin = carried_pin;
+        if wants_pin && pin.is_none() {
+            for set in &mut *sets {
+                budget.begin(COMMAND_WORK)?;
+                pin = pin.max(set.first_score(bounds, Descending));
+            }
+        }
+        let narrowed = match &request.filters.prefix {
+            Some(prefix) => sole_score(sets, bounds, budget)?.map(|score| with_prefix(score, prefix)),
+            None => None,
         };
-        let narrowed = request.filters.prefix.as_ref().and_then(|prefix| narrow(sets, bounds, prefix));
-        Self { span: narrowed.unwrap_or(bounds), pin, is_within_prefix: narrowed.is_some() }
+        Ok(Self { span: narrowed.unwrap_or(bounds), pin, is_within_prefix: narrowed.is_some() })
     }
 }
 
-/// The entries of `bounds` that have the prefix, if they lie together since all have one score.
-fn narrow<'a>(sets: &mut [Seeker<impl SortedSet>], bounds: Span, prefix: &'a Prefix) -> Option<Span<'a>> {
-    let mut ranges = sets.iter_mut().filter_map(|set| set.score_range(bounds));
-    let (score, highest) = ranges.next()?;
-    let below = |member: &'a [u8]| Cut::before(Entry { score, member }, Ascending);
-    (score == highest && ranges.all(|range| range == (score, score))).then(|| Span {
-        low: below(prefix.bytes),
+/// The score of the entries in `bounds`, if all have the same. Those with a prefix then lie together.
+fn sole_score(sets: &mut [Seeker<impl SortedSet>], bounds: Span, budget: &Budget) -> Result<Option<Score>> {
+    let mut sole = None;
+    for set in sets {
+        budget.begin(COMMAND_WORK)?;
+        if let Some((low, high)) = set.score_range(bounds)
+            && (low != high || *sole.get_or_insert(low) != low)
+        {
+            return Ok(None);
+        }
+    }
+    Ok(sole)
+}
+
+fn with_prefix(score: Score, prefix: &Prefix) -> Span<'_> {
+    let below = |member| Cut::before(Entry { score, member }, Ascending);
+    Span {
+        low: below(&prefix.bytes),
         high: prefix.end.as_deref().map_or(Cut::after_tie(score, Ascending), below),
-    })
+    }
 }

@@ -33,8 +33,13 @@ impl Command {
     }
 
     /// The place of the timeout. Only a command that waits has one.
-    pub fn timeout_at(self) -> Option<usize> {
+    pub const fn timeout_at(self) -> Option<usize> {
         [None, None, Some(2), Some(1)][self as usize]
+    }
+
+    /// Whether it waits while its page would be empty.
+    pub const fn waits(self) -> bool {
+        self.timeout_at().is_some()
     }
 
     /// The place of the first key.

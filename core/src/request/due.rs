@@ -31,9 +31,13 @@ impl Due {
         Score::new((now.as_micros() as f64 - self.lag_micros) / self.unit_micros).unwrap_or(Score::MIN)
     }
 
-    /// How long it is until `score` falls due. `None` for never.
-    pub fn delay(self, score: Score, now: Duration) -> Option<Duration> {
-        let micros = score.get() * self.unit_micros + self.lag_micros - now.as_micros() as f64;
-        micros.is_finite().then(|| Duration::from_micros(micros.ceil() as u64))
+    /// The first microsecond at which `score` is due. `None` for never.
+    pub fn deadline(self, score: Score) -> Option<Duration> {
+        let micros =
+            Some(score.get() * self.unit_micros + self.lag_micros).filter(|micros| micros.is_finite())?;
+        // Rounding can make this differ from `latest` by a microsecond, and the two must agree.
+        let near = micros.ceil() as u64;
+        let mut times = (near.saturating_sub(2)..=near.saturating_add(2)).map(Duration::from_micros);
+        Some(times.find(|&time| self.latest(time) >= score).unwrap_or(Duration::from_micros(near)))
     }
 }

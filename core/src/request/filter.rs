@@ -19,15 +19,15 @@ pub const TESTS: [(&str, &str); 7] = [
 ];
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Filters<'a> {
-    pub prefix: Option<Prefix<'a>>,
+pub struct Filters {
+    pub prefix: Option<Prefix>,
     pub glob: Option<Glob>,
-    pub memberships: Vec<Membership<'a>>,
+    pub memberships: Vec<Membership>,
     pub is_distinct: bool,
-    pub conditions: Vec<Condition<'a>>,
+    pub conditions: Vec<Condition>,
 }
 
-impl Filters<'_> {
+impl Filters {
     pub fn len(&self) -> usize {
         let singles = [self.prefix.is_some(), self.glob.is_some(), self.is_distinct];
         self.memberships.len() + self.conditions.len() + singles.into_iter().map(usize::from).sum::<usize>()
@@ -35,60 +35,60 @@ impl Filters<'_> {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Prefix<'a> {
-    pub bytes: &'a [u8],
+pub struct Prefix {
+    pub bytes: Vec<u8>,
     /// The lowest member above all that have the prefix, if there is one.
     pub end: Option<Vec<u8>>,
 }
 
-impl<'a> Prefix<'a> {
-    pub fn new(bytes: &'a [u8]) -> Self {
+impl Prefix {
+    pub fn new(bytes: &[u8]) -> Self {
         let end = bytes
             .iter()
             .rposition(|&byte| byte < u8::MAX)
             .map(|at| [&bytes[..at], &[bytes[at] + 1]].concat());
-        Self { bytes, end }
+        Self { bytes: bytes.to_vec(), end }
     }
 }
 
 /// `IN key` or `NOTIN key`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Membership<'a> {
-    pub key: &'a [u8],
+#[derive(Debug, PartialEq)]
+pub struct Membership {
+    pub key: Vec<u8>,
     pub is_in: bool,
 }
 
 /// One `WHERE`.
 #[derive(Debug, PartialEq)]
-pub struct Condition<'a> {
-    pub pattern: Pattern<'a>,
-    pub test: Test<'a>,
+pub struct Condition {
+    pub pattern: Pattern,
+    pub test: Test,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Test<'a> {
-    Equal(&'a [u8]),
-    NotEqual(&'a [u8]),
+pub enum Test {
+    Equal(Vec<u8>),
+    NotEqual(Vec<u8>),
     /// `MIN` or `MAX`.
     Within(Span<'static>),
     Match(Glob),
-    Member(Membership<'a>),
+    Member(Membership),
 }
 
-impl<'a> Test<'a> {
-    pub fn parse(name: &[u8], operand: &'a [u8]) -> Result<Self> {
+impl Test {
+    pub fn parse(name: &[u8], operand: &[u8]) -> Result<Self> {
         let known = TESTS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
         let within = |option: &'static str, inward: Direction| -> Result<Self> {
             Ok(Self::Within(Span::ALL.past(bound(option, operand, inward)?, inward)))
         };
         match known.map(|&(known, _)| known) {
-            Some("EQ") => Ok(Self::Equal(operand)),
-            Some("NE") => Ok(Self::NotEqual(operand)),
+            Some("EQ") => Ok(Self::Equal(operand.to_vec())),
+            Some("NE") => Ok(Self::NotEqual(operand.to_vec())),
             Some("MIN") => within("WHERE MIN", Direction::Ascending),
             Some("MAX") => within("WHERE MAX", Direction::Descending),
             Some("MATCH") => Ok(Self::Match(Glob::parse(operand)?)),
-            Some("IN") => Ok(Self::Member(Membership { key: operand, is_in: true })),
-            Some("NOTIN") => Ok(Self::Member(Membership { key: operand, is_in: false })),
+            Some("IN") => Ok(Self::Member(Membership { key: operand.to_vec(), is_in: true })),
+            Some("NOTIN") => Ok(Self::Member(Membership { key: operand.to_vec(), is_in: false })),
             _ => {
                 let tests = "EQ, NE, MIN, MAX, MATCH, IN or NOTIN after its pattern";
                 Err(Syntax::NotOneOf("WHERE", tests, Quoted::new(name)).into())

@@ -8,6 +8,8 @@ mod options;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use command::Command;
@@ -27,12 +29,12 @@ use due::Due;
 use options::Options;
 
 const DEFAULT_COUNT: usize = 20;
-const DEFAULT_BUDGET: usize = 10_000;
+const DEFAULT_MAX_SCAN: usize = 10_000;
 
-/// What a call asks for, apart from its keys.
+/// What a call asks for, apart from its keys. It owns its bytes, so that a waiter can keep it.
 #[derive(Debug, PartialEq)]
-pub struct Request<'a> {
-    pub(crate) start: Start<'a>,
+pub struct Request {
+    pub(crate) start: Start,
     pub(crate) count: usize,
     /// The order in which the page is shown.
     pub(crate) display: Direction,
@@ -41,17 +43,16 @@ pub struct Request<'a> {
     /// `MIN` and `MAX`.
     pub(crate) bounds: Span<'static>,
     pub(crate) due: Option<Due>,
-    pub(crate) filters: Filters<'a>,
-    /// `MAXSCAN`.
-    pub(crate) budget: usize,
-    pub(crate) extras: Extras<'a>,
+    pub(crate) filters: Filters,
+    pub(crate) max_scan: usize,
+    pub(crate) extras: Extras,
     pub(crate) is_merge: bool,
     /// Of a command that waits. Zero is for ever.
     pub(crate) timeout: Option<Duration>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Start<'a> {
+pub(crate) enum Start {
     /// A walk that ends.
     Walk {
         from: Option<Cursor>,
@@ -60,39 +61,39 @@ pub(crate) enum Start<'a> {
         pin: bool,
     },
     Around {
-        member: &'a [u8],
+        member: Vec<u8>,
         pin: bool,
     },
-    /// A walk that has no end.
-    Follow(Option<Position>),
+    /// A walk that has no end. Waiters at the same position share it.
+    Follow(Option<Arc<Position>>),
     /// The same, from `$`.
     FollowFromNow,
 }
 
 /// What the reply holds besides the members.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Extras<'a> {
+pub(crate) struct Extras {
     pub scores: bool,
     pub ranks: bool,
     pub cursors: bool,
-    pub patterns: Vec<Pattern<'a>>,
+    pub patterns: Vec<Pattern>,
     pub info: bool,
 }
 
-impl Extras<'_> {
+impl Extras {
     /// Whether an item holds what `ZRANGE` cannot give.
     pub fn is_more_than_zrange(&self) -> bool {
         self.ranks || self.cursors || !self.patterns.is_empty()
     }
 }
 
-impl<'a> Request<'a> {
-    /// Reads a whole call, its name included, into its keys and its request.
-    pub fn parse<A: AsRef<[u8]>>(
+impl Request {
+    /// Reads a whole call, its name included, into the place of its keys and its request.
+    pub fn parse(
         command: Command,
-        argv: &'a [A],
+        argv: &[impl AsRef<[u8]>],
         limits: &Limits,
-    ) -> Result<(&'a [A], Self)> {
+    ) -> Result<(Range<usize>, Self)> {
         let keys = command.key_positions(argv)?;
         limits.check(Setting::MaxKeys, "numkeys", keys.len())?;
         let timeout = command.timeout_at().map(|at| number::timeout(argv[at].as_ref())).transpose()?;
@@ -111,7 +112,7 @@ impl<'a> Request<'a> {
             },
             due: due(&options)?,
             filters: filters(&mut options, limits)?,
-            budget: amount(&options, Word::MaxScan, DEFAULT_BUDGET, Setting::MaxScan, limits)?,
+            max_scan: amount(&options, Word::MaxScan, DEFAULT_MAX_SCAN, Setting::MaxScan, limits)?,
             extras: Extras {
                 scores: options.has(Word::WithScores),
                 ranks: options.has(Word::WithRanks),
@@ -122,7 +123,7 @@ impl<'a> Request<'a> {
             is_merge: command.numkeys_at().is_some(),
             timeout,
         };
-        Ok((&argv[keys], request))
+        Ok((keys, request))
     }
 
     pub(crate) fn is_backward(&self) -> bool {
@@ -134,10 +135,10 @@ impl<'a> Request<'a> {
     }
 }
 
-fn start<'a>(options: &Options<'a>, waits: bool, display: Direction, limits: &Limits) -> Result<Start<'a>> {
+fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) -> Result<Start> {
     let pin = options.has(Word::Pin);
     if let Some(member) = options.value(Word::Around) {
-        return Ok(Start::Around { member, pin });
+        return Ok(Start::Around { member: member.to_vec(), pin });
     }
     let is_dollar = |text: &[u8]| text.trim_ascii() == b"$";
     let cursor = |text: Option<&[u8]>| {
@@ -160,7 +161,7 @@ fn start<'a>(options: &Options<'a>, waits: bool, display: Direction, limits: &Li
     } else if from.is_some_and(is_dollar) {
         Start::FollowFromNow
     } else {
-        Start::Follow(cursor(from)?.map(|cursor| cursor.position))
+        Start::Follow(cursor(from)?.map(|cursor| Arc::new(cursor.position)))
     })
 }
 
@@ -184,7 +185,7 @@ fn due(options: &Options) -> Result<Option<Due>> {
     }
 }
 
-fn filters<'a>(options: &mut Options<'a>, limits: &Limits) -> Result<Filters<'a>> {
+fn filters(options: &mut Options, limits: &Limits) -> Result<Filters> {
     let mut filters = std::mem::take(&mut options.filters);
     if let Some(bytes) = options.value(Word::Prefix) {
         // It is sought in each key, as a cursor is.

@@ -170,9 +170,9 @@ impl Word {
 pub struct Options<'a> {
     /// Of the words that come only once.
     values: [Option<&'a [u8]>; WORDS.len()],
-    pub patterns: Vec<Pattern<'a>>,
+    pub patterns: Vec<Pattern>,
     /// Only those that can be repeated.
-    pub filters: Filters<'a>,
+    pub filters: Filters,
 }
 
 impl<'a> Options<'a> {
@@ -196,7 +196,9 @@ impl<'a> Options<'a> {
                     return Err(Syntax::TooManyFilters.into());
                 }
                 Word::In | Word::NotIn => {
-                    self.filters.memberships.push(Membership { key: value, is_in: word == Word::In });
+                    self.filters
+                        .memberships
+                        .push(Membership { key: value.to_vec(), is_in: word == Word::In });
                 }
                 Word::Where => self.filters.conditions.push(Condition {
                     pattern: Pattern::parse(word.name(), value)?,

@@ -2,12 +2,12 @@ use super::number::integer;
 use super::*;
 use crate::order::Place;
 
-fn parse_with(line: &'static str, limits: &Limits) -> Result<Request<'static>> {
+fn parse_with(line: &'static str, limits: &Limits) -> Result<Request> {
     let args: Vec<&str> = ["ZPAGE"].into_iter().chain(line.split(' ')).collect();
-    Request::parse(Command::Zpage, args.leak(), limits).map(|(_, request)| request)
+    Request::parse(Command::Zpage, &args, limits).map(|(_, request)| request)
 }
 
-fn parse(line: &'static str) -> Request<'static> {
+fn parse(line: &'static str) -> Request {
     parse_with(line, &Limits::default()).unwrap()
 }
 
@@ -19,7 +19,7 @@ fn options_come_in_any_order_and_case() {
 
 #[test]
 fn a_key_or_a_value_is_never_read_as_an_option() {
-    assert_eq!(parse("k AROUND REV").start, Start::Around { member: b"REV", pin: false });
+    assert_eq!(parse("k AROUND REV").start, Start::Around { member: b"REV".into(), pin: false });
     assert_eq!(parse("REV").display, Direction::Ascending);
 }
 
@@ -51,5 +51,5 @@ fn integers_are_read_as_the_server_reads_them() {
 fn numkeys_alone_says_where_the_keys_end() {
     let argv = ["ZMPAGE", "2", "REV", "COUNT", "REV"];
     let (keys, request) = Request::parse(Command::Zmpage, &argv, &Limits::default()).unwrap();
-    assert_eq!((keys, request.display), (&argv[2..4], Direction::Descending));
+    assert_eq!((keys, request.display), (2..4, Direction::Descending));
 }

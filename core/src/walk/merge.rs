@@ -6,11 +6,11 @@ use std::mem;
 
 use super::seek::Seeker;
 use super::stream::Stream;
-use super::{Quota, Stop, Window};
+use super::{Quota, Stop, Window, seek_work};
+use crate::budget::{Budget, ENTRY_WORK, Reservation};
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::SortedSet;
-use crate::memory::{Hold, Memory};
 use crate::order::{Cut, Direction, Entry, Score, Span};
 
 /// What all lanes together buffer, apart from the one entry that each must have.
@@ -19,6 +19,7 @@ const BUFFERED_BYTES: usize = 8 << 20;
 #[expect(clippy::vec_box, reason = "lanes are large, and move at every step")]
 pub struct Merge<'s, 'a, S> {
     travel: Direction,
+    budget: &'s Budget<'s>,
     /// The lanes whose head is the next entry. Sets that hold the same entries stay here together,
     /// and never pay for the heap.
     front: Vec<Box<Lane<'s, 'a, S>>>,
@@ -32,24 +33,32 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
         sets: &'s mut [Seeker<'a, S>],
         window: Window<'a>,
         expected: usize,
-        memory: &'s Memory,
+        budget: &'s Budget,
     ) -> Result<Self> {
         let (travel, lanes) = (window.travel, sets.len().max(1));
         let quota = Quota {
-            bytes: BUFFERED_BYTES.min(memory.room() / 4) / lanes,
+            bytes: BUFFERED_BYTES.min(budget.room() / 4) / lanes,
             ..Quota::entries(expected.saturating_add(window.skip) / lanes + 1)
         };
-        let mut merge =
-            Self { travel, front: Vec::new(), behind: BinaryHeap::with_capacity(lanes), spare: Vec::new() };
+        let mut merge = Self {
+            travel,
+            budget,
+            front: Vec::new(),
+            behind: BinaryHeap::with_capacity(lanes),
+            spare: Vec::new(),
+        };
         let mut hint = None;
         for seeker in sets {
+            budget.begin(seek_work(window.span))?;
             seeker.hint = hint;
             let stream = Stream::start(seeker, Window::new(window.span, travel))?;
             hint = stream.seeker.hint;
-            let buffer = Entries::new(memory, if stream.is_scanning() { 0 } else { quota.entries });
-            let (next_read, hold) = (Some(quota), memory.hold());
-            let mut lane = Box::new(Lane { stream, travel, score: None, buffer, taken: 0, next_read, hold });
+            let buffer = Entries::new(budget, if stream.is_scanning() { 0 } else { quota.entries });
+            let (next_read, reservation) = (Some(quota), budget.reserve());
+            let mut lane =
+                Box::new(Lane { stream, travel, score: None, buffer, taken: 0, next_read, reservation });
             lane.refill()?;
+            budget.work(lane.reservation.bytes());
             merge.admit(lane);
         }
         Ok(merge)
@@ -84,6 +93,8 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
     }
 
     fn advance(&mut self) -> Result<()> {
+        let member = self.front.first().and_then(|lane| lane.head()).map_or(0, |entry| entry.member.len());
+        self.budget.begin(self.front.len() * (ENTRY_WORK + member))?;
         let mut passed = mem::replace(&mut self.front, mem::take(&mut self.spare));
         for mut lane in passed.drain(..) {
             lane.advance()?;
@@ -126,7 +137,7 @@ struct Lane<'s, 'a, S> {
     /// `None` once the set has no more.
     next_read: Option<Quota>,
     /// The member that the scan has read.
-    hold: Hold<'s>,
+    reservation: Reservation<'s>,
 }
 
 impl<S: SortedSet> Lane<'_, '_, S> {
@@ -151,8 +162,8 @@ impl<S: SortedSet> Lane<'_, '_, S> {
     fn look(&mut self) -> Result<()> {
         let entry = self.stream.seeker.set.entry();
         self.score = entry.map(|entry| entry.score);
-        self.hold.release();
-        self.hold.add(entry.map_or(0, |entry| entry.member.len()))
+        self.reservation.release();
+        self.reservation.add(entry.map_or(0, |entry| entry.member.len()))
     }
 
     fn refill(&mut self) -> Result<()> {

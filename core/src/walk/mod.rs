@@ -14,11 +14,11 @@ pub use seek::{SeekKind, Seeker};
 pub use stream::Relayed;
 use stream::Stream;
 
+use crate::budget::{Budget, COMMAND_WORK};
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::SortedSet;
-use crate::memory::Memory;
-use crate::order::{Cut, Direction, Position, Span};
+use crate::order::{Cut, Direction, Place, Position, Span};
 
 /// The entries of `span` as a walk in the direction of `travel` meets them, less the first `skip`.
 #[derive(Clone, Copy)]
@@ -98,12 +98,12 @@ impl<'s, 'a, S: SortedSet> Walk<'s, 'a, S> {
         sets: &'s mut [Seeker<'a, S>],
         window: Window<'a>,
         expected: usize,
-        memory: &'s Memory,
+        budget: &'s Budget,
     ) -> Result<Self> {
         let (source, skipped) = match sets {
             [set] => (Source::One(Stream::start(set, window)?), window.skip),
             _ => {
-                let mut merge = Merge::start(sets, window, expected, memory)?;
+                let mut merge = Merge::start(sets, window, expected, budget)?;
                 let skipped = merge.skip(window.skip)?;
                 (Source::Many(merge), skipped)
             }
@@ -126,10 +126,10 @@ impl<'s, 'a, S: SortedSet> Walk<'s, 'a, S> {
         count: usize,
         display: Direction,
         with_scores: bool,
-        memory: &'m Memory,
+        budget: &'m Budget,
     ) -> Result<Option<(Relayed<'m, S::Listing>, Stop)>> {
         match &mut self.source {
-            Source::One(stream) => stream.relay(self.end, count, display, with_scores, memory),
+            Source::One(stream) => stream.relay(self.end, count, display, with_scores, budget),
             Source::Many(_) => Ok(None),
         }
     }
@@ -139,14 +139,20 @@ impl<'s, 'a, S: SortedSet> Walk<'s, 'a, S> {
 pub fn first<'a>(
     sets: &mut [Seeker<'a, impl SortedSet>],
     window: Window<'a>,
-    memory: &Memory,
+    budget: &Budget,
 ) -> Result<Option<Position>> {
-    let mut entries = Entries::new(memory, 1);
-    Walk::start(sets, window, 1, memory)?.read(Quota::entries(1), &mut entries)?;
+    let mut entries = Entries::new(budget, 1);
+    Walk::start(sets, window, 1, budget)?.read(Quota::entries(1), &mut entries)?;
     Ok(entries.first().map(Position::from))
 }
 
 /// The entries of a span, each counted once for every set that holds it.
-pub fn count<'a>(sets: &mut [Seeker<'a, impl SortedSet>], span: Span<'a>) -> Result<usize> {
-    sets.iter_mut().map(|set| set.count(span)).sum()
+pub fn count<'a>(sets: &mut [Seeker<'a, impl SortedSet>], span: Span<'a>, budget: &Budget) -> Result<usize> {
+    sets.iter_mut().map(|set| budget.begin(seek_work(span)).and_then(|()| set.count(span))).sum()
+}
+
+/// The work of finding the ends of `span` in one set. A member at an end is copied and hashed.
+pub fn seek_work(span: Span) -> usize {
+    let bytes = |cut: Cut| if let Place::Beside(member, _) = cut.place { member.len() } else { 0 };
+    COMMAND_WORK + bytes(span.low) + bytes(span.high)
 }

@@ -2,10 +2,10 @@
 
 use super::seek::{Found, Seeker};
 use super::{Quota, Stop, Window};
+use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK, Reservation};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::host::{Listing, SortedSet};
-use crate::memory::{Hold, Memory};
 use crate::order::{Cut, Direction, Entry, Score, Span};
 
 /// A listing's size is known only once it is held. So it is short until members have been seen, and
@@ -42,7 +42,7 @@ pub struct Relayed<'m, L> {
     pub len: usize,
     /// The first and the last.
     pub ends: Entries<'m>,
-    _hold: Hold<'m>,
+    _reservation: Reservation<'m>,
 }
 
 impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
@@ -81,12 +81,13 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
     // Most pages are read here.
     #[inline(never)]
     fn read_scan(&mut self, end: Option<Cut>, quota: Quota, into: &mut Entries) -> Result<Stop> {
-        let set = &mut self.seeker.set;
+        let (set, budget) = (&mut self.seeker.set, into.budget());
         let most = quota.entries.min(quota.copies);
         while let Some(entry) = set.entry() {
             if end.is_some_and(|end| end.precedes(entry, self.travel)) {
                 break;
             }
+            budget.begin(ENTRY_WORK + entry.member.len())?;
             into.push(entry, 1)?;
             if !set.step() {
                 break;
@@ -107,7 +108,7 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         count: usize,
         display: Direction,
         with_scores: bool,
-        memory: &'m Memory,
+        budget: &'m Budget,
     ) -> Result<Option<(Relayed<'m, S::Listing>, Stop)>> {
         let (Some(Ranks { next: from, .. }), seeker) = (&self.ranks, &mut *self.seeker) else {
             return Ok(None);
@@ -123,20 +124,20 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         let sample =
             (len > FIRST_LISTING).then(|| seeker.list(shown.end - 1..shown.end, display, with_scores));
         let sample = sample.transpose()?;
-        if sample.as_ref().is_some_and(|sample| len > listing_len(Some(sample.bytes()), memory.room())) {
+        if sample.as_ref().is_some_and(|sample| len > listing_len(Some(sample.bytes()), budget.room())) {
             return Ok(None);
         }
 
         let listing = seeker.list(shown, display, with_scores)?;
-        let (mut hold, mut ends) = (memory.hold(), Entries::new(memory, 2));
-        hold.add(listing.bytes())?;
+        let (mut reservation, mut ends) = (budget.reserve(), Entries::new(budget, 2));
+        reservation.add(listing.bytes())?;
         for end in [listing.items().next(), sample.as_ref().unwrap_or(&listing).last()] {
             let (member, score) = end.ok_or(BAD_LISTING)?;
             let score = score.map_or_else(|| seeker.set.score(member), Score::parse).ok_or(BAD_LISTING)?;
             ends.push(Entry { score, member }, 1)?;
         }
         let stop = if to < limit { Stop::Full } else { Stop::End };
-        Ok(Some((Relayed { listing, len, ends, _hold: hold }, stop)))
+        Ok(Some((Relayed { listing, len, ends, _reservation: reservation }, stop)))
     }
 }
 
@@ -156,12 +157,14 @@ impl Ranks {
         }
         // With an end, only the entry after the last tells whether more remains.
         let wanted = quota.entries.min(quota.copies).max(1) - into.len();
-        let bytes = quota.bytes.saturating_sub(into.bytes()).min(into.memory().room() / 2);
+        let bytes = quota.bytes.saturating_sub(into.bytes()).min(into.budget().room() / 2);
         let len = wanted.saturating_add(end.is_some().into()).min(listing_len(self.longest, bytes)).min(left);
 
+        into.budget().begin(COMMAND_WORK + len * ENTRY_WORK)?;
         let listing = seeker.list(self.next..self.next + len, travel, true)?;
-        let mut hold = into.memory().hold();
-        hold.add(listing.bytes())?;
+        into.budget().work(listing.bytes());
+        let mut reservation = into.budget().reserve();
+        reservation.add(listing.bytes())?;
         let (mut items, mut last_text) = (listing.items(), None);
         for _ in 0..len {
             let (member, text) = items.next().ok_or(BAD_LISTING)?;

@@ -12,7 +12,7 @@ fn long_member(n: usize, bytes: usize) -> String {
 }
 
 /// Keys `k0` and up with the same members, all but one in a tie, and `in` with those members too.
-fn long_members(keys: usize, len: usize, bytes: usize) -> Data {
+pub fn long_members(keys: usize, len: usize, bytes: usize) -> Data {
     let entries: Vec<Entry> = (0..len).map(|n| Entry::new(n.min(1) as f64, long_member(n, bytes))).collect();
     let mut data = Data::default();
     data.put("in", Stored::Set(entries.iter().map(|entry| entry.member.clone()).collect()));
@@ -20,7 +20,7 @@ fn long_members(keys: usize, len: usize, bytes: usize) -> Data {
     data
 }
 
-fn with_values(len: usize, bytes: usize) -> Data {
+pub fn with_values(len: usize, bytes: usize) -> Data {
     let mut data = Data::default();
     data.put("k", Stored::SortedSet((0..len).map(|n| Entry::new(n as f64, n.to_string())).collect()));
     (0..len).for_each(|n| data.put(format!("s:{n}"), Stored::String(long_member(n, bytes).into())));
@@ -98,7 +98,7 @@ fn filters_stop_after_so_many_bytes_and_the_walk_still_moves_on() {
             let reply =
                 host.call(&words(&format!("ZPAGE k WHERE s:* MATCH {glob} CURSOR {cursor}"))).unwrap();
             cursor = reply.parts()[0].text().to_owned();
-            assert_eq!(host.tally.is_out_of_budget, cursor != "0");
+            assert_eq!(host.tally.shortage.is_some(), cursor != "0");
             calls += 1;
         }
         assert!((2..=3).contains(&calls), "{calls} calls");
@@ -112,7 +112,7 @@ fn long_members_use_up_the_bytes_that_filters_may_go_through() {
     let data = long_members(1, 400, 100_000);
     let mut host = Host::new(&data);
     host.ask(&format!("ZPAGE k0 PREFIX none {}", "NOTIN missing ".repeat(15)));
-    assert!(host.tally.is_out_of_budget && (300..400).contains(&host.tally.examined), "{:?}", host.tally);
+    assert!(host.tally.shortage.is_some() && (300..400).contains(&host.tally.examined), "{:?}", host.tally);
 }
 
 #[test]

@@ -5,5 +5,8 @@ mod bounds;
 mod memory;
 mod property;
 mod refusals;
+mod simulation;
+mod time;
 mod waiting;
+mod waiting_work;
 mod work;

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use model::{Data, Entry, Stored};
 use zpage_core::SeekKind;
 
-use crate::memory::Host;
+use crate::memory::{Host, words};
 
 /// Numbered members, in ties of `tie`.
-fn tied(len: usize, tie: usize) -> Vec<Entry> {
+pub fn tied(len: usize, tie: usize) -> Vec<Entry> {
     (0..len).map(|n| Entry::new((n / tie) as f64, format!("{n:06}"))).collect()
 }
 
-fn with_key(entries: Vec<Entry>) -> Data {
+pub fn with_key(entries: Vec<Entry>) -> Data {
     let mut data = Data::default();
     data.put("k", Stored::SortedSet(entries));
     data
@@ -191,20 +191,20 @@ fn a_filtered_call_takes_the_cheaper_plan_and_examines_what_it_needs() {
         ("IN half", 41..=60, 4),
         ("IN half COUNT 500", 1001..=1030, 8),
         ("IN half AROUND 002500", 80..=120, 7),
-        ("IN half WITHINFO", 2500..=2500, 1),
-        ("IN friends", 50..=50, 1),
-        ("IN half IN friends WITHINFO", 50..=50, 4),
+        ("IN half WITHINFO", 2500..=2500, 21),
+        ("IN friends", 50..=50, 2),
+        ("IN half IN friends WITHINFO", 50..=50, 5),
         ("IN friends MIN 95 MAX 104", 10..=10, 2),
-        ("IN friends NOTIN half MAXSCAN 50", 50..=50, 4),
+        ("IN friends NOTIN half MAXSCAN 50", 50..=50, 5),
         // The walk looks cheaper and is not.
-        ("IN late", 2000..=2000, 8),
+        ("IN late", 2000..=2000, 16),
         ("MATCH none MAXSCAN 700", 700..=700, 0),
     ] {
         let mut host = Host::new(&data);
         host.ask(&format!("ZPAGE k {options}"));
         assert!(examined.contains(&host.tally.examined), "{options}: {}", host.tally.examined);
         assert!(host.work.reads.get() <= most_reads, "{options}: {} reads", host.work.reads.get());
-        assert_eq!(host.tally.is_out_of_budget, options.starts_with("MATCH"));
+        assert_eq!(host.tally.shortage.is_some(), options.starts_with("MATCH"));
     }
 }
 
@@ -216,4 +216,31 @@ fn a_prefix_on_one_score_is_a_bound() {
     assert!(host.ask("ZPAGE k PREFIX 0314 MAXSCAN 1").contains(&quoted(&set[31_400..31_420])));
     assert_eq!((host.tally.examined, host.work.calls.get()), (0, 0));
     assert!(host.work.entries.get() <= 23);
+}
+
+#[test]
+fn a_set_that_has_shrunk_is_listed_and_not_scanned_to_its_end() {
+    let set = tied(50_000, 1);
+    for (len, most_reads) in [(10, 2), (300, 3)] {
+        let mut data = with_key(set.clone());
+        data.put(
+            "shrunk",
+            Stored::Set(set.iter().step_by(100).take(len).map(|entry| entry.member.clone()).collect()),
+        );
+        let mut host = Host { scan_step: 1, ..Host::new(&data) };
+        assert!(host.ask("ZPAGE k IN shrunk WITHINFO").contains(&format!("'total', {len},")));
+        assert!(host.work.reads.get() <= most_reads, "{} reads", host.work.reads.get());
+    }
+}
+
+#[test]
+fn an_idle_poller_examines_the_entries_that_fail_only_once() {
+    let data = with_key(tied(9000, 1));
+    let (mut host, mut cursor) = (Host::new(&data), "0".to_owned());
+    let examined = [(); 3].map(|()| {
+        let reply = host.call(&words(&format!("ZPAGE k FOLLOW MATCH zz* CURSOR {cursor}"))).unwrap();
+        cursor = reply.parts()[0].text().to_owned();
+        host.tally.examined
+    });
+    assert_eq!(examined, [9000, 0, 0]);
 }

@@ -63,9 +63,14 @@ impl Client {
         self.connection.send_packed_command(&command(words).get_packed_command()).unwrap();
     }
 
-    /// A closed connection is an error too.
+    /// A closed connection is an error too. What the server pushes meanwhile is passed over.
     pub fn receive(&mut self) -> Result<Value, String> {
-        into_result(self.connection.recv_response().map_err(|error| format!("CLOSED {error}"))?)
+        loop {
+            match self.connection.recv_response().map_err(|error| format!("CLOSED {error}"))? {
+                Value::Push { .. } => {}
+                value => return into_result(value),
+            }
+        }
     }
 
     /// The same from inside a transaction.

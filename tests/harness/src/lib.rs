@@ -23,7 +23,7 @@ pub use feed::follow_writers;
 pub use model::{Entry, cursor_json, deep_tie, json_cursor};
 pub use redis::{Cmd, FromRedisValue, Value};
 pub use script::{Way, script, script_call};
-pub use server::{Launch, Server, is_at_least};
+pub use server::{Launch, Server, is_at_least, is_valkey};
 
 /// Polls until `is_done`, and panics after a minute.
 pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {

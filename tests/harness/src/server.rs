@@ -211,6 +211,10 @@ pub fn is_at_least(major: u32, minor: u32) -> bool {
     *VERSION >= vec![major, minor]
 }
 
+pub fn is_valkey() -> bool {
+    Server::describe().starts_with("Valkey")
+}
+
 /// A port that is free along with the one 10,000 above it, which a cluster's bus takes. Both lie below
 /// the range from which the system picks ports for clients.
 fn free_port() -> u16 {

@@ -148,6 +148,17 @@ impl<'a> Case<'a> {
         (from.clamp(0, len) as usize, to.clamp(0, len) as usize, more)
     }
 
+    /// The entries between the cursors, passing or not, in the order of travel.
+    fn ahead(&self) -> Vec<&Row> {
+        let all: Vec<Entry> = self.range.iter().map(|row| row.entry.clone()).collect();
+        let (from, to, _) = self.slice(&all, usize::MAX);
+        let mut ahead: Vec<&Row> = self.range[from..to].iter().collect();
+        if self.query.is_backward() {
+            ahead.reverse();
+        }
+        ahead
+    }
+
     /// As if the keys held only the entries that pass.
     fn exact(&self) -> Outline {
         let (query, passing) = (&self.query, self.passing());
@@ -155,7 +166,8 @@ impl<'a> Case<'a> {
         let page = passing[from..to].to_vec();
         let edge = if query.is_backward() { page.first() } else { page.last() };
         let next = match query.has("FOLLOW") {
-            true => edge.or(query.position().map(|at| &at.entry)),
+            true if more => edge,
+            true => self.ahead().last().map(|row| &row.entry).or(query.position().map(|at| &at.entry)),
             false => edge.filter(|_| more),
         };
         let copies = |upto: usize| {
@@ -175,12 +187,7 @@ impl<'a> Case<'a> {
     /// and gives what must go with it.
     fn within_budget(&self, reply: &Reply) -> Outline {
         let query = &self.query;
-        let all: Vec<Entry> = self.range.iter().map(|row| row.entry.clone()).collect();
-        let (from, to, _) = self.slice(&all, usize::MAX);
-        let mut ahead: Vec<&Row> = self.range[from..to].iter().collect();
-        if query.is_backward() {
-            ahead.reverse();
-        }
+        let ahead = self.ahead();
         let next = Some(reply.parts()[0].text())
             .filter(|&text| text != "0")
             .map(|text| cursor_entry(&cursor_json(text)));

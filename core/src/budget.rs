@@ -1,0 +1,239 @@
+//! The one budget of a call: entries examined, bytes filtered, bytes held, and time.
+//!
+//! The server runs one command at a time, and its own limits know nothing of what a command holds or
+//! how long it takes. So all of a call's work is charged here, and what runs out is a [`Shortage`].
+//!
+//! Reading the clock costs about what an entry costs, so an ordinary page must not do it. Work is
+//! therefore counted in rough units, one for each byte that is gone through. The clock starts when a
+//! call has done more than an ordinary page does, and is read again after each [`WORK_PER_READING`].
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+use crate::limits::{Limits, MAX_FILTERED_BYTES, Setting};
+
+/// The work of handling one entry, apart from its bytes.
+pub const ENTRY_WORK: usize = 128;
+/// The work of one command inside the server, apart from its bytes.
+pub const COMMAND_WORK: usize = 1024;
+
+/// About 1,500 entries or 250 commands, which take well under a millisecond.
+const ORDINARY_WORK: usize = 256 << 10;
+const WORK_PER_READING: usize = 32 << 10;
+
+/// What a call has run out of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shortage {
+    /// `MAXSCAN`.
+    Entries,
+    /// [`MAX_FILTERED_BYTES`].
+    FilteredBytes,
+    /// `zpage.max-call-ms`.
+    Time,
+}
+
+pub struct Budget<'a> {
+    pub limits: &'a Limits,
+    max_scan: usize,
+    examined: Cell<usize>,
+    filtered_bytes: Cell<usize>,
+    /// How many more bytes may be held.
+    room: Cell<usize>,
+    /// How much more work may be done before the clock is read.
+    unclocked_work: Cell<usize>,
+    clock: fn() -> Instant,
+    started: Cell<Option<Instant>>,
+    is_extended: Cell<bool>,
+    shortage: Cell<Option<Shortage>>,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(limits: &'a Limits, max_scan: usize, clock: fn() -> Instant) -> Self {
+        let is_timed = limits[Setting::MaxCallMs] > 0;
+        Self {
+            limits,
+            max_scan,
+            examined: Cell::new(0),
+            filtered_bytes: Cell::new(0),
+            room: Cell::new(limits[Setting::MaxPageBytes]),
+            unclocked_work: Cell::new(if is_timed { ORDINARY_WORK } else { usize::MAX }),
+            clock,
+            started: Cell::new(None),
+            is_extended: Cell::new(false),
+            shortage: Cell::new(None),
+        }
+    }
+
+    /// What has stopped the call, if anything has.
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.shortage.get()
+    }
+
+    /// Records what has stopped the call.
+    pub fn run_out_of(&self, shortage: Shortage) {
+        self.shortage.set(Some(shortage));
+    }
+
+    /// The error for an `option` that cannot do with a short page.
+    pub fn refusal(&self, option: &'static str) -> Error {
+        match self.shortage() {
+            Some(Shortage::Time) => self.out_of_time(),
+            Some(Shortage::FilteredBytes) => Error::OverFilteredBytes(option),
+            Some(Shortage::Entries) | None => Error::OverMaxScan(option, self.max_scan),
+        }
+    }
+
+    /// The most entries that filters may examine, or a merge may skip.
+    pub fn max_scan(&self) -> usize {
+        self.max_scan
+    }
+
+    /// The entries that filters have examined, counted as for `MAXSCAN`.
+    pub fn examined(&self) -> usize {
+        self.examined.get()
+    }
+
+    pub fn examine(&self, entries: usize) {
+        self.examined.update(|examined| examined + entries);
+    }
+
+    /// Charges for bytes that filters are about to go through.
+    pub fn filter(&self, bytes: usize) {
+        self.filtered_bytes.update(|filtered| filtered.saturating_add(bytes));
+        self.work(bytes);
+    }
+
+    /// Whether filters have gone through all the bytes that they may.
+    pub fn is_out_of_filtered_bytes(&self) -> bool {
+        self.filtered_bytes.get() > MAX_FILTERED_BYTES
+    }
+
+    /// Lets a waiter's search be made again from its start. The time that it took stays spent.
+    pub fn restart_filters(&self) {
+        self.examined.set(0);
+        self.filtered_bytes.set(0);
+        self.shortage.set(None);
+    }
+
+    pub fn reserve(&self) -> Reservation<'_> {
+        Reservation { budget: self, bytes: 0 }
+    }
+
+    /// How many more bytes may be held.
+    pub fn room(&self) -> usize {
+        self.room.get()
+    }
+
+    /// Charges for work that will be finished whatever the time is.
+    #[inline]
+    pub fn work(&self, units: usize) {
+        match self.unclocked_work.get().checked_sub(units) {
+            Some(left) => self.unclocked_work.set(left),
+            None => self.start_clock(),
+        }
+    }
+
+    /// Fails if the time has run out, and else charges for the next piece of work.
+    #[inline]
+    pub fn begin(&self, units: usize) -> Result<()> {
+        match self.unclocked_work.get().checked_sub(units) {
+            Some(left) => self.unclocked_work.set(left),
+            None => self.check_clock(units)?,
+        }
+        Ok(())
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.limits[Setting::MaxCallMs] > 0
+    }
+
+    /// Whether the call has done so much that its time is being watched.
+    pub fn is_clock_running(&self) -> bool {
+        self.started.get().is_some()
+    }
+
+    /// Grants what a filtered call needs to hand over a page: an ordinary page's work, and more until
+    /// it is a quarter over its time.
+    pub fn extend(&self) {
+        self.is_extended.set(true);
+        self.unclocked_work.update(|left| left.max(ORDINARY_WORK));
+    }
+
+    /// A reply that has begun is finished, however long that takes.
+    pub fn stop_clock(&self) {
+        self.unclocked_work.set(usize::MAX);
+    }
+
+    #[cold]
+    fn start_clock(&self) {
+        self.unclocked_work.set(0);
+        if !self.is_clock_running() {
+            self.started.set(Some((self.clock)()));
+        }
+    }
+
+    #[cold]
+    fn check_clock(&self, units: usize) -> Result<()> {
+        let now = (self.clock)();
+        let started = self.started.get().unwrap_or(now);
+        self.started.set(Some(started));
+        let limit = Duration::from_millis(self.limits[Setting::MaxCallMs] as u64);
+        if now - started >= if self.is_extended.get() { limit + limit / 4 } else { limit } {
+            self.unclocked_work.set(0);
+            return Err(self.out_of_time());
+        }
+        self.unclocked_work.set(WORK_PER_READING.saturating_sub(units));
+        Ok(())
+    }
+
+    fn out_of_time(&self) -> Error {
+        Error::OutOfTime(self.limits[Setting::MaxCallMs])
+    }
+}
+
+/// A part of the memory that a call holds, which is given back when this is dropped.
+pub struct Reservation<'b> {
+    budget: &'b Budget<'b>,
+    bytes: usize,
+}
+
+impl<'b> Reservation<'b> {
+    /// To be asked before the bytes are taken, wherever their number is known by then.
+    #[inline]
+    pub fn add(&mut self, bytes: usize) -> Result<()> {
+        let Budget { limits, room, .. } = self.budget;
+        let refusal = || limits.refusal(Setting::MaxPageBytes, "the memory for this page");
+        room.set(room.get().checked_sub(bytes).ok_or_else(refusal)?);
+        self.bytes += bytes;
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn budget(&self) -> &'b Budget<'b> {
+        self.budget
+    }
+
+    pub fn release(&mut self) {
+        self.budget.room.update(|room| room + self.bytes);
+        self.bytes = 0;
+    }
+
+    /// Appends to a buffer whose bytes have been added. It doubles, but not past what may be held.
+    #[inline]
+    pub fn append(&self, buffer: &mut Vec<u8>, bytes: &[u8]) {
+        if buffer.capacity() - buffer.len() < bytes.len() {
+            buffer.reserve_exact(bytes.len() + buffer.len().min(self.budget.room()));
+        }
+        buffer.extend_from_slice(bytes);
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.release();
+    }
+}

@@ -1,0 +1,30 @@
+//! A clock that only the host's work moves, at a nanosecond for each byte, so that no test is timed.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub const ENTRY_NANOS: usize = 100;
+pub const COMMAND_NANOS: usize = 1000;
+
+thread_local! {
+    static ELAPSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+    static READINGS: Cell<usize> = const { Cell::new(0) };
+}
+
+pub fn pass(nanos: usize) {
+    ELAPSED.set(ELAPSED.get() + Duration::from_nanos(nanos as u64));
+}
+
+pub fn read() -> Instant {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    READINGS.set(READINGS.get() + 1);
+    *START + ELAPSED.get()
+}
+
+/// The time that `body` takes, and how often it reads the clock.
+pub fn measure(body: impl FnOnce()) -> (Duration, usize) {
+    let (elapsed, readings) = (ELAPSED.get(), READINGS.get());
+    body();
+    (ELAPSED.get() - elapsed, READINGS.get() - readings)
+}

@@ -1,0 +1,175 @@
+//! A server for waiters: it blocks them, offers them the keys that are signalled, and has one timer.
+
+use std::collections::BTreeSet;
+use std::mem;
+use std::time::Duration;
+
+use model::{Bytes, Data, Entry, Reply, Stored, cursor_entry, cursor_json};
+use zpage_core::limits::Limits;
+use zpage_core::wait::{Ticket, TimerChange, WaiterRegistry};
+
+use crate::memory::{Client, Host, Work, data, words};
+
+#[derive(Default)]
+pub struct Server {
+    pub data: Data,
+    pub registry: WaiterRegistry,
+    pub now: Duration,
+    pub limits: Limits,
+    pub is_cluster: bool,
+    pub is_importing: bool,
+    pub is_denied: bool,
+    /// When the timer goes off.
+    pub timer: Option<Duration>,
+    pub cost: Cost,
+    callers: Vec<Caller>,
+    signalled: BTreeSet<Bytes>,
+}
+
+/// What the waiters have cost so far.
+#[derive(Debug, Default)]
+pub struct Cost {
+    pub looks: usize,
+    pub timers: usize,
+    pub examined: usize,
+    pub work: Work,
+}
+
+struct Caller {
+    argv: Vec<Bytes>,
+    keys: BTreeSet<Bytes>,
+    /// `None` once it has its reply.
+    ticket: Option<Ticket>,
+    reply: String,
+}
+
+impl Server {
+    pub fn with(keys: &[&str]) -> Self {
+        Self { data: data(keys), ..Self::default() }
+    }
+
+    /// Returns the caller's number.
+    pub fn call(&mut self, line: &str) -> usize {
+        let (argv, mut keys) = (words(line), BTreeSet::new());
+        let outcome = self.with_host(|host, registry| {
+            host.attempt(&argv, |call, command| {
+                let parked = registry.start(call, command, 0)?;
+                keys.extend(parked.iter().flat_map(|parked| &parked.keys).map(|key| key.to_vec()));
+                Ok(parked.map(|parked| parked.ticket))
+            })
+        });
+        let ticket = outcome.as_ref().ok().and_then(|&(ticket, _)| ticket);
+        self.callers.push(Caller { argv, keys, ticket, reply: show(outcome.map(|(_, reply)| reply)) });
+        self.set_timer();
+        self.callers.len() - 1
+    }
+
+    /// The caller's reply with the entry at its cursor in place of that, or else `waits`.
+    pub fn reply(&self, caller: usize) -> &str {
+        &self.callers[caller].reply
+    }
+
+    /// Runs lines such as `ZADD k 1 a` as one transaction.
+    pub fn write(&mut self, lines: &[&str]) {
+        for (key, mut value) in data(lines).0 {
+            if let Stored::SortedSet(new) = &mut value {
+                let is_kept = |old: &&Entry| new.iter().all(|entry| entry.member != old.member);
+                let kept: Vec<Entry> = self.data.entries(&key).iter().filter(is_kept).cloned().collect();
+                new.extend(kept);
+            }
+            if self.registry.on_write(0, &key) {
+                self.signalled.insert(key.clone());
+            }
+            self.data.put(key, value);
+        }
+        self.offer_signalled_keys();
+    }
+
+    /// Lets the clock run to this time, with the timer going off on the way.
+    pub fn run_until(&mut self, millis: u64) {
+        let end = Duration::from_millis(millis);
+        while let Some(time) = self.timer.take_if(|time| *time <= end) {
+            self.now = self.now.max(time);
+            let alarms = self.registry.on_timer(self.now);
+            for (ticket, (_, key)) in alarms.unblock {
+                let caller = self.callers.iter().position(|caller| caller.ticket == Some(ticket));
+                if let Some(caller) = caller.filter(|_| self.data.0.contains_key(&*key)) {
+                    self.time_out(caller);
+                }
+            }
+            self.signalled.extend(alarms.signal.into_iter().map(|(_, key)| key.to_vec()));
+            self.offer_signalled_keys();
+        }
+        self.now = end;
+    }
+
+    pub fn time_out(&mut self, caller: usize) -> &str {
+        let (ticket, argv) = (self.callers[caller].ticket.take().unwrap(), self.callers[caller].argv.clone());
+        self.callers[caller].reply = show(if self.registry.needs_last_look(ticket) {
+            self.cost.looks += 1;
+            self.with_host(|host, registry| host.attempt(&argv, |call, _| registry.finish(ticket, call)))
+                .map(|((), reply)| reply)
+        } else {
+            let mut client = Client::new(false, false);
+            let outcome = self.registry.give_up(ticket, &mut client, &self.limits, || self.is_denied);
+            outcome.map(|()| Some(client.finish())).map_err(|error| error.to_string())
+        });
+        self.set_timer();
+        self.reply(caller)
+    }
+
+    fn offer_signalled_keys(&mut self) {
+        for key in mem::take(&mut self.signalled) {
+            for caller in 0..self.callers.len() {
+                let Caller { ticket: Some(ticket), keys, argv, .. } = &self.callers[caller] else { continue };
+                if keys.contains(&key)
+                    && self.data.0.contains_key(&key)
+                    && self.registry.on_offer(*ticket, 0, &key)
+                {
+                    let (ticket, argv) = (*ticket, argv.clone());
+                    self.cost.looks += 1;
+                    let outcome = self.with_host(|host, registry| {
+                        host.attempt(&argv, |call, _| registry.wake(ticket, call))
+                    });
+                    self.callers[caller].ticket = matches!(outcome, Ok((false, _))).then_some(ticket);
+                    self.callers[caller].reply = show(outcome.map(|(_, reply)| reply));
+                    self.set_timer();
+                }
+            }
+        }
+        self.set_timer();
+    }
+
+    fn set_timer(&mut self) {
+        match self.registry.timer_change(|| self.now) {
+            TimerChange::Keep => {}
+            TimerChange::Stop => self.timer = None,
+            TimerChange::Set(delay) => {
+                self.cost.timers += 1;
+                self.timer = Some(self.now + delay);
+            }
+        }
+    }
+
+    fn with_host<T>(&mut self, body: impl FnOnce(&mut Host, &WaiterRegistry) -> T) -> T {
+        let Self { now, limits, is_cluster, is_importing, is_denied, .. } = *self;
+        let work = mem::take(&mut self.cost.work);
+        let mut host =
+            Host { now, limits, is_cluster, is_importing, is_denied, work, ..Host::new(&self.data) };
+        let outcome = body(&mut host, &self.registry);
+        self.cost.examined += host.tally.examined;
+        self.cost.work = host.work;
+        outcome
+    }
+}
+
+fn show(outcome: Result<Option<Reply>, String>) -> String {
+    let reply = match outcome {
+        Ok(Some(reply)) => reply,
+        Ok(None) => return "waits".into(),
+        Err(error) => return error,
+    };
+    let [cursor, rest @ ..] = reply.parts() else { unreachable!() };
+    let at = Some(cursor.text()).filter(|&text| text != "0").map(|text| cursor_entry(&cursor_json(text)));
+    format!("{} {rest:?}", at.map_or("0".into(), |entry| format!("{entry:?}")))
+}

@@ -1,0 +1,106 @@
+//! `zpage.max-call-ms`, by a clock that only work moves.
+
+use std::time::Duration;
+
+use model::{Data, Reply, Stored};
+use zpage_core::Shortage;
+use zpage_core::limits::Limits;
+
+use crate::bounds::{long_members, with_values};
+use crate::memory::{Host, clock, words};
+use crate::work::{tied, with_key};
+
+const OUT_OF_TIME: &str = "ERR the time for this call exceeds zpage.max-call-ms (2)";
+
+fn timed(data: &Data) -> Host<'_> {
+    Host { limits: Limits::from_module_args(&["max-call-ms", "2"]).unwrap(), ..Host::new(data) }
+}
+
+/// Also asserts that the call ran over by little.
+fn call_in_time(host: &mut Host, line: &str) -> Result<Reply, String> {
+    let mut reply = Err(String::new());
+    let (elapsed, _) = clock::measure(|| reply = host.call(&words(line)));
+    assert!(elapsed < Duration::from_millis(4), "{line} took {elapsed:?}");
+    reply
+}
+
+fn equal_keys(keys: usize, len: usize) -> (Data, String) {
+    let mut data = Data::default();
+    (0..keys).for_each(|key| data.put(format!("k{key}"), Stored::SortedSet(tied(len, 1))));
+    (data, (0..keys).fold(format!("ZMPAGE {keys}"), |call, key| format!("{call} k{key}")))
+}
+
+#[test]
+fn an_ordinary_page_never_reads_the_clock_and_no_call_does_without_a_limit() {
+    let (mut data, merge) = equal_keys(10, 3000);
+    data.0.extend(with_values(3000, 100).0);
+    for call in ["ZPAGE k COUNT 100 WITHCURSORS WITHRANKS WITHINFO GET s:*", "ZPAGE k WHERE s:* NE x", &merge]
+    {
+        assert_eq!(clock::measure(|| _ = timed(&data).call(&words(call)).unwrap()).1, 0, "{call}");
+    }
+    let slow = format!("{merge} COUNT 3000 GET s:*");
+    assert_eq!(clock::measure(|| _ = Host::new(&data).call(&words(&slow)).unwrap()).1, 0);
+}
+
+#[test]
+fn a_call_that_cannot_be_short_is_refused() {
+    let (mut data, merge) = equal_keys(32, 2000);
+    data.0.extend(with_values(1000, 20_000).0);
+    data.put("long", long_members(1, 1000, 20_000).0[&b"k0"[..]].clone());
+    for call in [
+        &format!("{merge} OFFSET 1999"),
+        &format!("{merge} COUNT 2000"),
+        "ZPAGE k COUNT 1000 GET s:*",
+        "ZPAGE long COUNT 1000",
+        "ZPAGE k WHERE s:* EQ x WITHINFO",
+        "ZPAGE k WHERE s:* EQ x OFFSET 1",
+        "ZPAGE k WHERE s:* EQ x AROUND 500",
+    ] {
+        let mut host = timed(&data);
+        assert_eq!(call_in_time(&mut host, call).unwrap_err(), OUT_OF_TIME, "{call}");
+        assert_eq!(host.tally.shortage, Some(Shortage::Time));
+    }
+}
+
+#[test]
+fn a_filtered_walk_comes_in_short_pages_and_loses_nothing() {
+    let data = with_values(600, 30_000);
+    for options in
+        ["WHERE s:* MATCH 0?[13]*", "MATCH *1 GET s:* GET s:*", "WHERE s:* NE x WITHCURSORS WITHRANKS"]
+    {
+        for start in ["CURSOR", "BEFORE"] {
+            let call = |cursor: &str| format!("ZPAGE k COUNT 1000 {options} {start} {cursor}");
+            let whole = Host::new(&data).call(&words(&call("0"))).unwrap();
+            let (mut host, mut cursor, mut pages) = (timed(&data), "0".to_owned(), Vec::new());
+            while pages.is_empty() || cursor != "0" {
+                let reply = call_in_time(&mut host, &call(&cursor)).unwrap();
+                assert_ne!(reply.parts()[0].text(), cursor, "{options}");
+                cursor = reply.parts()[0].text().to_owned();
+                assert_eq!(host.tally.shortage, (cursor != "0").then_some(Shortage::Time));
+                pages.push(reply.parts()[1].parts().to_vec());
+            }
+            if start == "BEFORE" {
+                pages.reverse();
+            }
+            assert!(pages.len() > 1 && pages.concat() == whole.parts()[1].parts(), "{options} {start}");
+        }
+    }
+}
+
+#[test]
+fn a_first_batch_that_is_given_up_costs_nothing_of_maxscan() {
+    let data = with_values(10, 300_000);
+    let reply = timed(&data).ask("ZPAGE k WHERE s:* MATCH 0002* MAXSCAN 4");
+    assert_eq!(reply, Host::new(&data).ask("ZPAGE k WHERE s:* MATCH 0002* MAXSCAN 4"));
+}
+
+#[test]
+fn a_shortcut_that_takes_too_long_gives_way_to_the_walk() {
+    let set = tied(4000, 1);
+    let mut data = with_key(set.clone());
+    let padding = (0..200).map(|n| format!("{n}{}", "x".repeat(100_000)).into_bytes());
+    data.put("in", Stored::Set(padding.chain([set[0].member.clone()]).collect()));
+    let mut host = Host { scan_step: 1, ..timed(&data) };
+    let reply = call_in_time(&mut host, "ZPAGE k IN in").unwrap();
+    assert_eq!(format!("{:?}", reply.parts()[1]), "['000000']");
+}
