@@ -35,6 +35,12 @@ impl Recorder<'_> {
         self.batch.extend(command.get_packed_command());
         self.client.send(&command)
     }
+
+    /// The error of a command that must fail.
+    pub fn error(&mut self, words: &str) -> String {
+        self.batch.extend(command(words).get_packed_command());
+        self.client.error(words)
+    }
 }
 
 /// Medians over the rounds.
@@ -106,6 +112,13 @@ impl Meter {
             }
         }
         (self.cpu_seconds() - before) * 1e6 / (repeats * tape.pages) as f64
+    }
+
+    /// Microseconds of server CPU for commands that cannot be replayed, as they change what they meet.
+    pub fn time_once(&mut self, lines: &[String]) -> f64 {
+        let lines = lines.iter().map(String::as_str).chain(["PING"]);
+        let batch = lines.flat_map(|line| command(line).get_packed_command()).collect();
+        self.time(&Tape { batches: vec![batch], pages: 1 }, 1)
     }
 
     fn cpu_seconds(&mut self) -> f64 {

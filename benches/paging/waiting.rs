@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::time::{Instant, SystemTime};
 
-use harness::{Launch, Server, Value, command, is_at_least, wait_until};
+use harness::{Entry, Launch, Server, Value, command, is_at_least, wait_until};
 
 use crate::meter::{Meter, ROUNDS, median, print_header, print_row};
 
@@ -18,6 +18,12 @@ pub fn waiting(_: &mut Meter) {
     delay_of_writes(&server);
     println!();
     delay_when_due(&server);
+    println!();
+    cost_of_a_useless_write(&server);
+    println!();
+    cost_of_wide_waiters(&server);
+    println!();
+    memory_of_waiters(&server);
 }
 
 fn connect(server: &Server, len: usize) -> Vec<UnixStream> {
@@ -102,5 +108,84 @@ fn delay_when_due(server: &Server) {
     print_row(
         "from the due time to the reply",
         [median(delays.iter().copied()), delays.into_iter().fold(0.0, f64::max)],
+    );
+}
+
+/// Has waiters make the calls for as long as `body` runs.
+fn with_waiters<T>(
+    server: &Server,
+    len: usize,
+    call: impl Fn(usize) -> String,
+    body: impl FnOnce() -> T,
+) -> T {
+    let mut waiters = connect(server, len);
+    block(server, &mut waiters, call);
+    let result = body();
+    assert_eq!(server.client().info::<usize>("zpage", "zpage_waiters"), len);
+    drop(waiters);
+    wait_until("none waits", || server.client().info::<usize>("clients", "blocked_clients") == 0);
+    result
+}
+
+/// The median of the server's CPU time for the commands of a round, in milliseconds.
+fn time_writes(server: &Server, writes: impl Fn(usize) -> Vec<String>) -> f64 {
+    let mut meter = Meter::new(server);
+    median((0..ROUNDS).map(|round| meter.time_once(&writes(round)) / 1000.0))
+}
+
+/// Each write is a job that falls due before all earlier ones, but not within the hour.
+fn cost_of_a_useless_write(server: &Server) {
+    let later = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis() as usize + 3_600_000;
+    let failing: Vec<Entry> = (0..9000).map(|n| Entry::new(n.into(), n.to_string())).collect();
+    let time = |options: &dyn Fn(usize) -> String, score: &dyn Fn(usize) -> usize| {
+        server.client().run("DEL queue");
+        server.client().add("queue", &failing);
+        let call = |index| format!("BZPAGE queue 0 CURSOR $ {}", options(index));
+        with_waiters(server, 10_000, call, || {
+            time_writes(server, |round| vec![format!("ZADD queue {} job{round}", score(round))])
+        })
+    };
+    let (earlier, rising) = (|round| later - round, |round| later + round);
+    let plain = time(&|_| "MAX 1e9".into(), &earlier);
+    print_header(&["A write that gives 10,000 waiters nothing", "ms", "× plain waiters"]);
+    for (label, millis) in [
+        ("plain waiters", plain),
+        ("`WITHINFO`", time(&|_| "MAX 1e9 WITHINFO".into(), &earlier)),
+        ("`DUE`", time(&|_| "DUE MS".into(), &earlier)),
+        ("`DUE`, each with another `LAG`", time(&|index| format!("DUE MS LAG {index}"), &earlier)),
+        ("the same, `WITHINFO`", time(&|index| format!("DUE MS LAG {index} WITHINFO"), &earlier)),
+        ("a `MATCH` that the entry fails", time(&|_| "MATCH zz*".into(), &rising)),
+        ("the same, `WITHINFO`", time(&|_| "MATCH zz* WITHINFO".into(), &rising)),
+    ] {
+        print_row(label, [millis, millis / plain]);
+    }
+}
+
+fn cost_of_wide_waiters(server: &Server) {
+    let [narrow, wide] = [100, 1000].map(|len| {
+        let keys: Vec<String> = (0..len).map(|key| format!("wide{key}")).collect();
+        let writes = |round: usize| {
+            let adds = keys.iter().map(|key| format!("ZADD {key} -{len}{round:02} behind"));
+            ["MULTI".into()].into_iter().chain(adds).chain(["EXEC".into()]).collect()
+        };
+        with_waiters(
+            server,
+            10,
+            |_| format!("BZMPAGE 0 {len} {} MIN 0", keys.join(" ")),
+            || time_writes(server, writes),
+        )
+    });
+    print_header(&["10 waiters on the same keys", "100 keys, ms", "1,000 keys, × that"]);
+    print_row("a `MULTI` that writes each key, and gives them nothing", [narrow, wide / narrow]);
+}
+
+fn memory_of_waiters(server: &Server) {
+    server.client().add("long", &[Entry::new(1.0, vec![b'x'; 700_000])]);
+    let used = || server.client().info::<f64>("memory", "used_memory") / 1e6;
+    let before = used();
+    print_header(&["200 waiters", "MB added"]);
+    print_row(
+        "at a member of 700 KB",
+        [with_waiters(server, 200, |_| "BZPAGE long 0 CURSOR $".into(), used) - before],
     );
 }

@@ -4,7 +4,7 @@ use harness::{Entry, Value, command, entries, is_at_least, parse};
 
 use crate::contenders::items;
 use crate::data::{Formula, Members, Ties};
-use crate::meter::{Meter, Tape, print_header, print_row};
+use crate::meter::{Meter, Tape, median, print_header, print_row};
 
 const KEYS: usize = 1024;
 const COUNT: usize = 10_000;
@@ -68,6 +68,18 @@ pub fn large(meter: &mut Meter) {
     }
 }
 
+/// With the limit, the figure is the longest of three calls, and includes sending any reply.
+fn worst_row(meter: &mut Meter, label: &str, tape: Tape) {
+    let unlimited = median((0..3).map(|_| meter.time(&tape, 1)));
+    let limited = is_at_least(7, 0).then(|| {
+        meter.client.run("CONFIG SET zpage.max-call-ms 100");
+        let longest = (0..3).map(|_| meter.time(&tape, 1)).fold(0.0, f64::max);
+        meter.client.run("CONFIG SET zpage.max-call-ms 0");
+        longest
+    });
+    print_row(label, [unlimited].into_iter().chain(limited).map(|micros| micros / 1000.0));
+}
+
 pub fn worst(meter: &mut Meter) {
     // Every key holds the same entries, and the cursors stand deep in a tie where no member is.
     let formula = Formula::new(LEN, Ties::AllButEnds, Members::Skewed);
@@ -91,7 +103,7 @@ pub fn worst(meter: &mut Meter) {
     let (short, long) = (window(1), window(786_000));
     let gets: String = (0..64).map(|field| format!(" GET h:*->f{field}")).collect();
 
-    print_header(&["Call", "ms"]);
+    print_header(&["Call", "ms", "With `max-call-ms 100`"]);
     for (label, call, count) in [
         (
             "`ZPAGE COUNT 10000`, with scores, ranks, cursors and info",
@@ -112,11 +124,18 @@ pub fn worst(meter: &mut Meter) {
             let members = rows.into_iter().map(|mut row| parse::<Vec<u8>>(row.swap_remove(0)));
             assert!(members.eq(set[1000..1000 + count].iter().map(|entry| entry.member.clone())));
         });
-        print_row(label, [meter.compare([tape])[0].micros / 1000.0]);
+        worst_row(meter, label, tape);
     }
+    let set = random_set(100_020, Ties::Of(1));
+    let call = format!("ZMPAGE {} OFFSET 99999 MAXSCAN 100000 WITHSCORES", copies(meter, "j", 32, &set));
+    let tape =
+        meter.record(&[()], |server, ()| assert_eq!(entries(items(server.run(&call))), set[99_999..][..20]));
+    worst_row(meter, "`OFFSET 99999` in a merge of 32 equal keys", tape);
     meter.client.run("FLUSHALL SYNC");
     if is_at_least(7, 0) {
         worst_filters(meter);
+        meter.client.run("FLUSHALL SYNC");
+        worst_values(meter);
     }
 }
 
@@ -148,6 +167,26 @@ fn worst_filters(meter: &mut Meter) {
             let (cursor, page): (String, Vec<Value>) = parse(server.run(&call));
             assert!(cursor != "0" && page.is_empty());
         });
-        print_row(label, [meter.compare([tape])[0].micros / 1000.0]);
+        worst_row(meter, label, tape);
     }
+}
+
+fn worst_values(meter: &mut Meter) {
+    meter.client.run("ZADD one 1 a");
+    meter.client.send::<()>(command("SET v:a").arg(vec![b'a'; 50_000_000]));
+    let conditions = format!("WHERE v:* MATCH *{} ", "a".repeat(1000)).repeat(16);
+    let tape = meter.record(&[()], |server, ()| {
+        assert_eq!(parse::<Vec<String>>(items(server.run(&format!("ZPAGE one {conditions}")))), ["a"]);
+    });
+    worst_row(meter, "16 `WHERE`s with a `MATCH` of 1 KB, on one value of 50 MB", tape);
+
+    // The reply would be 12.8 GB, so the last value is one that the caller may not read.
+    for member in 0..1000 {
+        meter.client.run(&format!("ZADD many {member} {member}"));
+        meter.client.send::<()>(command(&format!("SET v:{member}")).arg(vec![b'x'; 200_000]));
+    }
+    meter.client.run("ACL SETUSER default resetkeys ~many ~v:*");
+    let call = format!("ZPAGE many COUNT 1000 {} GET denied:*", "GET v:* ".repeat(63));
+    let tape = meter.record(&[()], |server, ()| assert!(server.error(&call).starts_with("NOPERM")));
+    worst_row(meter, "64 `GET`s of 200 KB for 1,000 entries, up to the start of the reply", tape);
 }
