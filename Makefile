@@ -18,7 +18,7 @@ SYSTEM_SERVER := redis-server
 MATRIX := redis-server=6.2.6 redis-server=8.8.0 valkey-server=9.1.0
 
 .PHONY: build server run demo install uninstall lua dist dist-all clean
-.PHONY: lint lint-rust lint-lua test test-matrix test-locale test-dist test-platforms link-macos valgrind fuzz soak bench
+.PHONY: lint lint-rust lint-lua test test-matrix test-locale test-hosts test-dist test-platforms link-macos valgrind fuzz soak bench
 
 build: $(MODULE)
 
@@ -67,12 +67,13 @@ lint: lint-rust lint-lua lint-clients
 lint-rust:
 	@scripts/need libclang g++
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --all-features --test clients --test examples -- -D warnings
+	cargo clippy --locked --workspace --all-targets --all-features --test clients --test hosts --test examples -- -D warnings
 
 lint-lua:
 	@scripts/need luacheck
 	scripts/bundle-lua | cmp - lua/zpage.lua && cmp lua/zpage.lua clients/go/zpage.lua || { echo 'Run: make lua'; exit 1; }
 	cd lua && luacheck --quiet --no-color .
+	luacheck --quiet --no-color --std lua54 tests/hosts
 	prefix=$$(scripts/conda-package stylua=2.5.2) && cd lua && "$$prefix/bin/stylua" --check src
 	prefix=$$(scripts/conda-package lua-language-server=3.17.1) && "$$prefix/bin/lua-language-server" \
 		--check lua/src --checklevel Warning --logpath target/lua/log --metapath target/lua/meta
@@ -93,6 +94,17 @@ test-locale: build server
 	@scripts/need locales
 	mkdir -p target/locales && localedef -i en_US -f UTF-8 target/locales/en_US.UTF-8
 	LOCPATH="$(CURDIR)/target/locales" LC_ALL=en_US.UTF-8 cargo test --locked --test server -- script
+
+test-hosts: build server other-hosts
+	cargo test --locked --test hosts
+
+.PHONY: other-hosts
+other-hosts: python
+	@scripts/toolchain go
+	@scripts/conda-package kvrocks=2.14.0 >/dev/null
+	@scripts/conda-package lua=5.4.8 >/dev/null
+	@scripts/python-env fakeredis 'fakeredis[lua]==2.42.0' >/dev/null
+	go -C tests/hosts/miniredis build -buildvcs=false -o "$(CURDIR)/target/go/miniredis" .
 
 test-dist: dist
 	scripts/test-dist $(PLATFORM)

@@ -46,14 +46,21 @@ fn arguments(command: Command) -> Vec<Arg> {
 }
 
 fn option(word: Word) -> Arg {
-    let operand = match word.operand() {
-        Operand::None => arg(word.name(), ArgKind::Token),
+    Arg { is_repeatable: word.is_repeatable(), ..with_token(word.name(), word.operand()) }
+}
+
+fn with_token(token: &'static str, operand: Operand) -> Arg {
+    let operand = match operand {
+        Operand::Nothing => arg(token, ArgKind::Token),
         Operand::Text(name) => arg(name, ArgKind::String),
         Operand::Integer(name) => arg(name, ArgKind::Integer),
+        Operand::List(name) => {
+            let items = Arg { is_repeatable: true, ..arg(name, ArgKind::String) };
+            arg(token, ArgKind::Block(vec![arg(&format!("num{name}s"), ArgKind::Integer), items]))
+        }
         Operand::Pattern => arg("pattern", ArgKind::Pattern),
         Operand::Condition => {
-            let tests =
-                TESTS.map(|(test, operand)| Arg { token: Some(test), ..arg(operand, ArgKind::String) });
+            let tests = TESTS.map(|(test, operand)| with_token(test, operand));
             let parts = vec![arg("pattern", ArgKind::Pattern), arg("test", ArgKind::OneOf(tests.into()))];
             arg("condition", ArgKind::Block(parts))
         }
@@ -62,7 +69,7 @@ fn option(word: Word) -> Arg {
             arg("unit", ArgKind::OneOf(units.into()))
         }
     };
-    Arg { token: Some(word.name()), is_repeatable: word.is_repeatable(), ..operand }
+    Arg { token: Some(token), ..operand }
 }
 
 fn arg(name: &str, kind: ArgKind) -> Arg {

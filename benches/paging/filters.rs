@@ -101,6 +101,16 @@ fn friends(meter: &mut Meter, set: &Set) {
     row(meter, "`IN`, 200 friends | `ZINTER`", beside, &places, |server, call, (n, friends)| {
         assert_eq!(entries(items(server.run(&format!("{call} k IN friends{n} WITHSCORES")))), friends[..20]);
     });
+    let in_set = meter.record(&places, |server, (n, friends)| {
+        assert_eq!(entries(items(server.run(&format!("ZPAGE k IN friends{n} WITHSCORES")))), friends[..20]);
+    });
+    row(meter, "`AMONG`, 200 friends | `ZPAGE` with `IN`", in_set, &places, |server, call, (_, friends)| {
+        let list = friends.iter().map(text).collect::<Vec<_>>().join(" ");
+        assert_eq!(
+            entries(items(server.run(&format!("{call} k AMONG 200 {list} WITHSCORES")))),
+            friends[..20]
+        );
+    });
 }
 
 /// Ten feeds of 1,000, each of which reposts half of the next one later on.

@@ -2,7 +2,7 @@
 
 use harness::{Entry, Value, command, entries, parse};
 
-use crate::contenders::items;
+use crate::contenders::{items, members_and_scores};
 use crate::data::{Formula, Members, Set, Ties, places};
 use crate::meter::{Meter, PIPELINE, Tape, print_header, print_row};
 use crate::single::MILLION;
@@ -45,10 +45,15 @@ impl Keys {
     }
 
     fn zmpage(&self, meter: &mut Meter) -> Tape {
+        self.zmpage_with(meter, "")
+    }
+
+    fn zmpage_with(&self, meter: &mut Meter, option: &str) -> Tape {
         meter.record(&self.places, |server, &at| {
             let cursor = self.formula.entry(at).cursor(false);
-            let reply = server.run(&format!("ZMPAGE {} CURSOR {cursor} COUNT 20 WITHSCORES", self.list()));
-            assert_eq!(entries(items(reply)), self.page_from(at + 1));
+            let reply =
+                server.run(&format!("ZMPAGE {} CURSOR {cursor} COUNT 20 WITHSCORES {option}", self.list()));
+            assert_eq!(members_and_scores(reply), self.page_from(at + 1));
         })
     }
 
@@ -98,6 +103,14 @@ pub fn merge(meter: &mut Meter) {
     let tapes = sizes.each_ref().map(|keys| keys.zmpage(meter));
     let [small, large] = meter.compare(tapes);
     print_row("ZMPAGE", [small.micros, large.ratio]);
+
+    println!();
+    meter.client.run("FLUSHALL SYNC");
+    print_header(&["Keys × entries", "ZMPAGE, µs", "With `WITHKEYS`, × that"]);
+    let keys = Keys::load(meter, 10, 100_000, Ties::Of(1), Deal::AtRandom);
+    let tapes = ["", "WITHKEYS"].map(|option| keys.zmpage_with(meter, option));
+    let [plain, with_keys] = meter.compare(tapes);
+    print_row("10 × 100,000", [plain.micros, with_keys.ratio]);
 }
 
 pub fn get(meter: &mut Meter) {

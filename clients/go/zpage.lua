@@ -1,8 +1,10 @@
+-- Generated from lua/src by `make lua`. Do not edit.
+--
 -- zpage: exact cursor paging of sorted sets, for servers that load no modules. MIT licence.
 --
 --   EVALSHA sha numkeys key [key ...] [option ...]
 --
--- With one key it is ZPAGE, and with several ZMPAGE. `make lua` writes this file from lua/src.
+-- With one key it is ZPAGE, and with several ZMPAGE.
 
 local parts = {}
 local limits, order, base64, cursor, number, options, request, host, seek, plain, page, reply
@@ -15,7 +17,9 @@ if part_name == "budget" then
 
 local budget = { examine = nil, filter = nil, is_out_of_filtered_bytes = nil, hold = nil, room = nil, }
 
-local examined, filtered_bytes, held_bytes = 0, 0, 0
+local examined = 0
+local filtered_bytes = 0
+local held_bytes = 0
 
 -- Charges for examining an entry, unless that would take the call past `most` entries.
 function budget.examine(cost, most, may_overrun)
@@ -52,17 +56,21 @@ if part_name == "details" then
 -- Items that hold more than `ZRANGE` gives, with the values of `GET`. A nil would end an array, so it is
 -- false here.
 
-local budget, cursor, limits = parts.budget, cursor, limits
+local budget = parts.budget
 local details = { rows = nil, }
 
 -- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
-local MOST_BYTES_PER_BYTE, LEAST_OVERHEAD, MOST_OVERHEAD = 8, 48, 200
+local MOST_BYTES_PER_BYTE = 8
+local LEAST_OVERHEAD = 48
+local MOST_OVERHEAD = 200
 
 -- Charges for the entries' cursors from their sizes. Encoding is slow, so a refusal must come before it.
 local function reserve_cursors(entries)
-  local total, longest = 0, 0
+  local total = 0
+  local longest = 0
   for _, entry in ipairs(entries) do
-    total, longest = total + #entry.member, math.max(longest, #entry.member)
+    total = total + #entry.member
+    longest = math.max(longest, #entry.member)
   end
   cursor.check_size(longest * 4 / 3)
   budget.hold(total * 4 / 3 + #entries * LEAST_OVERHEAD)
@@ -78,9 +86,21 @@ local function reserve_cursors(entries)
   end
 end
 
+-- The names of the keys that hold an entry, in the call's order.
+local function holder_names(entry, keys)
+  local indexes = entry.holders or { entry.holder }
+  local names = {}
+  table.sort(indexes)
+  for at, index in ipairs(indexes) do
+    names[at] = keys[index]
+  end
+  return names
+end
+
 -- An array for each entry.
 function details.rows(page, request, lookups)
-  local given, items = request.given, {}
+  local given = request.given
+  local items = {}
   if given.WITHCURSORS then
     reserve_cursors(page.entries)
   end
@@ -89,6 +109,7 @@ function details.rows(page, request, lookups)
     row[#row + 1] = given.WITHSCORES and entry.text
     row[#row + 1] = page.ranks and page.ranks[index]
     row[#row + 1] = given.WITHCURSORS and cursor.encode(entry, request.display, page.pin)
+    row[#row + 1] = given.WITHKEYS and holder_names(entry, request.keys)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
       budget.hold(#(value or ""))
@@ -161,7 +182,7 @@ function errors.unknown_option(arg)
     AFTER = "use CURSOR",
     DESC = "use REV",
     WITHSCORE = "use WITHSCORES",
-    FILTER = "use MATCH, PREFIX, IN, NOTIN or WHERE",
+    FILTER = "use MATCH, PREFIX, IN, NOTIN, AMONG, EXCEPT or WHERE",
     NOT = "use NOTIN, as one word",
     AND = "all filters must hold, so just give the next one",
     BLOCK = "a script cannot wait, so call again with FOLLOW",
@@ -175,11 +196,15 @@ function errors.unknown_option(arg)
 end
 
 function errors.over_max_scan(option, max_scan)
-  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan))
+  errors.raise(
+    ("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan)
+  )
 end
 
 -- Why the server refused a script's command. Each version has its own words.
 function errors.kind(text)
+  -- In fakeredis an error's text is a Python object.
+  text = tostring(text)
   for kind, signs in pairs({
     type = { "WRONGTYPE" },
     denied = { "NOPERM", "ACL failure", "user executing the script" },
@@ -211,13 +236,15 @@ end
 
 if part_name == "filter" then
 -- Filters and their budget, as a layer round the walk. The call either walks the range, or takes a
--- shortcut: it looks up the members of an `IN` key that the budget covers.
+-- shortcut: it looks up the members of an `IN` key or an `AMONG` that the budget covers.
 
-local budget, host, order, seek = parts.budget, host, order, seek
-local sieve, walk = parts.sieve, parts.walk
+local budget = parts.budget
+local sieve = parts.sieve
+local walk = parts.walk
 local filter = { new = nil, plan = nil, is_complete = nil, find = nil, }
 
-local LARGEST_BATCH, BATCH_BYTES = 256, 262144
+local LARGEST_BATCH = 256
+local BATCH_BYTES = 262144
 
 function filter.new(bound, sets, range, request)
   local self = { sieve = bound, sets = sets, range = range, request = request }
@@ -233,12 +260,21 @@ end
 -- Adds to `listed` the entries of the range that have these members.
 local function look_up(self, members)
   local found = {}
+  local score_text = parts.score.text
   for _, set in ipairs(members[1] and self.sets or {}) do
-    for index, text in ipairs(host.call("ZPAGE", "ZMSCORE", set.key, unpack(members))) do
-      if text then
-        local score, by_score = tonumber(text) or 0, found[index] or {}
+    for index, stored in ipairs(host.call_with("ZPAGE", "ZMSCORE", set.key, members)) do
+      if stored then
+        local score = order.stored_score(stored)
+        local text = score_text(stored)
+        local by_score = found[index] or {}
         local entry = by_score[score] or { score = score, member = members[index], text = text, copies = 0 }
-        found[index], by_score[score], entry.copies = by_score, entry, entry.copies + 1
+        found[index] = by_score
+        by_score[score] = entry
+        entry.copies = entry.copies + 1
+        if set.index then
+          entry.holders = entry.holders or {}
+          entry.holders[entry.copies] = set.index
+        end
         if entry.copies == 1 and order.contains(self.range, entry) then
           budget.hold(#entry.member)
           self.listed[#self.listed + 1] = entry
@@ -249,12 +285,15 @@ local function look_up(self, members)
 end
 
 local function take_shortcut(self)
-  local roster, is_seen = table.remove(self.sieve.rosters, self.shortcut.roster), {}
-  self.shortcut, self.listed = nil, {}
+  local roster = table.remove(self.sieve.rosters, self.shortcut.roster)
+  local is_seen = {}
+  self.shortcut = nil
+  self.listed = {}
   for members in parts.roster.members(roster) do
     local fresh = {}
     for _, member in ipairs(members) do
-      fresh[#fresh + 1], is_seen[member] = not is_seen[member] and member or nil, true
+      fresh[#fresh + 1] = not is_seen[member] and member or nil
+      is_seen[member] = true
       -- A small set comes whole, however few are asked for.
       if #fresh == LARGEST_BATCH then
         look_up(self, fresh)
@@ -286,7 +325,9 @@ function filter.is_complete(self)
   if self.shortcut or self.listed then
     return true
   end
-  local copies, max_scan, keys = seek.count(self.sets, self.range), self.request.max_scan, #self.request.keys
+  local copies = seek.count(self.sets, self.range)
+  local max_scan = self.request.max_scan
+  local keys = #self.request.keys
   if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
     return copies <= max_scan
   end
@@ -310,7 +351,8 @@ end
 
 -- Whether the budget allows examining `entry`, which it then pays for.
 local function pay(self, entry)
-  local cost, shortcut = self.sieve.is_distinct and #self.request.keys or entry.copies, self.shortcut
+  local cost = self.sieve.is_distinct and #self.request.keys or entry.copies
+  local shortcut = self.shortcut
   -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
   return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
@@ -318,21 +360,28 @@ end
 -- The first entries of `span` that pass: `wanted` of them or fewer, why it stopped, and the last entry
 -- that was examined.
 function filter.find(self, span, travel, wanted)
-  local source, found, seen, reached = start(self, span, travel, wanted), {}, 0, nil
+  local source = start(self, span, travel, wanted)
+  local found = {}
+  local seen = 0
+  local reached
   local ahead = source()
   while ahead do
     -- About as many as the missing entries will take, if they pass at the rate so far.
     local size = math.min((wanted - #found) * (seen + 1) / (#found + 1) + 4, LARGEST_BATCH)
-    local batch, bytes = {}, 0
+    local batch = {}
+    local bytes = 0
     while ahead and #batch < size and bytes < BATCH_BYTES and pay(self, ahead) do
-      batch[#batch + 1], bytes, ahead = ahead, bytes + #ahead.member, source()
+      batch[#batch + 1] = ahead
+      bytes = bytes + #ahead.member
+      ahead = source()
     end
     local is_kept = sieve.screen(self.sieve, batch)
     for _, entry in ipairs(batch) do
       if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
-      reached, seen = entry, seen + 1
+      reached = entry
+      seen = seen + 1
       if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry
@@ -360,13 +409,17 @@ if part_name == "filtered" then
 -- A page with filters. It gathers as many passing entries as its options need, and cuts the page out of
 -- those.
 
-local filter, info = parts.filter, parts.info
+local filter = parts.filter
+local info = parts.info
 local filtered = { page = nil, }
 
 -- Passing entries in the order of travel: all of `whole`, or else the page and the one after it.
 local function gather(finder, window, whole)
-  local request, span, travel = finder.request, window.span, window.travel
-  local wanted, member = whole and 2 ^ 53 or window.skip + request.count + 1, request.given.AROUND
+  local request = finder.request
+  local span = window.span
+  local travel = window.travel
+  local wanted = whole and 2 ^ 53 or window.skip + request.count + 1
+  local member = request.given.AROUND
   -- A follower is most likely near the end, where a walk is short.
   if whole or not (request.given.FOLLOW and request.from) then
     filter.plan(finder, wanted)
@@ -393,7 +446,10 @@ end
 
 -- How many of `entries` come before the page and up to its end, and whether the window has more.
 local function cut_out(entries, request, window)
-  local travel, skip, passed, limit = window.travel, not request.given.AROUND and window.skip or nil, 0, 0
+  local travel = window.travel
+  local skip = not request.given.AROUND and window.skip or nil
+  local passed = 0
+  local limit = 0
   for index, entry in ipairs(entries) do
     passed = order.compare(entry, window.span[travel]) * travel < 0 and index or passed
     limit = order.compare(entry, window.span[-travel]) * travel < 0 and index or limit
@@ -410,7 +466,9 @@ local function cut_out(entries, request, window)
 end
 
 function filtered.page(sets, request, range, window, sieve)
-  local given, finder, travel = request.given, filter.new(sieve, sets, range, request), window.travel
+  local given = request.given
+  local finder = filter.new(sieve, sets, range, request)
+  local travel = window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
   local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
@@ -443,7 +501,8 @@ function filtered.page(sets, request, range, window, sieve)
     page.next = reached and pcall(cursor.encode, reached, request.display) and reached or nil
   end
   if is_counting then
-    local behind, covered = info.copies(entries, 1, from), info.copies(entries, from + 1, to)
+    local behind = info.copies(entries, 1, from)
+    local covered = info.copies(entries, from + 1, to)
     page.info = info.exact(request, info.copies(entries, 1, #entries), behind, covered)
   elseif given.WITHINFO then
     local behind = seek.count(sets, order.past(range, window.span[travel], -travel)) > 0
@@ -466,30 +525,47 @@ local glob = { parse = nil, }
 -- The server can kill a script only between two calls of Lua's matcher, so none may take many more steps.
 local STEPS_PER_SEARCH = 4096
 
-local NOTHING = "[^%z\1-\255]"
+-- Lua 5.1 cannot have the byte 0 in a pattern, and Lua 5.4 has no name for it. So it is written as all but
+-- the other bytes.
+local ZERO = "[^\1-\255]"
+local NOTHING = "[^%c\1-\255]"
 
 local function literal(code)
   local char = string.char(code)
-  return code == 0 and "%z" or char:find("%w") and char or "%" .. char
+  return code == 0 and ZERO or char:find("%w") and char or "%" .. char
 end
 
 -- The Lua pattern for the class whose `[` is just before `at`, and where the glob goes on.
 local function class(text, at)
-  local is_negated, is_listed, listed = text:sub(at, at) == "^", {}, {}
+  local is_negated = text:sub(at, at) == "^"
+  local is_listed = {}
+  local listed = {}
   at = at + (is_negated and 1 or 0)
   while at <= #text and text:sub(at, at) ~= "]" do
     local from, second, third = text:byte(at, at + 2)
-    local to, width = from, 1
+    local to = from
+    local width = 1
     if from == 92 and second then
-      from, to, width = second, second, 2
+      from = second
+      to = second
+      width = 2
     elseif second == 45 and third then
-      from, to, width = math.min(from, third), math.max(from, third), 3
+      to = math.max(from, third)
+      from = math.min(from, third)
+      width = 3
     end
     for code = from, to do
-      listed[#listed + 1], is_listed[code] = not is_listed[code] and literal(code) or nil, true
+      is_listed[code] = true
     end
     at = at + width
   end
+  local has_zero = is_listed[0] == true
+  for code = 1, 255 do
+    if (is_listed[code] == true) ~= has_zero then
+      listed[#listed + 1] = literal(code)
+    end
+  end
+  is_negated = is_negated ~= has_zero
   if #listed == 0 then
     return is_negated and "." or NOTHING, at + 1
   end
@@ -515,7 +591,10 @@ function glob.parse(text)
   if #text > most then
     parts.error.syntax(("a MATCH pattern can have at most %d bytes"):format(most))
   end
-  local first, runs, steps, at = nil, {}, {}, 1
+  local first
+  local runs = {}
+  local steps = {}
+  local at = 1
   while at <= #text do
     local char = text:sub(at, at)
     at = at + 1
@@ -529,7 +608,8 @@ function glob.parse(text)
     elseif char == "[" then
       steps[#steps + 1], at = class(text, at)
     elseif char == "\\" and at <= #text then
-      steps[#steps + 1], at = literal(text:byte(at)), at + 1
+      steps[#steps + 1] = literal(text:byte(at))
+      at = at + 1
     else
       steps[#steps + 1] = char == "?" and "." or literal(char:byte())
     end
@@ -564,7 +644,8 @@ local info = { exact = nil, copies = nil, skip_to_centre = nil, centre = nil, ra
 -- For a page that has `covered` of `total` entries, and came after `behind` in the order of travel.
 function info.exact(request, total, behind, covered)
   behind = math.min(behind, total)
-  local offset = request.given.BEFORE and total - behind - covered or behind
+  -- Lua 5.4 would reply with a float unless it is made an integer.
+  local offset = math.floor(request.given.BEFORE and total - behind - covered or behind)
   return { total = total, offset = offset, has_prev = offset > 0, has_next = offset + covered < total }
 end
 
@@ -585,7 +666,8 @@ end
 
 -- Puts `member` in the middle of the page, or empties the window if it is not there.
 function info.centre(sets, window, member, count)
-  local span, travel = window.span, window.travel
+  local span = window.span
+  local travel = window.travel
   local entry = { score = sets[1] and host.score(sets[1], member), member = member }
   if entry.score and order.contains(span, entry) then
     local index = seek.count(sets, order.after(span, entry, -travel))
@@ -597,7 +679,10 @@ end
 
 -- For each of `entries`, how many entries of the whole set have an earlier score.
 function info.ranks(set, entries, display, has_gaps)
-  local ranks, ties, rank, tie_start = {}, 0, 0, 0
+  local ranks = {}
+  local ties = 0
+  local rank = 0
+  local tie_start = 0
   for index, entry in ipairs(entries) do
     if index == 1 or entry.score ~= entries[index - 1].score then
       -- The page may start inside its first tie. From the second on, ties follow each other whole.
@@ -622,7 +707,7 @@ local json = { score = nil, is_utf8 = nil, escape = nil, member_size = nil, }
 
 -- The fewest digits that read back to the same bits.
 function json.score(score)
-  if math.abs(score) == math.huge then
+  if score - score ~= 0 then
     return score > 0 and '"inf"' or '"-inf"'
   elseif score == 0 then
     return 1 / score < 0 and "-0.0" or "0.0"
@@ -631,12 +716,13 @@ function json.score(score)
   -- Only the tiniest numbers can have a shorter form that is not their first 15 digits.
   for decimals = math.abs(score) < 1e-307 and 0 or 14, 16 do
     text = ("%." .. decimals .. "e"):format(score)
-    if tonumber(text) == score then
+    if order.parse_score(text) == score then
       break
     end
   end
   local sign, first, rest, power = text:match("^(-?)(%d)%.?(%d-)0*e(.*)")
-  local digits, point = first .. rest, tonumber(power) + 1
+  local digits = first .. rest
+  local point = math.floor((power .. ".0") * 1.0) + 1
   if point < -4 or point > 16 then
     return ("%s%s%s%se%+d"):format(sign, first, rest == "" and "" or ".", rest, point - 1)
   elseif point <= 0 then
@@ -665,9 +751,11 @@ end
 function json.escape(text)
   local named =
     { ['"'] = '\\"', ["\\"] = "\\\\", ["\b"] = "\\b", ["\f"] = "\\f", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
-  return (text:gsub('[%z\1-\31"\\]', function(char)
-    return named[char] or ("\\u%04x"):format(char:byte())
-  end))
+  return (
+    text:gsub('[%c"\\]', function(char)
+      return named[char] or char:byte() < 32 and ("\\u%04x"):format(char:byte())
+    end)
+  )
 end
 
 -- The bytes that a member takes in a cursor's object.
@@ -686,37 +774,42 @@ local slot = parts.slot
 local lookup = { bind = nil, }
 
 local MOST_UNCONFIRMED = 256
+-- A caller is often allowed only one of two commands that read the same value.
+local SUBSTITUTES = { MGET = "GET", ZSCORE = "ZMSCORE" }
 
 -- The kind of error, if `reply` is one.
 local function fault(reply)
   return type(reply) == "table" and reply.err and (parts.error.kind(reply.err) or "other") or nil
 end
 
--- Whether the `key` of a pattern `key->*` is a hash. To a caller who may not learn that, it is none.
-local function is_hash(option, key)
+-- The command that reads the `key` of a pattern `key->*`, if it is a hash or a sorted set. To a caller who
+-- may not learn its type, it is neither.
+local function command_for_shared_key(option, key)
   local reply = redis.pcall("TYPE", key)
   if fault(reply) == "denied" then
-    return false
+    return nil
   elseif reply.err then
     parts.error.refused(option, "TYPE", reply.err)
   elseif reply.ok == "none" then
     slot.confirm_absent(option, { key })
   end
-  return reply.ok == "hash"
+  return ({ hash = "HGET", zset = "ZSCORE" })[reply.ok]
 end
 
 -- Refuses a pattern that could not be read safely, whatever the page turns out to hold.
 function lookup.bind(option, pattern)
   local shared = pattern.shared_key
-  local hash = shared and not slot.is_foreign(shared) and is_hash(option, shared) and shared
+  local command = shared and not slot.is_foreign(shared) and command_for_shared_key(option, shared)
+  shared = command and shared or nil
   -- Without a whole tag in the prefix, this key is all but sure to have another slot.
-  if not hash and slot.is_foreign(pattern.prefix .. "*") then
+  if not shared and slot.is_foreign(pattern.prefix .. "*") then
     parts.error.raise(
       "ERR " .. option .. " pattern may leave the key's slot, %s needs the key's hash tag before its *",
       pattern.text
     )
   end
-  local command, absent = (hash or pattern.field) and "HGET" or "MGET", {}
+  command = command or pattern.field and "HGET" or "MGET"
+  local absent = {}
 
   local function confirm()
     slot.confirm_absent(option, absent)
@@ -724,23 +817,27 @@ function lookup.bind(option, pattern)
   end
 
   local function read(member)
-    local key = hash or pattern.prefix .. member .. pattern.suffix
+    local key = shared or pattern.prefix .. member .. pattern.suffix
     local reply
-    if command == "HGET" then
+    if shared or pattern.field then
       reply = redis.pcall(command, key, pattern.field or member)
     else
       reply = redis.pcall(command, key)
     end
     local kind = fault(reply)
-    if command == "MGET" and (kind == "denied" or kind == "missing") then
-      -- `MGET` is often withheld where `GET` is not.
-      command = "GET"
+    if SUBSTITUTES[command] and (kind == "denied" or kind == "missing") then
+      command = SUBSTITUTES[command]
       return read(member)
     elseif kind and kind ~= "type" then
       parts.error.refused(option, command, reply.err)
     end
-    local value = not kind and (command == "MGET" and reply[1] or command ~= "MGET" and reply)
-    if not value and not hash then
+    local value = not kind and reply
+    if type(value) == "table" then
+      value = value[1] or false
+    end
+    if type(value) == "number" then
+      value = parts.score.text(value)
+    elseif not value and not shared then
       absent[#absent + 1] = key
       if #absent == MOST_UNCONFIRMED or #key > 1024 then
         confirm()
@@ -764,7 +861,8 @@ local merge = { start = nil, }
 function merge.start(streams, travel)
   -- The lanes whose head is the next entry, and a heap of the others. Sets that hold the same entries
   -- stay in front together, and never pay for the heap.
-  local front, behind = {}, {}
+  local front = {}
+  local behind = {}
 
   local function push(lane)
     local at = #behind + 1
@@ -773,13 +871,16 @@ function merge.start(streams, travel)
       if compare(behind[parent].head, lane.head) * travel <= 0 then
         break
       end
-      behind[at], at = behind[parent], parent
+      behind[at] = behind[parent]
+      at = parent
     end
     behind[at] = lane
   end
 
   local function pop()
-    local top, last, at = behind[1], table.remove(behind), 1
+    local top = behind[1]
+    local last = table.remove(behind)
+    local at = 1
     while behind[at * 2] do
       local child = at * 2
       if behind[child + 1] and compare(behind[child + 1].head, behind[child].head) * travel < 0 then
@@ -788,7 +889,8 @@ function merge.start(streams, travel)
       if compare(last.head, behind[child].head) * travel <= 0 then
         break
       end
-      behind[at], at = behind[child], child
+      behind[at] = behind[child]
+      at = child
     end
     behind[at] = top ~= last and last or nil
     return top
@@ -828,6 +930,12 @@ function merge.start(streams, travel)
     local entry = front[1] and front[1].head
     if entry then
       entry.copies = #front
+      if entry.holder and front[2] then
+        entry.holders = {}
+        for index, lane in ipairs(front) do
+          entry.holders[index] = lane.head.holder
+        end
+      end
     end
     return entry
   end
@@ -844,13 +952,15 @@ if part_name == "pattern" then
 local pattern = { parse = nil, }
 
 function pattern.parse(option, text)
-  local star, most = text:find("*", 1, true), limits.MAX_PATTERN_BYTES
+  local star = text:find("*", 1, true)
+  local most = limits.MAX_PATTERN_BYTES
   if #text > most then
     parts.error.syntax(("a %s pattern can have at most %d bytes"):format(option, most))
   elseif not star then
     parts.error.syntax("the " .. option .. " pattern %s has no * to stand for the member", text)
   end
-  local prefix, rest = text:sub(1, star - 1), text:sub(star + 1)
+  local prefix = text:sub(1, star - 1)
+  local rest = text:sub(star + 1)
   -- As in `SORT`, an arrow with nothing after it is part of the key.
   local suffix, field = rest:match("^(.-)%->(.+)$")
   local shared_key = rest == "" and prefix:match("^(.*)%->$") or nil
@@ -867,7 +977,8 @@ local range = { new = nil, }
 
 -- The entries of `bounds` that have the prefix, if they lie together since all have one score.
 local function narrow(sets, bounds, prefix)
-  local lowest, highest = parts.walk.first(sets, bounds, 1), parts.walk.first(sets, bounds, -1)
+  local lowest = parts.walk.first(sets, bounds, 1)
+  local highest = parts.walk.first(sets, bounds, -1)
   if not (lowest and highest) or lowest.score ~= highest.score then
     return nil
   end
@@ -880,7 +991,8 @@ local function narrow(sets, bounds, prefix)
 end
 
 function range.new(sets, request)
-  local given, bounds = request.given, request.bounds
+  local given = request.given
+  local bounds = request.bounds
   if request.due then
     bounds = order.past(bounds, { score = parts.due.latest(request.due), side = 1 }, -1)
   end
@@ -906,8 +1018,41 @@ if part_name == "repeated" then
 
 local repeated = { add = nil, count_filter = nil, }
 
-local function condition(pattern, name, operand)
-  local test, result = name:upper(), { pattern = pattern }
+local listed_items = 0
+local listed_bytes = 0
+
+-- Also returns how many items its list has. It checks their number before it copies any.
+local function membership(name, args, at)
+  local is_in = name == "IN" or name == "AMONG"
+  if name == "IN" or name == "NOTIN" then
+    return { key = args[at], is_in = is_in }, 0
+  end
+  local len = number.integer(name, args[at])
+  if len > #args - at then
+    parts.error.syntax("the number after " .. name .. " is more than the arguments that follow it")
+  end
+  len = math.floor(len)
+  listed_items = limits.check("the length of the lists", listed_items + len, "max-scan", limits.MAX_SCAN)
+  local list = {}
+  local is_listed = {}
+  for index = at + 1, at + len do
+    local item = args[index]
+    listed_bytes = listed_bytes + #item
+    if not is_listed[item] then
+      list[#list + 1] = item
+      is_listed[item] = true
+    end
+  end
+  limits.check("the memory for the lists", listed_bytes, "max-page-bytes", limits.MAX_PAGE_BYTES)
+  return { list = list, is_listed = is_listed, is_in = is_in }, len
+end
+
+-- Also returns how many items its list has.
+local function condition(args, at)
+  local result = { pattern = parts.pattern.parse("WHERE", args[at]) }
+  local items = 0
+  local test = args[at + 1]:upper()
+  local operand = args[at + 2]
   if test == "EQ" or test == "NE" then
     result.holds = function(value)
       return (value == operand) == (test == "EQ")
@@ -923,16 +1068,19 @@ local function condition(pattern, name, operand)
     result.holds = function(value)
       return value and glob.matches(value)
     end
-  elseif test == "IN" or test == "NOTIN" then
-    result.membership = { key = operand, is_in = test == "IN" }
+  elseif test == "IN" or test == "NOTIN" or test == "AMONG" or test == "EXCEPT" then
+    result.membership, items = membership(test, args, at + 2)
   else
-    parts.error.syntax("WHERE takes EQ, NE, MIN, MAX, MATCH, IN or NOTIN after its pattern, got %s", name)
+    local tests = "EQ, NE, MIN, MAX, MATCH, IN, NOTIN, AMONG or EXCEPT"
+    parts.error.syntax("WHERE takes " .. tests .. " after its pattern, got %s", args[at + 1])
   end
-  return result
+  return result, items
 end
 
+-- Returns how many items of a list it has read beyond the word's fixed operands.
 function repeated.add(given, word, args, at)
   local list = "patterns"
+  local items = 0
   local item
   if word == "GET" then
     if given.patterns and #given.patterns == limits.MAX_PATTERNS then
@@ -942,13 +1090,14 @@ function repeated.add(given, word, args, at)
   else
     repeated.count_filter(given)
     if word == "WHERE" then
-      list, item = "conditions", condition(parts.pattern.parse(word, args[at]), args[at + 1], args[at + 2])
+      list, item, items = "conditions", condition(args, at)
     else
-      list, item = "memberships", { key = args[at], is_in = word == "IN" }
+      list, item, items = "memberships", membership(word, args, at)
     end
   end
   given[list] = given[list] or {}
   table.insert(given[list], item)
+  return items
 end
 
 function repeated.count_filter(given)
@@ -963,17 +1112,22 @@ parts.repeated = repeated
 end
 
 if part_name == "roster" then
--- The key of an `IN` or a `NOTIN`: a set or a sorted set.
+-- The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
 
 local slot = parts.slot
 local roster = { bind = nil, test = nil, members = nil, }
 
-local STEP_MEMBERS, MOST_LISTED_BYTES = 128, 8388608
+local STEP_MEMBERS = 128
+local MOST_LISTED_BYTES = 8388608
 
 -- Refuses a key that the caller may not read, before anything of it can show.
 function roster.bind(option, membership)
   local key = membership.key
-  if slot.is_foreign(key) then
+  if not key then
+    local list = membership.list
+    local is_listed = membership.is_listed
+    return { list = list, is_listed = is_listed, is_in = membership.is_in, option = option, len = #list }
+  elseif slot.is_foreign(key) then
     error("CROSSSLOT Keys in request don't hash to the same slot, see the key of " .. option, 0)
   end
   -- `TYPE` is allowed to a user who may only write the key.
@@ -989,12 +1143,16 @@ end
 
 -- For each candidate, whether the filter holds.
 function roster.test(self, candidates)
-  local verdicts = self.len > 0
-      and candidates[1]
-      and host.call(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, unpack(candidates))
-    or {}
-  for index = 1, #candidates do
-    verdicts[index] = ((verdicts[index] or 0) ~= 0) == self.is_in
+  local verdicts = {}
+  local is_listed = self.is_listed
+  if self.key and self.len > 0 and candidates[1] then
+    verdicts = host.call_with(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, candidates)
+  end
+  for index, candidate in ipairs(candidates) do
+    -- A score can come as the number 0, which for a set would mean that the member is absent.
+    local reply = verdicts[index]
+    local is_member = is_listed and is_listed[candidate] or reply and (self.is_sorted or reply == 1)
+    verdicts[index] = (is_member or false) == self.is_in
   end
   return verdicts
 end
@@ -1003,7 +1161,10 @@ end
 -- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
 local function scan_set(self)
   local position = "0"
-  local steps, seen, longest, may_list = 0, 0, 0, true
+  local steps = 0
+  local seen = 0
+  local longest = 0
+  local may_list = true
   return function()
     if not position then
       return nil
@@ -1018,7 +1179,9 @@ local function scan_set(self)
       may_list = false
     end
     local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
-    position, steps, seen = reply[1] ~= "0" and reply[1] or nil, steps + 1, seen + #reply[2]
+    position = reply[1] ~= "0" and reply[1] or nil
+    steps = steps + 1
+    seen = seen + #reply[2]
     for _, member in ipairs(reply[2]) do
       longest = math.max(longest, #member)
     end
@@ -1028,18 +1191,45 @@ end
 
 -- Its members, a few at a time and perhaps twice.
 function roster.members(self)
-  if not self.is_sorted then
+  if self.key and not self.is_sorted then
     return scan_set(self)
   end
   local listed = 0
   return function()
     local from = listed
     listed = listed + STEP_MEMBERS
-    return from < self.len and host.list(self, from, STEP_MEMBERS, 1, false) or nil
+    if self.list then
+      return from == 0 and self.list or nil
+    end
+    return from < self.len and host.list({ key = self.key }, from, STEP_MEMBERS, 1, false) or nil
   end
 end
 
 parts.roster = roster
+end
+
+if part_name == "score" then
+-- Scores as text, for a host such as Dragonfly that hands them to a script as numbers.
+
+local score = { text = nil, }
+
+-- A score that a command gave, with the fewest digits that read back to the same bits.
+function score.text(value)
+  if type(value) == "string" then
+    return value
+  elseif value - value ~= 0 then
+    return value > 0 and "inf" or "-inf"
+  end
+  for digits = 15, 16 do
+    local text = ("%." .. digits .. "g"):format(value)
+    if text * 1.0 == value then
+      return text
+    end
+  end
+  return ("%.17g"):format(value)
+end
+
+parts.score = score
 end
 
 if part_name == "search" then
@@ -1052,7 +1242,8 @@ local LAST_CANDIDATES = 8
 
 -- How many entries lie below `absent` at `score`.
 function search.rank_of_absent(set, score, absent)
-  local low, high = host.count_below(set, score, -1), host.count_below(set, score, 1)
+  local low = host.count_below(set, score, -1)
+  local high = host.count_below(set, score, 1)
   if high - low == set.size then
     return host.call("ZPAGE", "ZLEXCOUNT", set.key, "-", "(" .. absent)
   end
@@ -1080,12 +1271,14 @@ end
 if part_name == "sieve" then
 -- Tells the entries that pass the filters from those that fail. The cheap filters go first.
 
-local budget, host, order = parts.budget, host, order
+local budget = parts.budget
 local sieve = { bind = nil, screen = nil, passes = nil, }
 
 -- Refuses filters that the caller may not use, whatever the range holds.
 function sieve.bind(request)
-  local given, rosters, conditions = request.given, {}, {}
+  local given = request.given
+  local rosters = {}
+  local conditions = {}
   for index, membership in ipairs(given.memberships or {}) do
     rosters[index] = parts.roster.bind(membership.is_in and "IN" or "NOTIN", membership)
   end
@@ -1108,7 +1301,9 @@ end
 
 -- Which members of a batch pass the filters that need no more than the member and one command.
 function sieve.screen(self, batch)
-  local members, prefix, glob = {}, self.prefix, self.glob
+  local members = {}
+  local prefix = self.prefix
+  local glob = self.glob
   for _, entry in ipairs(batch) do
     local member = entry.member
     budget.filter(#member * (1 + #self.rosters + #self.conditions))
@@ -1117,7 +1312,8 @@ function sieve.screen(self, batch)
     end
   end
   for _, roster in ipairs(self.rosters) do
-    local verdicts, kept = parts.roster.test(roster, members), {}
+    local verdicts = parts.roster.test(roster, members)
+    local kept = {}
     for index, member in ipairs(members) do
       kept[#kept + 1] = verdicts[index] and member or nil
     end
@@ -1151,7 +1347,8 @@ function sieve.passes(self, entry, sets, range, display)
     end
   end
   for _, bound in ipairs(self.conditions) do
-    local value, roster = bound.lookup.read(entry.member), bound.roster
+    local value = bound.lookup.read(entry.member)
+    local roster = bound.roster
     local holds
     budget.filter(#(value or ""))
     if not roster then
@@ -1184,12 +1381,21 @@ function slot.hash_tag(key)
   return key:match("^[^{]*{([^}]+)}")
 end
 
+-- Flips the bit that is worth `value`. Not every host has bitwise operators, or a library for them.
+local function flip(bits, value)
+  return bits % (2 * value) < value and bits + value or bits - value
+end
+
+-- The checksum by which a cluster gives a key its slot. Its polynomial has bits 0, 5 and 12.
 local function crc16(bytes)
   local crc = 0
   for at = 1, #bytes do
-    crc = bit.bxor(crc, bytes:byte(at) * 256)
+    local code = bytes:byte(at)
     for _ = 1, 8 do
-      crc = crc < 32768 and crc * 2 or bit.bxor(crc * 2, 0x11021)
+      local is_carried = (crc >= 32768) ~= (code >= 128)
+      crc = crc % 32768 * 2
+      code = code % 128 * 2
+      crc = is_carried and flip(flip(crc + 1, 32), 4096) or crc
     end
   end
   return crc
@@ -1197,7 +1403,8 @@ end
 
 -- Whether this is a cluster, and `key` has another slot than the call.
 function slot.is_foreign(key)
-  local ours, theirs = slot.hash_tag(KEYS[1]) or KEYS[1], slot.hash_tag(key) or key
+  local ours = slot.hash_tag(KEYS[1]) or KEYS[1]
+  local theirs = slot.hash_tag(key) or key
   local reply = ours ~= theirs and redis.pcall("EXISTS", KEYS[1], key)
   return type(reply) == "table"
     and parts.error.kind(reply.err) == "slot"
@@ -1207,7 +1414,7 @@ end
 -- On a node that is importing the slot, a lone key that has yet to arrive reads as missing.
 function slot.confirm_absent(option, keys)
   if keys[1] then
-    host.call(option, "EXISTS", KEYS[1], unpack(keys))
+    host.call_with(option, "EXISTS", KEYS[1], keys)
   end
 end
 
@@ -1220,46 +1427,60 @@ if part_name == "walk" then
 
 -- The entries of `span` as a walk in the direction of `travel` meets them, less the first `skip`.
 
+local stored_score = order.stored_score
 local walk = { start = nil, first = nil, }
 
 -- A listing's size is known only once it is held. So it is short until members have been seen, and then
 -- takes about its share of `LISTED_BYTES` if the next are no longer.
-local FIRST_LISTING, LONGEST_LISTING, LISTED_BYTES, LISTED_OVERHEAD = 32, 1024, 4194304, 64
+local FIRST_LISTING = 32
+local LONGEST_LISTING = 1024
+local LISTED_BYTES = 4194304
+local LISTED_OVERHEAD = 64
 
 -- One set's entries, in listings that start at `len` and double.
 local function stream(set, window, len, bytes)
   local from, to = seek.indexes(set, window.span, window.travel)
-  local listing, at, longest = {}, 1, 0
-  from, len = from + (window.skip or 0), math.min(len, FIRST_LISTING)
+  local listing = {}
+  local at = 1
+  local longest = 0
+  from = from + (window.skip or 0)
+  len = math.min(len, FIRST_LISTING)
   return function()
     if at > #listing then
       if from >= to then
         return nil
       end
       len = math.min(len, to - from, LONGEST_LISTING, math.ceil(bytes / (longest + LISTED_OVERHEAD)))
-      listing, at = host.list(set, from, len, window.travel, true), 1
-      from, len = from + len, len * 2
+      listing = host.list(set, from, len, window.travel, true)
+      at = 1
+      from = from + len
+      len = len * 2
     end
-    local member, text = listing[at], listing[at + 1]
-    at, longest = at + 2, #member > longest and #member or longest
-    return { score = tonumber(text), member = member, text = text, copies = 1 }
+    local member = listing[at]
+    local text = listing[at + 1]
+    at = at + 2
+    longest = #member > longest and #member or longest
+    return { score = stored_score(text), member = member, text = text, copies = 1, holder = set.index }
   end
 end
 
 -- Also returns the entries that were skipped, each counted once for every set that holds it. One set
 -- skips in O(log N), and several entry by entry. `expected` is about how many will be read.
 function walk.start(sets, window, expected)
-  local skip, travel = window.skip or 0, window.travel
+  local skip = window.skip or 0
+  local travel = window.travel
   if #sets == 1 then
     return stream(sets[1], window, expected, LISTED_BYTES), skip
   end
   -- What is skipped counts even if it lies past the end.
   local open_ended = { span = { [travel] = window.span[travel], [-travel] = order.ALL[-travel] }, travel = travel }
-  local streams, skipped = {}, 0
+  local streams = {}
+  local skipped = 0
   for index, set in ipairs(sets) do
     streams[index] = stream(set, open_ended, math.floor((expected + skip) / #sets) + 1, LISTED_BYTES / #sets)
   end
-  local merged, last = parts.merge.start(streams, travel), window.span[-travel]
+  local merged = parts.merge.start(streams, travel)
+  local last = window.span[-travel]
   for _ = 1, skip do
     local entry = merged()
     if not entry then
@@ -1320,18 +1541,28 @@ do
 
 -- The entries between two cuts, by the direction of a walk that starts at each.
 
-local byte, sub, huge = string.byte, string.sub, math.huge
-order = { ALL = nil, parse_score = nil, compare_bytes = nil, compare = nil, past = nil, after = nil, contains = nil, }
+-- In miniredis `math.huge` is finite.
+local byte = string.byte
+local sub = string.sub
+local huge = 1 / 0
+order = { ALL = nil, parse_score = nil, stored_score = nil, compare_bytes = nil, compare = nil, past = nil, after = nil, contains = nil, }
 
 order.ALL = { [1] = { score = -huge, side = -1 }, [-1] = { score = huge, side = 1 } }
 
 -- Reads decimal text or an infinity. `tonumber` alone would also take hex, spaces and NaN.
 function order.parse_score(text)
-  if not text:find("[^%d.eE+-]") then
-    return tonumber(text)
+  local whole, fraction, exponent = text:match("^([+-]?%d*)%.?(%d*)([%deE+-]*)$")
+  if whole then
+    -- With a point, every Lua reads it as a float, which is rounded as the server rounds it.
+    return tonumber(whole .. "." .. fraction .. exponent)
   end
   local sign, word = sub(text, 1, 10):lower():match("^([+-]?)(.*)")
   return #text < 10 and (word == "inf" or word == "infinity") and (sign == "-" and -huge or huge) or nil
+end
+
+-- Reads a score that the server gave, as text or as a number. Lua 5.4 cannot read an infinity.
+function order.stored_score(value)
+  return value == "inf" and huge or value == "-inf" and -huge or value * 1.0
 end
 
 -- Below 0 if `a` sorts first. `<` on strings would follow the server's locale.
@@ -1391,17 +1622,19 @@ end
 end
 
 do
--- Base64URL without padding, which the server's Lua has no library for. Both ways take a group of 3
--- bytes or 4 digits as one number, since each step of Lua is dear.
+-- Base64URL without padding, for which no host's Lua has a library.
 
 local byte = string.byte
+local char = string.char
+local unpack = table.unpack or unpack
 base64 = { encode = nil, decode = nil, }
 
--- `unpack` fails near 8,000 values. This is a multiple of both 3 and 4.
-local BLOCK = 3072
+-- A Lua function can take or give only so many values. This is a multiple of both 3 and 4.
+local BLOCK = 768
 
 -- The last bytes that were decoded, and their digits.
-local known_bytes, known_text = "", ""
+local known_bytes = ""
+local known_text = ""
 
 -- Nil if `convert` gives that for any block.
 local function by_blocks(text, convert)
@@ -1421,23 +1654,30 @@ end
 function base64.encode(bytes, likely)
   local shared = likely and likely - likely % 3
   if shared and bytes:sub(1, shared) == known_bytes:sub(1, shared) then
-    return known_text:sub(1, shared / 3 * 4) .. base64.encode(bytes:sub(shared + 1))
+    return known_text:sub(1, math.floor(shared / 3) * 4) .. base64.encode(bytes:sub(shared + 1))
   elseif #bytes > BLOCK then
     return by_blocks(bytes, base64.encode) or ""
   end
   local digits = { [0] = 65, byte("BCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_", 1, 63) }
+  -- The bytes become digits in place, from the end, since growing a second table would cost more.
   local missing = -#bytes % 3
-  local len = (#bytes + missing) / 3
-  local groups = { struct.unpack(">" .. ("I3"):rep(len), bytes .. "\0\0") }
-  for at = 1, len do
-    local bits = groups[at]
-    local low18, low12, low6 = bits % 262144, bits % 4096, bits % 64
-    groups[at] = digits[(bits - low18) / 262144] * 16777216
-      + digits[(low18 - low12) / 4096] * 65536
-      + digits[(low12 - low6) / 64] * 256
-      + digits[low6]
+  local len = (#bytes + missing) / 3 * 4
+  local codes = { byte(bytes .. ("\0"):rep(len - #bytes), 1, len) }
+  local at = len
+  for last = #bytes + missing, 3, -3 do
+    local first = codes[last - 2]
+    local second = codes[last - 1]
+    local third = codes[last]
+    local low2 = first % 4
+    local low4 = second % 16
+    local low6 = third % 64
+    codes[at - 3] = digits[(first - low2) / 4]
+    codes[at - 2] = digits[low2 * 16 + (second - low4) / 16]
+    codes[at - 1] = digits[low4 * 4 + (third - low6) / 64]
+    codes[at] = digits[low6]
+    at = at - 4
   end
-  return struct.pack(">" .. ("I4"):rep(len), unpack(groups, 1, len)):sub(1, -1 - missing)
+  return char(unpack(codes, 1, len - missing))
 end
 
 -- Takes padding or none.
@@ -1455,20 +1695,25 @@ function base64.decode(padded)
     0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 0, 0, 0, 0, 63, 0,
     26, 27, 28, 29, 30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51,
   }
-  local len = (#text + missing) / 4
-  local codes = { byte(text .. "AA", 1, len * 4) }
-  for group = 1, len do
-    local at = group * 4
-    codes[group] = values[codes[at - 3] - 44] * 262144
-      + values[codes[at - 2] - 44] * 4096
-      + values[codes[at - 1] - 44] * 64
-      + values[codes[at] - 44]
+  -- The digits become bytes in place.
+  local codes = { byte(text .. "AA", 1, #text + missing) }
+  local len = 0
+  for at = 4, #text + missing, 4 do
+    local second = values[codes[at - 2] - 44]
+    local third = values[codes[at - 1] - 44]
+    local low4 = second % 16
+    local low2 = third % 4
+    len = len + 3
+    codes[len - 2] = values[codes[at - 3] - 44] * 4 + (second - low4) / 16
+    codes[len - 1] = low4 * 16 + (third - low2) / 4
+    codes[len] = low2 * 64 + values[codes[at] - 44]
   end
   -- The bits past the last byte must be zero.
-  if (codes[len] or 0) % 256 ^ missing ~= 0 then
+  if missing > 0 and codes[len - missing + 1] ~= 0 then
     return nil
   end
-  known_bytes, known_text = struct.pack(">" .. ("I3"):rep(len), unpack(codes, 1, len)):sub(1, -1 - missing), text
+  known_bytes = char(unpack(codes, 1, len - missing))
+  known_text = text
   return known_bytes
 end
 end
@@ -1490,8 +1735,12 @@ local function field(value, kind, alias)
   elseif kind ~= "score" then
     return type(value) == kind and (kind == "boolean" and tostring(value) or value)
   end
+  -- Multiplying makes a float of an integer in Lua 5.4, but in miniredis it would take the sign off a zero.
+  if value == 0 then
+    return value
+  end
   -- `cjson` also reads NaN and infinities, which JSON has no numbers for.
-  return type(value) == "number" and value - value == 0 and value
+  return type(value) == "number" and value - value == 0 and value * 1.0
     or type(value) == "string" and order.parse_score(value)
     or false
 end
@@ -1502,9 +1751,10 @@ local function parse(text, display)
   if not object then
     return nil, text == "$" and "it needs FOLLOW, and goes after CURSOR or BEFORE" or "it is not Base64URL" .. ADVICE
   end
-  local is_object = object:find("^%s*{[\1-\127]*$") or object:find("^%s*{%Z*$") and parts.json.is_utf8(object)
+  local is_object = object:find("^%s*{[\1-\127]*$")
+    or object:find("^%s*{[\1-\255]*$") and parts.json.is_utf8(object)
   local is_json, fields = pcall(cjson.decode, is_object and object)
-  if not is_json then
+  if not is_json or type(fields) ~= "table" then
     return nil, "it does not hold a JSON object" .. ADVICE
   end
 
@@ -1513,8 +1763,10 @@ local function parse(text, display)
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end
-  local score, pin = field(fields.score, "score", fields.last_score), field(fields.snapshot_at, "score")
-  local member, encoded = field(fields.member, "string", fields.last_member), field(fields.member_b64, "string")
+  local score = field(fields.score, "score", fields.last_score)
+  local pin = field(fields.snapshot_at, "score")
+  local member = field(fields.member, "string", fields.last_member)
+  local encoded = field(fields.member_b64, "string")
   local rev = field(fields.rev, "boolean")
   if
     score == false
@@ -1573,14 +1825,16 @@ function cursor.check_size(bytes)
 end
 
 function cursor.encode(entry, display, pin)
-  local name, member = ',"member":"', entry.member or ""
+  local name = ',"member":"'
+  local member = entry.member or ""
   cursor.check_size(#member)
   if not member:find('^[^%c"\\\128-\255]*$') then
     local json = parts.json
     if json.is_utf8(member) then
       member = json.escape(member)
     else
-      name, member = ',"member_b64":"', base64.encode(member)
+      name = ',"member_b64":"'
+      member = base64.encode(member)
     end
   end
   local head = '{"score":' .. score_json(entry.score) .. name
@@ -1605,7 +1859,8 @@ function number.integer(option, text, may_be_negative)
   if not digits or #digits > 19 or #digits == 19 and (digits == limit or order.compare_bytes(digits, limit) > 0) then
     parts.error.raise("ERR value is not an integer or out of range, got %s for " .. option, text)
   end
-  return tonumber(text) or 0
+  -- As a float, so that no sum with it wraps round in Lua 5.4.
+  return text * 1.0
 end
 
 function number.positive(option, text)
@@ -1632,26 +1887,34 @@ do
 
 options = { read = nil, }
 
--- How many arguments follow each word. `PAGED` is the script's own.
+-- How many arguments follow each word, apart from the items of a list. `PAGED` is the script's own.
 local WORDS = {
   CURSOR = 1, BEFORE = 1, AROUND = 1, UNTIL = 1, OFFSET = 1, COUNT = 1, REV = 0, MIN = 1, MAX = 1, PIN = 0,
-  WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, GET = 1, WITHINFO = 0,
-  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, WHERE = 3, DISTINCT = 0, MAXSCAN = 1,
+  WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
+  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, MAXSCAN = 1,
   FOLLOW = 0, DUE = 1, LAG = 1, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
-  .. " PIN/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW AROUND/FOLLOW"
+  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW"
 
 function options.read(args)
-  local given, at = { filters = 0 }, 1
+  local given = { filters = 0 }
+  local at = 1
   while args[at] do
     local word = WORDS[args[at]] and args[at] or args[at]:upper()
     local operands = WORDS[word] or parts.error.unknown_option(args[at])
     if not args[at + operands] then
       parts.error.syntax(word .. " needs " .. (operands > 1 and "a pattern, a test and an operand" or "a value"))
-    elseif word == "GET" or word == "IN" or word == "NOTIN" or word == "WHERE" then
-      parts.repeated.add(given, word, args, at + 1)
+    elseif
+      word == "GET"
+      or word == "IN"
+      or word == "NOTIN"
+      or word == "AMONG"
+      or word == "EXCEPT"
+      or word == "WHERE"
+    then
+      at = at + parts.repeated.add(given, word, args, at + 1)
     elseif given[word] then
       parts.error.syntax(word .. " is given twice")
     else
@@ -1689,9 +1952,11 @@ local function paged_keys(keys, given)
   if given.AROUND or given.WITHRANKS then
     parts.error.syntax((given.AROUND and "AROUND" or "WITHRANKS") .. " cannot be used with ZMPAGE")
   end
-  local distinct, is_seen = {}, {}
+  local distinct = {}
+  local is_seen = {}
   for index = 1, count do
-    distinct[#distinct + 1], is_seen[keys[index]] = not is_seen[keys[index]] and keys[index] or nil, true
+    distinct[#distinct + 1] = not is_seen[keys[index]] and keys[index] or nil
+    is_seen[keys[index]] = true
   end
   return distinct, true
 end
@@ -1699,12 +1964,14 @@ end
 function request.parse(keys, args)
   local given = options.read(args)
   local paged, is_merge = paged_keys(keys, given)
-  local display, from = given.REV and -1 or 1, given.BEFORE or given.CURSOR
+  local display = given.REV and -1 or 1
+  local from = given.BEFORE or given.CURSOR
   local is_from_now = given.FOLLOW and from and cursor.trim(from) == "$"
   local result = {
     given = given,
     keys = paged,
     is_merge = is_merge,
+    has_rows = given.WITHRANKS or given.WITHCURSORS or given.WITHKEYS or given.patterns,
     display = display,
     travel = given.BEFORE and -display or display,
     is_from_now = is_from_now,
@@ -1746,7 +2013,7 @@ end
 do
 -- The server's commands, and a sorted set on them.
 
-host = { call = nil, open = nil, score = nil, count_below = nil, list = nil, }
+host = { call = nil, call_with = nil, open = nil, score = nil, count_below = nil, list = nil, }
 
 -- Runs a command that `option` needs, and raises the module's error if the server refuses it.
 local function call(option, command, ...)
@@ -1758,35 +2025,52 @@ local function call(option, command, ...)
 end
 host.call = call
 
+-- Runs a command on a key and a list of arguments.
+function host.call_with(option, command, key, args)
+  return call(option, command, key, (table.unpack or unpack)(args))
+end
+
 -- Those of the keys that exist.
-function host.open(keys)
+function host.open(keys, with_indexes)
   local sets = {}
-  for _, key in ipairs(keys) do
+  for index, key in ipairs(keys) do
     local size = call("ZPAGE", "ZCARD", key)
-    sets[#sets + 1] = size > 0 and { key = key, size = size, counted = {} } or nil
+    sets[#sets + 1] = size > 0 and { key = key, size = size, counted = {}, index = with_indexes and index } or nil
   end
   return sets
 end
 
 -- The member's score, if it is in the set.
 function host.score(set, member)
-  return tonumber(call("ZPAGE", "ZSCORE", set.key, member) or "")
+  local score = call("ZPAGE", "ZSCORE", set.key, member)
+  return score and order.stored_score(score) or nil
 end
 
 -- How many entries lie below one side of the tie at `score`.
 function host.count_below(set, score, side)
+  -- Kvrocks and miniredis misread some infinite bounds, so the nearest finite score stands in.
+  if score == -1 / 0 then
+    return side < 0 and 0 or call("ZPAGE", "ZCOUNT", set.key, "-inf", "(-1.7976931348623157e308")
+  elseif score == 1 / 0 and side < 0 then
+    return call("ZPAGE", "ZCOUNT", set.key, "-inf", "1.7976931348623157e308")
+  end
   return call("ZPAGE", "ZCOUNT", set.key, "-inf", (side < 0 and "(%.17g" or "%.17g"):format(score))
 end
 
--- The `len` entries from index `from`, which counts in `direction`, as `ZRANGE` gives them.
+-- The `len` entries from index `from`, which counts in `direction`, as `ZRANGE` gives them in RESP2.
 function host.list(set, from, len, direction, with_scores)
   -- Some servers would write a round number with an exponent.
-  local command, first, last =
-    direction > 0 and "ZRANGE" or "ZREVRANGE", ("%d"):format(from), ("%d"):format(from + len - 1)
-  if with_scores then
-    return call("ZPAGE", command, set.key, first, last, "WITHSCORES")
+  local command = direction > 0 and "ZRANGE" or "ZREVRANGE"
+  local first = ("%d"):format(from)
+  local last = ("%d"):format(from + len - 1)
+  if not with_scores then
+    return call("ZPAGE", command, set.key, first, last)
   end
-  return call("ZPAGE", command, set.key, first, last)
+  local listing = call("ZPAGE", command, set.key, first, last, "WITHSCORES")
+  for at = 2, type(listing[2]) == "number" and #listing or 0, 2 do
+    listing[at] = parts.score.text(listing[at])
+  end
+  return listing
 end
 end
 
@@ -1838,20 +2122,25 @@ do
 plain = { page = nil, }
 
 -- A longer page is passed on as the server lists it only if a sample says that it is small.
-local SHORT_PAGE, RELAYED_BYTES = 32, 4194304
+local SHORT_PAGE = 32
+local RELAYED_BYTES = 4194304
 
 -- The page as its set lists it, and its length. Nil where that is not the cheaper way.
 local function relay(set, window, request)
   local from, limit = seek.indexes(set, window.span, window.travel)
   from = from + window.skip
-  local len, with_scores = math.min(limit - from, request.count), request.given.WITHSCORES
+  local len = math.min(limit - from, request.count)
+  local with_scores = request.given.WITHSCORES
   if len <= 0 or len > SHORT_PAGE and len * #host.list(set, from, 1, window.travel, false)[1] > RELAYED_BYTES then
     return nil
   end
   local shown = request.given.BEFORE and set.size - from - len or from
   local listing = host.list(set, shown, len, request.display, with_scores)
   local function entry(at)
-    return { score = with_scores and tonumber(listing[at + 1]) or host.score(set, listing[at]), member = listing[at] }
+    return {
+      score = with_scores and order.stored_score(listing[at + 1]) or host.score(set, listing[at]),
+      member = listing[at],
+    }
   end
   local first = (request.given.BEFORE or request.given.WITHINFO) and entry(1)
   local last = entry(with_scores and #listing - 1 or #listing)
@@ -1861,10 +2150,15 @@ end
 -- The page, how many entries it covers, and how many were skipped.
 local function read(sets, window, request)
   local source, skipped = parts.walk.start(sets, window, request.count + 1)
-  local hold, entries, covered, ahead = parts.budget.hold, {}, 0, source()
+  local hold = parts.budget.hold
+  local entries = {}
+  local covered = 0
+  local ahead = source()
   while ahead and #entries < request.count do
     hold(#ahead.member)
-    entries[#entries + 1], covered, ahead = ahead, covered + ahead.copies, source()
+    entries[#entries + 1] = ahead
+    covered = covered + ahead.copies
+    ahead = source()
   end
   return { entries = entries, has_more = ahead ~= nil }, covered, skipped
 end
@@ -1876,8 +2170,10 @@ function plain.page(sets, request, range, window)
   elseif request.is_merge and window.skip > request.max_scan then
     parts.error.over_max_scan("OFFSET", request.max_scan)
   end
-  local skipped, page, covered = window.skip, nil, nil
-  if #sets == 1 and not (given.WITHRANKS or given.WITHCURSORS or given.patterns) then
+  local skipped = window.skip
+  local page
+  local covered
+  if #sets == 1 and not request.has_rows then
     page, covered = relay(sets[1], window, request)
   end
   if not page then
@@ -1901,9 +2197,10 @@ page = { find = nil, }
 
 -- Its entries are in display order.
 function page.find(request)
-  local given, travel = request.given, request.travel
+  local given = request.given
+  local travel = request.travel
   local sieve = given.filters > 0 and parts.sieve.bind(request)
-  local sets = host.open(request.keys)
+  local sets = host.open(request.keys, given.WITHKEYS)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and parts.range.new(sets, request) or { span = request.bounds }
   if request.is_from_now then
@@ -1921,10 +2218,14 @@ function page.find(request)
 
   local entries = found.entries
   if entries then
-    for index = 1, given.BEFORE and #entries / 2 or 0 do
-      entries[index], entries[#entries + 1 - index] = entries[#entries + 1 - index], entries[index]
+    for index = 1, given.BEFORE and math.floor(#entries / 2) or 0 do
+      local mirror = #entries + 1 - index
+      local entry = entries[index]
+      entries[index] = entries[mirror]
+      entries[mirror] = entry
     end
-    found.first, found.last = entries[1], entries[#entries]
+    found.first = entries[1]
+    found.last = entries[#entries]
     found.ranks = given.WITHRANKS and parts.info.ranks(sets[1], entries, request.display, found.has_gaps)
   end
   local edge = given.BEFORE and found.first or found.last
@@ -1940,8 +2241,10 @@ do
 reply = { build = nil, }
 
 function reply.build(page, request, lookups)
-  local given, items, info = request.given, page.listing, page.info
-  if given.WITHRANKS or given.WITHCURSORS or given.patterns then
+  local given = request.given
+  local items = page.listing
+  local info = page.info
+  if request.has_rows then
     items = parts.details.rows(page, request, lookups)
   elseif not items then
     items = {}
@@ -1972,7 +2275,8 @@ end
 -- One call, from its arguments to its reply.
 
 local is_answered, answer = pcall(function()
-  local request, lookups = request.parse(KEYS, ARGV), {}
+  local request = request.parse(KEYS, ARGV)
+  local lookups = {}
   for index, pattern in ipairs(request.given.patterns or lookups) do
     lookups[index] = parts.lookup.bind("GET", pattern)
   end

@@ -2,4 +2,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
 
 const script = readFileSync("../../lua/zpage.lua", "utf8");
-writeFileSync("src/script.ts", `export const SCRIPT: string = ${JSON.stringify(script)};\n`);
+const notice = "// Generated from lua/zpage.lua by embed-script.js. Do not edit.";
+writeFileSync("src/script.ts", `${notice}\nexport const SCRIPT: string = ${JSON.stringify(script)};\n`);

@@ -10,6 +10,8 @@ use crate::order::{Direction, Entry, Score, Span};
 pub struct Entries<'m> {
     bytes: Vec<u8>,
     slots: Vec<Slot>,
+    /// If it is noted which keys hold the entries: for each, their number and then their indexes.
+    holders: Option<Vec<u32>>,
     reservation: Reservation<'m>,
 }
 
@@ -17,7 +19,9 @@ struct Slot {
     score: Score,
     member: Range<usize>,
     /// How many of the paged keys hold the entry.
-    copies: usize,
+    copies: u32,
+    /// Where its part of the holders starts.
+    holders_at: u32,
 }
 
 impl Slot {
@@ -38,8 +42,34 @@ impl<'m> Entries<'m> {
         Self {
             bytes: Vec::with_capacity(expected * Self::USUAL_MEMBER_BYTES),
             slots: Vec::with_capacity(expected),
+            holders: None,
             reservation: budget.reserve(),
         }
+    }
+
+    /// Makes it note which keys hold each entry, if that is wanted.
+    pub fn with_holders(self, is_wanted: bool) -> Self {
+        Self { holders: is_wanted.then(Vec::new), ..self }
+    }
+
+    /// Notes the indexes of the keys that hold every entry from `first` on.
+    #[inline]
+    pub fn note_holders(&mut self, first: usize, keys: impl ExactSizeIterator<Item = usize>) -> Result<()> {
+        let Some(holders) = &mut self.holders else { return Ok(()) };
+        // This bounds the holders, so their positions fit in 32 bits.
+        self.reservation.add((1 + keys.len()) * size_of::<u32>())?;
+        let start = holders.len();
+        holders.push(keys.len() as u32);
+        holders.extend(keys.map(|key| key as u32));
+        holders[start + 1..].sort_unstable();
+        self.slots[first..].iter_mut().for_each(|slot| slot.holders_at = start as u32);
+        Ok(())
+    }
+
+    /// The indexes of the keys that hold an entry, in order. There are none unless they were noted.
+    pub fn holders(&self, index: usize) -> impl ExactSizeIterator<Item = usize> {
+        let noted = self.holders.as_ref().map(|holders| &holders[self.slots[index].holders_at as usize..]);
+        noted.map_or(&[][..], |noted| &noted[1..=noted[0] as usize]).iter().map(|&key| key as usize)
     }
 
     pub fn len(&self) -> usize {
@@ -60,7 +90,12 @@ impl<'m> Entries<'m> {
         self.reservation.add(entry.member.len() + size_of::<Slot>())?;
         let start = self.bytes.len();
         self.reservation.append(&mut self.bytes, entry.member);
-        self.slots.push(Slot { score: entry.score, member: start..self.bytes.len(), copies });
+        self.slots.push(Slot {
+            score: entry.score,
+            member: start..self.bytes.len(),
+            copies: copies as u32,
+            holders_at: 0,
+        });
         Ok(())
     }
 
@@ -94,7 +129,7 @@ impl<'m> Entries<'m> {
 
     /// The entries at `indexes`, each counted once for every key that holds it.
     pub fn copies(&self, indexes: Range<usize>) -> usize {
-        self.slots[indexes].iter().map(|slot| slot.copies).sum()
+        self.slots[indexes].iter().map(|slot| slot.copies as usize).sum()
     }
 
     /// Where the entries of `span` are, if all are sorted in `direction`.
@@ -105,9 +140,12 @@ impl<'m> Entries<'m> {
     }
 
     pub fn extend(&mut self, from: &Entries, indexes: impl Iterator<Item = usize>) -> Result<()> {
-        indexes
-            .map(|index| &from.slots[index])
-            .try_for_each(|slot| self.push(slot.entry(&from.bytes), slot.copies))
+        for index in indexes {
+            let slot = &from.slots[index];
+            self.push(slot.entry(&from.bytes), slot.copies as usize)?;
+            self.note_holders(self.len() - 1, from.holders(index))?;
+        }
+        Ok(())
     }
 
     pub fn keep(&mut self, indexes: Range<usize>) {
@@ -141,6 +179,7 @@ impl<'m> Entries<'m> {
         // What one long member took would otherwise stay, and no longer be counted.
         self.bytes.shrink_to(2 * self.slots.len() * Self::USUAL_MEMBER_BYTES);
         self.slots.clear();
+        self.holders.iter_mut().for_each(Vec::clear);
         self.reservation.release();
     }
 }

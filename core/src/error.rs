@@ -81,6 +81,8 @@ pub enum Syntax {
     NotOneOf(Name, &'static str, Quoted),
     /// `numkeys` reaches past the arguments.
     TooFewKeys,
+    /// The length of this option's list reaches past the arguments.
+    TooFewItems(Name),
     /// This option's pattern has no `*`.
     NoStar(Name, Quoted),
     /// This option's pattern or glob is longer than [`MAX_PATTERN_BYTES`].
@@ -195,6 +197,9 @@ impl Display for Syntax {
             Self::Needs(option, what) => write!(f, "{option} needs {what}"),
             Self::NotOneOf(option, words, got) => write!(f, "{option} takes {words}, got {got}"),
             Self::TooFewKeys => f.write_str("numkeys is more than the arguments that follow it"),
+            Self::TooFewItems(option) => {
+                write!(f, "the number after {option} is more than the arguments that follow it")
+            }
             Self::NoStar(option, pattern) => {
                 write!(f, "the {option} pattern {pattern} has no * to stand for the member")
             }

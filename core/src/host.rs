@@ -20,8 +20,8 @@ pub trait Keyspace {
     where
         Self: 'k;
 
-    /// Opens the keys, and passes on each that exists. One of another type is an error.
-    fn open<'k>(&'k mut self, keys: &[Self::Name], each: impl FnMut(Self::Set<'k>)) -> Result<()>;
+    /// Opens the keys, and passes on each that exists with its index among them. One of another type is an error.
+    fn open<'k>(&'k mut self, keys: &[Self::Name], each: impl FnMut(usize, Self::Set<'k>)) -> Result<()>;
 
     /// The kind and length of a key, if it exists. It checks no ACL, so nothing may be told of it
     /// until a [`Reader::Caller`] has read the key.
@@ -93,6 +93,7 @@ pub enum Read {
     Sscan,
     Type,
     Zmscore,
+    Zscore,
 }
 
 /// A sorted set that does not change while it is open. Each method costs O(log N), plus what it returns.

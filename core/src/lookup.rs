@@ -6,7 +6,7 @@
 
 use std::iter;
 
-use crate::budget::{Budget, COMMAND_WORK};
+use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK};
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, Kind, Read, Reader};
 use crate::pattern::Pattern;
@@ -17,6 +17,8 @@ use crate::values::Values;
 /// A chunk ends at either. The server takes more than linear time to hand over one large reply.
 const CHUNK_KEYS: usize = 256;
 const CHUNK_BYTES: usize = 256 << 10;
+/// A value of this size takes so long to read that it is not begun once the time has run out.
+const HUGE_BYTES: usize = 8 << 20;
 
 pub struct Lookup<'r> {
     option: &'static str,
@@ -32,8 +34,10 @@ enum Way<'r> {
     Get,
     /// This field, of a hash for each member.
     Field(&'r [u8]),
-    /// This hash, which has a field for each member.
-    Shared(&'r [u8]),
+    /// This one key has every member's value, which `HGET` or `ZSCORE` reads.
+    Shared(&'r [u8], Read),
+    /// This sorted set has every member's score, which `ZMSCORE` reads for many at once.
+    Scores(&'r [u8]),
 }
 
 impl<'r> Lookup<'r> {
@@ -49,13 +53,14 @@ impl<'r> Lookup<'r> {
         }
         let slot = anchor.map(slot::of_key);
         let shared = pattern.shared_key().filter(|key| slot.is_none_or(|slot| slot == slot::of_key(key)));
-        let way = match shared {
-            Some(key) if is_hash(keyspace, option, key, anchor)? => Way::Shared(key),
-            _ if slot.is_some() && slot != pattern.slot() => {
-                return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
-            }
-            _ => pattern.field().map_or(Way::Mget, Way::Field),
-        };
+        let way =
+            match shared.map(|key| way_to_shared_key(keyspace, option, key, anchor)).transpose()?.flatten() {
+                Some(way) => way,
+                _ if slot.is_some() && slot != pattern.slot() => {
+                    return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
+                }
+                _ => pattern.field().map_or(Way::Mget, Way::Field),
+            };
         Ok(Self { option, pattern, way, anchor })
     }
 
@@ -68,6 +73,9 @@ impl<'r> Lookup<'r> {
         budget: &Budget,
     ) -> Result<()> {
         budget.begin(COMMAND_WORK)?;
+        if let Way::Scores(key) = self.way {
+            return read_scores(keyspace, self.option, key, members, into, budget);
+        }
         let (caller, first, held) = (Reader::Caller(self.option), into.len(), into.bytes());
         let expected = members.size_hint().0.min(CHUNK_KEYS);
         let mut keys = Values::with_capacity(expected, self.pattern.text.len() + 16);
@@ -82,13 +90,19 @@ impl<'r> Lookup<'r> {
                 Way::Mget => unread_bytes += keyspace.peek(key).map_or(0, |(_, len)| len),
                 Way::Get => keyspace.read(caller, Read::Get, iter::once(key), push)?,
                 Way::Field(field) => keyspace.read(caller, Read::Hget, [key, field].into_iter(), push)?,
-                Way::Shared(hash) => keyspace.read(caller, Read::Hget, [hash, member].into_iter(), push)?,
+                Way::Shared(shared, read) => {
+                    keyspace.read(caller, read, [shared, member].into_iter(), push)?
+                }
+                Way::Scores(_) => {}
             }
+        }
+        if unread_bytes > HUGE_BYTES {
+            budget.begin(unread_bytes)?;
         }
         budget.work(keys.len() * COMMAND_WORK + keys.bytes() + unread_bytes + into.bytes() - held);
         match self.way {
             Way::Mget => self.read_strings(keyspace, &keys, into)?,
-            Way::Shared(_) => return Ok(()),
+            Way::Shared(..) | Way::Scores(_) => return Ok(()),
             Way::Get | Way::Field(_) => {}
         }
         let nils = keys.iter().zip(first..).filter(|&(_, index)| into.get(index).is_none());
@@ -109,26 +123,61 @@ impl<'r> Lookup<'r> {
     }
 }
 
-/// Whether the `key` of a pattern `key->*` is a hash. To a caller who may not learn that, it is none.
-fn is_hash(
+/// Appends the scores of the next few members.
+fn read_scores<'m>(
     keyspace: &mut impl Keyspace,
     option: &'static str,
     key: &[u8],
+    members: &mut impl Iterator<Item = &'m [u8]>,
+    into: &mut Values,
+    budget: &Budget,
+) -> Result<()> {
+    let (mut args, mut bytes) = (vec![key], 0);
+    while args.len() <= CHUNK_KEYS
+        && bytes < CHUNK_BYTES
+        && let Some(member) = members.next()
+    {
+        args.push(member);
+        bytes += member.len();
+    }
+    budget.work(args.len() * ENTRY_WORK + bytes);
+    let end = into.len() + args.len() - 1;
+    keyspace.read(Reader::Caller(option), Read::Zmscore, args.into_iter(), |score| into.push(score))?;
+    // Another module may have given the key another type, which reads as a single nil.
+    (into.len()..end).for_each(|_| into.push(None));
+    Ok(())
+}
+
+/// How to read the `key` of a pattern `key->*`, if it is a hash or a sorted set. To a caller who may not
+/// learn its type, it is neither.
+fn way_to_shared_key<'r>(
+    keyspace: &mut impl Keyspace,
+    option: &'static str,
+    key: &'r [u8],
     anchor: Option<&[u8]>,
-) -> Result<bool> {
-    let caller = Reader::Caller(option);
-    match keyspace.read(caller, Read::Hget, [key, b""].into_iter(), |_| {}) {
-        Ok(()) => match keyspace.peek(key) {
-            Some((kind, _)) => Ok(kind == Kind::Hash),
-            None => confirm_absent(keyspace, iter::once(key), anchor).map(|()| false),
-        },
-        Err(error) if error.is_withheld() => {
-            let may_know = keyspace.read(caller, Read::Type, iter::once(key), |_| {}).is_ok();
-            if may_know && matches!(keyspace.peek(key), Some((Kind::Hash, _))) {
-                Err(error)
-            } else {
-                Ok(false)
+) -> Result<Option<Way<'r>>> {
+    let kind = keyspace.peek(key).map(|(kind, _)| kind);
+    let mut try_to = |read: Read| {
+        let args = [key, b""].into_iter().take(if read == Read::Type { 1 } else { 2 });
+        keyspace.read(Reader::Caller(option), read, args, |_| {})
+    };
+    let (way, allowed) = match kind {
+        Some(Kind::SortedSet) => match try_to(Read::Zmscore) {
+            Err(error) if error.is_withheld() => {
+                (Some(Way::Shared(key, Read::Zscore)), try_to(Read::Zscore).or(Err(error)))
             }
+            allowed => (Some(Way::Scores(key)), allowed),
+        },
+        _ => ((kind == Some(Kind::Hash)).then_some(Way::Shared(key, Read::Hget)), try_to(Read::Hget)),
+    };
+    match allowed {
+        Ok(()) if kind.is_none() => confirm_absent(keyspace, iter::once(key), anchor).map(|()| None),
+        Ok(()) => Ok(way),
+        Err(error) if error.is_withheld() => {
+            // A nil for every member would be a wrong page, so a caller who may read the key at all is told.
+            let may_know =
+                way.is_some() && [Read::Type, Read::Hget].into_iter().any(|read| try_to(read).is_ok());
+            if may_know { Err(error) } else { Ok(None) }
         }
         Err(error) => Err(error),
     }

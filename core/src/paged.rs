@@ -42,7 +42,7 @@ impl<'c, K: Keyspace> Paged<'c, K> {
     pub fn open<'a>(&mut self) -> Result<Sets<'_, 'a, K::Set<'_>>> {
         self.budget.work(self.keys.len() * ENTRY_WORK);
         let mut seekers = Vec::with_capacity(self.keys.len());
-        self.keyspace.open(self.keys, |set| seekers.push(Seeker::new(set)))?;
+        self.keyspace.open(self.keys, |key, set| seekers.push(Seeker::new(key, set)))?;
         Ok(Sets { seekers, tally: self.tally })
     }
 

@@ -40,7 +40,7 @@ impl Pattern {
         self.arrow.map(|arrow| &self.text[arrow + 2..])
     }
 
-    /// The `key` of a pattern `key->*`, which may be one hash with a field for each member.
+    /// The `key` of a pattern `key->*`, which may be one hash or sorted set that has every member.
     pub fn shared_key(&self) -> Option<&[u8]> {
         self.text.strip_suffix(b"->*").filter(|_| self.star + 1 == self.text.len())
     }

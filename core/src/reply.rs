@@ -47,9 +47,10 @@ pub fn send<K: Keyspace>(
     match &page.items {
         Items::Relayed(relayed) => reply.relay(&relayed.listing),
         Items::Copied(entries) if extras.is_more_than_zrange() => {
-            let Extras { scores, ranks, cursors: with_cursors, ref patterns, .. } = *extras;
-            let width =
-                1 + usize::from(scores) + usize::from(ranks) + usize::from(with_cursors) + patterns.len();
+            let Extras { scores, ranks, cursors: with_cursors, keys, ref patterns, .. } = *extras;
+            let width = 1
+                + [scores, ranks, with_cursors, keys].map(usize::from).iter().sum::<usize>()
+                + patterns.len();
             reply.array(entries.len());
             for shown in 0..entries.len() {
                 let index = if request.is_backward() { entries.len() - 1 - shown } else { shown };
@@ -64,6 +65,10 @@ pub fn send<K: Keyspace>(
                 }
                 if with_cursors {
                     reply.bytes_or_nil(cursors.get(Some(index)));
+                }
+                if keys {
+                    reply.array(entries.holders(index).len());
+                    entries.holders(index).for_each(|key| reply.bytes(paged.keys[key].as_ref()));
                 }
                 details.send(paged.keyspace, reply, index, entry.member, budget);
             }

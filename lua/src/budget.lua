@@ -4,7 +4,9 @@
 local limits = require("limits")
 local budget = {}
 
-local examined, filtered_bytes, held_bytes = 0, 0, 0
+local examined = 0
+local filtered_bytes = 0
+local held_bytes = 0
 
 --- Charges for examining an entry, unless that would take the call past `most` entries.
 ---@param cost integer

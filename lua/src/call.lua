@@ -1,7 +1,8 @@
 -- One call, from its arguments to its reply.
 
 local is_answered, answer = pcall(function()
-  local request, lookups = require("request").parse(KEYS, ARGV), {}
+  local request = require("request").parse(KEYS, ARGV)
+  local lookups = {}
   for index, pattern in ipairs(request.given.patterns or lookups) do
     lookups[index] = require("lookup").bind("GET", pattern)
   end

@@ -3,7 +3,9 @@
 ---@class Cursor: Point
 ---@field pin? number The highest score that its walk may return.
 
-local base64, limits, order = require("base64"), require("limits"), require("order")
+local base64 = require("base64")
+local limits = require("limits")
+local order = require("order")
 local cursor = {}
 
 local ADVICE = ": pass a reply's cursor as it is, or 0 to start"
@@ -22,8 +24,12 @@ local function field(value, kind, alias)
   elseif kind ~= "score" then
     return type(value) == kind and (kind == "boolean" and tostring(value) or value)
   end
+  -- Multiplying makes a float of an integer in Lua 5.4, but in miniredis it would take the sign off a zero.
+  if value == 0 then
+    return value
+  end
   -- `cjson` also reads NaN and infinities, which JSON has no numbers for.
-  return type(value) == "number" and value - value == 0 and value
+  return type(value) == "number" and value - value == 0 and value * 1.0
     or type(value) == "string" and order.parse_score(value)
     or false
 end
@@ -37,9 +43,10 @@ local function parse(text, display)
   if not object then
     return nil, text == "$" and "it needs FOLLOW, and goes after CURSOR or BEFORE" or "it is not Base64URL" .. ADVICE
   end
-  local is_object = object:find("^%s*{[\1-\127]*$") or object:find("^%s*{%Z*$") and require("json").is_utf8(object)
+  local is_object = object:find("^%s*{[\1-\127]*$")
+    or object:find("^%s*{[\1-\255]*$") and require("json").is_utf8(object)
   local is_json, fields = pcall(cjson.decode, is_object and object)
-  if not is_json then
+  if not is_json or type(fields) ~= "table" then
     return nil, "it does not hold a JSON object" .. ADVICE
   end
 
@@ -48,8 +55,10 @@ local function parse(text, display)
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end
-  local score, pin = field(fields.score, "score", fields.last_score), field(fields.snapshot_at, "score")
-  local member, encoded = field(fields.member, "string", fields.last_member), field(fields.member_b64, "string")
+  local score = field(fields.score, "score", fields.last_score)
+  local pin = field(fields.snapshot_at, "score")
+  local member = field(fields.member, "string", fields.last_member)
+  local encoded = field(fields.member_b64, "string")
   local rev = field(fields.rev, "boolean")
   if
     score == false
@@ -120,14 +129,16 @@ end
 ---@param pin? number
 ---@return string
 function cursor.encode(entry, display, pin)
-  local name, member = ',"member":"', entry.member or ""
+  local name = ',"member":"'
+  local member = entry.member or ""
   cursor.check_size(#member)
   if not member:find('^[^%c"\\\128-\255]*$') then
     local json = require("json")
     if json.is_utf8(member) then
       member = json.escape(member)
     else
-      name, member = ',"member_b64":"', base64.encode(member)
+      name = ',"member_b64":"'
+      member = base64.encode(member)
     end
   end
   local head = '{"score":' .. score_json(entry.score) .. name

@@ -1,18 +1,24 @@
 -- Items that hold more than `ZRANGE` gives, with the values of `GET`. A nil would end an array, so it is
 -- false here.
 
-local budget, cursor, limits = require("budget"), require("cursor"), require("limits")
+local budget = require("budget")
+local cursor = require("cursor")
+local limits = require("limits")
 local details = {}
 
 -- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
-local MOST_BYTES_PER_BYTE, LEAST_OVERHEAD, MOST_OVERHEAD = 8, 48, 200
+local MOST_BYTES_PER_BYTE = 8
+local LEAST_OVERHEAD = 48
+local MOST_OVERHEAD = 200
 
 --- Charges for the entries' cursors from their sizes. Encoding is slow, so a refusal must come before it.
 ---@param entries Entry[]
 local function reserve_cursors(entries)
-  local total, longest = 0, 0
+  local total = 0
+  local longest = 0
   for _, entry in ipairs(entries) do
-    total, longest = total + #entry.member, math.max(longest, #entry.member)
+    total = total + #entry.member
+    longest = math.max(longest, #entry.member)
   end
   cursor.check_size(longest * 4 / 3)
   budget.hold(total * 4 / 3 + #entries * LEAST_OVERHEAD)
@@ -28,22 +34,38 @@ local function reserve_cursors(entries)
   end
 end
 
+--- The names of the keys that hold an entry, in the call's order.
+---@param entry Entry
+---@param keys string[]
+---@return string[]
+local function holder_names(entry, keys)
+  local indexes = entry.holders or { entry.holder }
+  local names = {}
+  table.sort(indexes)
+  for at, index in ipairs(indexes) do
+    names[at] = keys[index]
+  end
+  return names
+end
+
 --- An array for each entry.
 ---@param page Page
 ---@param request Request
 ---@param lookups Lookup[]
 ---@return table[]
 function details.rows(page, request, lookups)
-  local given, items = request.given, {}
+  local given = request.given
+  local items = {}
   if given.WITHCURSORS then
     reserve_cursors(page.entries)
   end
   for index, entry in ipairs(page.entries) do
-    ---@type (string|integer|false)[]
+    ---@type any[]
     local row = { entry.member }
     row[#row + 1] = given.WITHSCORES and entry.text
     row[#row + 1] = page.ranks and page.ranks[index]
     row[#row + 1] = given.WITHCURSORS and cursor.encode(entry, request.display, page.pin)
+    row[#row + 1] = given.WITHKEYS and holder_names(entry, request.keys)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
       budget.hold(#(value or ""))

@@ -36,7 +36,7 @@ function errors.unknown_option(arg)
     AFTER = "use CURSOR",
     DESC = "use REV",
     WITHSCORE = "use WITHSCORES",
-    FILTER = "use MATCH, PREFIX, IN, NOTIN or WHERE",
+    FILTER = "use MATCH, PREFIX, IN, NOTIN, AMONG, EXCEPT or WHERE",
     NOT = "use NOTIN, as one word",
     AND = "all filters must hold, so just give the next one",
     BLOCK = "a script cannot wait, so call again with FOLLOW",
@@ -52,13 +52,17 @@ end
 ---@param option string
 ---@param max_scan integer
 function errors.over_max_scan(option, max_scan)
-  errors.raise(("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan))
+  errors.raise(
+    ("ERR %s needs more than MAXSCAN (%d) allows, raise that or page with a cursor"):format(option, max_scan)
+  )
 end
 
 --- Why the server refused a script's command. Each version has its own words.
 ---@param text string
 ---@return "type"|"denied"|"missing"|"slot"|"undeclared"|nil
 function errors.kind(text)
+  -- In fakeredis an error's text is a Python object.
+  text = tostring(text)
   for kind, signs in pairs({
     type = { "WRONGTYPE" },
     denied = { "NOPERM", "ACL failure", "user executing the script" },

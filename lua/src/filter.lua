@@ -1,5 +1,5 @@
 -- Filters and their budget, as a layer round the walk. The call either walks the range, or takes a
--- shortcut: it looks up the members of an `IN` key that the budget covers.
+-- shortcut: it looks up the members of an `IN` key or an `AMONG` that the budget covers.
 
 ---@class Finder
 ---@field sieve Sieve
@@ -9,11 +9,16 @@
 ---@field shortcut? { roster: integer, cost: integer }
 ---@field listed? Entry[] What the shortcut gave, in ascending order, once it has been taken.
 
-local budget, host, order, seek = require("budget"), require("host"), require("order"), require("seek")
-local sieve, walk = require("sieve"), require("walk")
+local budget = require("budget")
+local host = require("host")
+local order = require("order")
+local seek = require("seek")
+local sieve = require("sieve")
+local walk = require("walk")
 local filter = {}
 
-local LARGEST_BATCH, BATCH_BYTES = 256, 262144
+local LARGEST_BATCH = 256
+local BATCH_BYTES = 262144
 
 ---@param bound Sieve
 ---@param sets Set[]
@@ -36,12 +41,21 @@ end
 ---@param members string[]
 local function look_up(self, members)
   local found = {}
+  local score_text = require("score").text
   for _, set in ipairs(members[1] and self.sets or {}) do
-    for index, text in ipairs(host.call("ZPAGE", "ZMSCORE", set.key, unpack(members))) do
-      if text then
-        local score, by_score = tonumber(text) or 0, found[index] or {}
+    for index, stored in ipairs(host.call_with("ZPAGE", "ZMSCORE", set.key, members)) do
+      if stored then
+        local score = order.stored_score(stored)
+        local text = score_text(stored)
+        local by_score = found[index] or {}
         local entry = by_score[score] or { score = score, member = members[index], text = text, copies = 0 }
-        found[index], by_score[score], entry.copies = by_score, entry, entry.copies + 1
+        found[index] = by_score
+        by_score[score] = entry
+        entry.copies = entry.copies + 1
+        if set.index then
+          entry.holders = entry.holders or {}
+          entry.holders[entry.copies] = set.index
+        end
         if entry.copies == 1 and order.contains(self.range, entry) then
           budget.hold(#entry.member)
           self.listed[#self.listed + 1] = entry
@@ -53,12 +67,15 @@ end
 
 ---@param self Finder
 local function take_shortcut(self)
-  local roster, is_seen = table.remove(self.sieve.rosters, self.shortcut.roster), {}
-  self.shortcut, self.listed = nil, {}
+  local roster = table.remove(self.sieve.rosters, self.shortcut.roster)
+  local is_seen = {}
+  self.shortcut = nil
+  self.listed = {}
   for members in require("roster").members(roster) do
     local fresh = {}
     for _, member in ipairs(members) do
-      fresh[#fresh + 1], is_seen[member] = not is_seen[member] and member or nil, true
+      fresh[#fresh + 1] = not is_seen[member] and member or nil
+      is_seen[member] = true
       -- A small set comes whole, however few are asked for.
       if #fresh == LARGEST_BATCH then
         look_up(self, fresh)
@@ -94,7 +111,9 @@ function filter.is_complete(self)
   if self.shortcut or self.listed then
     return true
   end
-  local copies, max_scan, keys = seek.count(self.sets, self.range), self.request.max_scan, #self.request.keys
+  local copies = seek.count(self.sets, self.range)
+  local max_scan = self.request.max_scan
+  local keys = #self.request.keys
   if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
     return copies <= max_scan
   end
@@ -126,7 +145,8 @@ end
 ---@param entry Entry
 ---@return boolean
 local function pay(self, entry)
-  local cost, shortcut = self.sieve.is_distinct and #self.request.keys or entry.copies, self.shortcut
+  local cost = self.sieve.is_distinct and #self.request.keys or entry.copies
+  local shortcut = self.shortcut
   -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
   return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
@@ -139,21 +159,28 @@ end
 ---@param wanted number
 ---@return Entry[], "full"|"end"|"budget", Entry?
 function filter.find(self, span, travel, wanted)
-  local source, found, seen, reached = start(self, span, travel, wanted), {}, 0, nil
+  local source = start(self, span, travel, wanted)
+  local found = {}
+  local seen = 0
+  local reached
   local ahead = source()
   while ahead do
     -- About as many as the missing entries will take, if they pass at the rate so far.
     local size = math.min((wanted - #found) * (seen + 1) / (#found + 1) + 4, LARGEST_BATCH)
-    local batch, bytes = {}, 0
+    local batch = {}
+    local bytes = 0
     while ahead and #batch < size and bytes < BATCH_BYTES and pay(self, ahead) do
-      batch[#batch + 1], bytes, ahead = ahead, bytes + #ahead.member, source()
+      batch[#batch + 1] = ahead
+      bytes = bytes + #ahead.member
+      ahead = source()
     end
     local is_kept = sieve.screen(self.sieve, batch)
     for _, entry in ipairs(batch) do
       if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
-      reached, seen = entry, seen + 1
+      reached = entry
+      seen = seen + 1
       if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry

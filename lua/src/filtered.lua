@@ -1,8 +1,10 @@
 -- A page with filters. It gathers as many passing entries as its options need, and cuts the page out of
 -- those.
 
-local filter, info = require("filter"), require("info")
-local order, seek = require("order"), require("seek")
+local filter = require("filter")
+local info = require("info")
+local order = require("order")
+local seek = require("seek")
 local filtered = {}
 
 --- Passing entries in the order of travel: all of `whole`, or else the page and the one after it.
@@ -11,8 +13,11 @@ local filtered = {}
 ---@param whole Span|false
 ---@return Entry[], string, Entry?
 local function gather(finder, window, whole)
-  local request, span, travel = finder.request, window.span, window.travel
-  local wanted, member = whole and 2 ^ 53 or window.skip + request.count + 1, request.given.AROUND
+  local request = finder.request
+  local span = window.span
+  local travel = window.travel
+  local wanted = whole and 2 ^ 53 or window.skip + request.count + 1
+  local member = request.given.AROUND
   -- A follower is most likely near the end, where a walk is short.
   if whole or not (request.given.FOLLOW and request.from) then
     filter.plan(finder, wanted)
@@ -43,7 +48,10 @@ end
 ---@param window Window
 ---@return integer, integer, boolean
 local function cut_out(entries, request, window)
-  local travel, skip, passed, limit = window.travel, not request.given.AROUND and window.skip or nil, 0, 0
+  local travel = window.travel
+  local skip = not request.given.AROUND and window.skip or nil
+  local passed = 0
+  local limit = 0
   for index, entry in ipairs(entries) do
     passed = order.compare(entry, window.span[travel]) * travel < 0 and index or passed
     limit = order.compare(entry, window.span[-travel]) * travel < 0 and index or limit
@@ -66,7 +74,9 @@ end
 ---@param sieve Sieve
 ---@return Page
 function filtered.page(sets, request, range, window, sieve)
-  local given, finder, travel = request.given, filter.new(sieve, sets, range, request), window.travel
+  local given = request.given
+  local finder = filter.new(sieve, sets, range, request)
+  local travel = window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
   local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
@@ -99,7 +109,8 @@ function filtered.page(sets, request, range, window, sieve)
     page.next = reached and pcall(require("cursor").encode, reached, request.display) and reached or nil
   end
   if is_counting then
-    local behind, covered = info.copies(entries, 1, from), info.copies(entries, from + 1, to)
+    local behind = info.copies(entries, 1, from)
+    local covered = info.copies(entries, from + 1, to)
     page.info = info.exact(request, info.copies(entries, 1, #entries), behind, covered)
   elseif given.WITHINFO then
     local behind = seek.count(sets, order.past(range, window.span[travel], -travel)) > 0

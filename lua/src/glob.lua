@@ -10,13 +10,16 @@ local glob = {}
 -- The server can kill a script only between two calls of Lua's matcher, so none may take many more steps.
 local STEPS_PER_SEARCH = 4096
 
-local NOTHING = "[^%z\1-\255]"
+-- Lua 5.1 cannot have the byte 0 in a pattern, and Lua 5.4 has no name for it. So it is written as all but
+-- the other bytes.
+local ZERO = "[^\1-\255]"
+local NOTHING = "[^%c\1-\255]"
 
 ---@param code integer
 ---@return string
 local function literal(code)
   local char = string.char(code)
-  return code == 0 and "%z" or char:find("%w") and char or "%" .. char
+  return code == 0 and ZERO or char:find("%w") and char or "%" .. char
 end
 
 --- The Lua pattern for the class whose `[` is just before `at`, and where the glob goes on.
@@ -24,21 +27,35 @@ end
 ---@param at integer
 ---@return string, integer
 local function class(text, at)
-  local is_negated, is_listed, listed = text:sub(at, at) == "^", {}, {}
+  local is_negated = text:sub(at, at) == "^"
+  local is_listed = {}
+  local listed = {}
   at = at + (is_negated and 1 or 0)
   while at <= #text and text:sub(at, at) ~= "]" do
     local from, second, third = text:byte(at, at + 2)
-    local to, width = from, 1
+    local to = from
+    local width = 1
     if from == 92 and second then
-      from, to, width = second, second, 2
+      from = second
+      to = second
+      width = 2
     elseif second == 45 and third then
-      from, to, width = math.min(from, third), math.max(from, third), 3
+      to = math.max(from, third)
+      from = math.min(from, third)
+      width = 3
     end
     for code = from, to do
-      listed[#listed + 1], is_listed[code] = not is_listed[code] and literal(code) or nil, true
+      is_listed[code] = true
     end
     at = at + width
   end
+  local has_zero = is_listed[0] == true
+  for code = 1, 255 do
+    if (is_listed[code] == true) ~= has_zero then
+      listed[#listed + 1] = literal(code)
+    end
+  end
+  is_negated = is_negated ~= has_zero
   if #listed == 0 then
     return is_negated and "." or NOTHING, at + 1
   end
@@ -70,7 +87,10 @@ function glob.parse(text)
   if #text > most then
     require("error").syntax(("a MATCH pattern can have at most %d bytes"):format(most))
   end
-  local first, runs, steps, at = nil, {}, {}, 1
+  local first
+  local runs = {}
+  local steps = {}
+  local at = 1
   while at <= #text do
     local char = text:sub(at, at)
     at = at + 1
@@ -84,7 +104,8 @@ function glob.parse(text)
     elseif char == "[" then
       steps[#steps + 1], at = class(text, at)
     elseif char == "\\" and at <= #text then
-      steps[#steps + 1], at = literal(text:byte(at)), at + 1
+      steps[#steps + 1] = literal(text:byte(at))
+      at = at + 1
     else
       steps[#steps + 1] = char == "?" and "." or literal(char:byte())
     end
@@ -96,6 +117,7 @@ function glob.parse(text)
     if not first then
       return subject:find(last) ~= nil
     end
+    ---@type integer?
     local passed = subject:find(first.pattern) and first.len
     for _, run in ipairs(runs) do
       passed = passed and find_run(subject, run, passed)

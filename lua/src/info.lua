@@ -7,7 +7,9 @@
 ---@field has_prev boolean
 ---@field has_next boolean
 
-local host, order, seek = require("host"), require("order"), require("seek")
+local host = require("host")
+local order = require("order")
+local seek = require("seek")
 local info = {}
 
 --- For a page that has `covered` of `total` entries, and came after `behind` in the order of travel.
@@ -18,7 +20,8 @@ local info = {}
 ---@return Info
 function info.exact(request, total, behind, covered)
   behind = math.min(behind, total)
-  local offset = request.given.BEFORE and total - behind - covered or behind
+  -- Lua 5.4 would reply with a float unless it is made an integer.
+  local offset = math.floor(request.given.BEFORE and total - behind - covered or behind)
   return { total = total, offset = offset, has_prev = offset > 0, has_next = offset + covered < total }
 end
 
@@ -51,7 +54,8 @@ end
 ---@param member string
 ---@param count integer
 function info.centre(sets, window, member, count)
-  local span, travel = window.span, window.travel
+  local span = window.span
+  local travel = window.travel
   local entry = { score = sets[1] and host.score(sets[1], member), member = member }
   if entry.score and order.contains(span, entry) then
     local index = seek.count(sets, order.after(span, entry, -travel))
@@ -68,7 +72,10 @@ end
 ---@param has_gaps boolean
 ---@return integer[]
 function info.ranks(set, entries, display, has_gaps)
-  local ranks, ties, rank, tie_start = {}, 0, 0, 0
+  local ranks = {}
+  local ties = 0
+  local rank = 0
+  local tie_start = 0
   for index, entry in ipairs(entries) do
     if index == 1 or entry.score ~= entries[index - 1].score then
       -- The page may start inside its first tie. From the second on, ties follow each other whole.

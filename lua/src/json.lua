@@ -7,7 +7,7 @@ local json = {}
 ---@param score number
 ---@return string
 function json.score(score)
-  if math.abs(score) == math.huge then
+  if score - score ~= 0 then
     return score > 0 and '"inf"' or '"-inf"'
   elseif score == 0 then
     return 1 / score < 0 and "-0.0" or "0.0"
@@ -16,12 +16,13 @@ function json.score(score)
   -- Only the tiniest numbers can have a shorter form that is not their first 15 digits.
   for decimals = math.abs(score) < 1e-307 and 0 or 14, 16 do
     text = ("%." .. decimals .. "e"):format(score)
-    if tonumber(text) == score then
+    if require("order").parse_score(text) == score then
       break
     end
   end
   local sign, first, rest, power = text:match("^(-?)(%d)%.?(%d-)0*e(.*)")
-  local digits, point = first .. rest, tonumber(power) + 1
+  local digits = first .. rest
+  local point = math.floor((power .. ".0") * 1.0) + 1
   if point < -4 or point > 16 then
     return ("%s%s%s%se%+d"):format(sign, first, rest == "" and "" or ".", rest, point - 1)
   elseif point <= 0 then
@@ -54,9 +55,11 @@ end
 function json.escape(text)
   local named =
     { ['"'] = '\\"', ["\\"] = "\\\\", ["\b"] = "\\b", ["\f"] = "\\f", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
-  return (text:gsub('[%z\1-\31"\\]', function(char)
-    return named[char] or ("\\u%04x"):format(char:byte())
-  end))
+  return (
+    text:gsub('[%c"\\]', function(char)
+      return named[char] or char:byte() < 32 and ("\\u%04x"):format(char:byte())
+    end)
+  )
 end
 
 --- The bytes that a member takes in a cursor's object.

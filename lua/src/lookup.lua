@@ -9,6 +9,8 @@ local slot = require("slot")
 local lookup = {}
 
 local MOST_UNCONFIRMED = 256
+-- A caller is often allowed only one of two commands that read the same value.
+local SUBSTITUTES = { MGET = "GET", ZSCORE = "ZMSCORE" }
 
 --- The kind of error, if `reply` is one.
 ---@param reply any
@@ -17,20 +19,21 @@ local function fault(reply)
   return type(reply) == "table" and reply.err and (require("error").kind(reply.err) or "other") or nil
 end
 
---- Whether the `key` of a pattern `key->*` is a hash. To a caller who may not learn that, it is none.
+--- The command that reads the `key` of a pattern `key->*`, if it is a hash or a sorted set. To a caller who
+--- may not learn its type, it is neither.
 ---@param option string
 ---@param key string
----@return boolean
-local function is_hash(option, key)
+---@return string?
+local function command_for_shared_key(option, key)
   local reply = redis.pcall("TYPE", key)
   if fault(reply) == "denied" then
-    return false
+    return nil
   elseif reply.err then
     require("error").refused(option, "TYPE", reply.err)
   elseif reply.ok == "none" then
     slot.confirm_absent(option, { key })
   end
-  return reply.ok == "hash"
+  return ({ hash = "HGET", zset = "ZSCORE" })[reply.ok]
 end
 
 --- Refuses a pattern that could not be read safely, whatever the page turns out to hold.
@@ -39,15 +42,17 @@ end
 ---@return Lookup
 function lookup.bind(option, pattern)
   local shared = pattern.shared_key
-  local hash = shared and not slot.is_foreign(shared) and is_hash(option, shared) and shared
+  local command = shared and not slot.is_foreign(shared) and command_for_shared_key(option, shared)
+  shared = command and shared or nil
   -- Without a whole tag in the prefix, this key is all but sure to have another slot.
-  if not hash and slot.is_foreign(pattern.prefix .. "*") then
+  if not shared and slot.is_foreign(pattern.prefix .. "*") then
     require("error").raise(
       "ERR " .. option .. " pattern may leave the key's slot, %s needs the key's hash tag before its *",
       pattern.text
     )
   end
-  local command, absent = (hash or pattern.field) and "HGET" or "MGET", {}
+  command = command or pattern.field and "HGET" or "MGET"
+  local absent = {}
 
   local function confirm()
     slot.confirm_absent(option, absent)
@@ -55,23 +60,27 @@ function lookup.bind(option, pattern)
   end
 
   local function read(member)
-    local key = hash or pattern.prefix .. member .. pattern.suffix
+    local key = shared or pattern.prefix .. member .. pattern.suffix
     local reply
-    if command == "HGET" then
+    if shared or pattern.field then
       reply = redis.pcall(command, key, pattern.field or member)
     else
       reply = redis.pcall(command, key)
     end
     local kind = fault(reply)
-    if command == "MGET" and (kind == "denied" or kind == "missing") then
-      -- `MGET` is often withheld where `GET` is not.
-      command = "GET"
+    if SUBSTITUTES[command] and (kind == "denied" or kind == "missing") then
+      command = SUBSTITUTES[command]
       return read(member)
     elseif kind and kind ~= "type" then
       require("error").refused(option, command, reply.err)
     end
-    local value = not kind and (command == "MGET" and reply[1] or command ~= "MGET" and reply)
-    if not value and not hash then
+    local value = not kind and reply
+    if type(value) == "table" then
+      value = value[1] or false
+    end
+    if type(value) == "number" then
+      value = require("score").text(value)
+    elseif not value and not shared then
       absent[#absent + 1] = key
       if #absent == MOST_UNCONFIRMED or #key > 1024 then
         confirm()

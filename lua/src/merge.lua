@@ -10,7 +10,8 @@ local merge = {}
 function merge.start(streams, travel)
   -- The lanes whose head is the next entry, and a heap of the others. Sets that hold the same entries
   -- stay in front together, and never pay for the heap.
-  local front, behind = {}, {}
+  local front = {}
+  local behind = {}
 
   local function push(lane)
     local at = #behind + 1
@@ -19,13 +20,16 @@ function merge.start(streams, travel)
       if compare(behind[parent].head, lane.head) * travel <= 0 then
         break
       end
-      behind[at], at = behind[parent], parent
+      behind[at] = behind[parent]
+      at = parent
     end
     behind[at] = lane
   end
 
   local function pop()
-    local top, last, at = behind[1], table.remove(behind), 1
+    local top = behind[1]
+    local last = table.remove(behind)
+    local at = 1
     while behind[at * 2] do
       local child = at * 2
       if behind[child + 1] and compare(behind[child + 1].head, behind[child].head) * travel < 0 then
@@ -34,7 +38,8 @@ function merge.start(streams, travel)
       if compare(last.head, behind[child].head) * travel <= 0 then
         break
       end
-      behind[at], at = behind[child], child
+      behind[at] = behind[child]
+      at = child
     end
     behind[at] = top ~= last and last or nil
     return top
@@ -74,6 +79,12 @@ function merge.start(streams, travel)
     local entry = front[1] and front[1].head
     if entry then
       entry.copies = #front
+      if entry.holder and front[2] then
+        entry.holders = {}
+        for index, lane in ipairs(front) do
+          entry.holders[index] = lane.head.holder
+        end
+      end
     end
     return entry
   end

@@ -14,7 +14,8 @@ function number.integer(option, text, may_be_negative)
   if not digits or #digits > 19 or #digits == 19 and (digits == limit or order.compare_bytes(digits, limit) > 0) then
     require("error").raise("ERR value is not an integer or out of range, got %s for " .. option, text)
   end
-  return tonumber(text) or 0
+  -- As a float, so that no sum with it wraps round in Lua 5.4.
+  return text * 1.0
 end
 
 ---@param option string

@@ -10,30 +10,38 @@
 
 local options = {}
 
--- How many arguments follow each word. `PAGED` is the script's own.
+-- How many arguments follow each word, apart from the items of a list. `PAGED` is the script's own.
 -- stylua: ignore
 local WORDS = {
   CURSOR = 1, BEFORE = 1, AROUND = 1, UNTIL = 1, OFFSET = 1, COUNT = 1, REV = 0, MIN = 1, MAX = 1, PIN = 0,
-  WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, GET = 1, WITHINFO = 0,
-  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, WHERE = 3, DISTINCT = 0, MAXSCAN = 1,
+  WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
+  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, MAXSCAN = 1,
   FOLLOW = 0, DUE = 1, LAG = 1, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
-  .. " PIN/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW AROUND/FOLLOW"
+  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW"
 
 ---@param args string[]
 ---@return Options
 function options.read(args)
-  ---@type Options, integer
-  local given, at = { filters = 0 }, 1
+  ---@type Options
+  local given = { filters = 0 }
+  local at = 1
   while args[at] do
     local word = WORDS[args[at]] and args[at] or args[at]:upper()
     local operands = WORDS[word] or require("error").unknown_option(args[at])
     if not args[at + operands] then
       require("error").syntax(word .. " needs " .. (operands > 1 and "a pattern, a test and an operand" or "a value"))
-    elseif word == "GET" or word == "IN" or word == "NOTIN" or word == "WHERE" then
-      require("repeated").add(given, word, args, at + 1)
+    elseif
+      word == "GET"
+      or word == "IN"
+      or word == "NOTIN"
+      or word == "AMONG"
+      or word == "EXCEPT"
+      or word == "WHERE"
+    then
+      at = at + require("repeated").add(given, word, args, at + 1)
     elseif given[word] then
       require("error").syntax(word .. " is given twice")
     else

@@ -15,11 +15,16 @@
 ---@field member string
 ---@field text string The score as the server wrote it.
 ---@field copies integer How many of the paged keys hold it.
+---@field holder? integer For `WITHKEYS`, the index of a key that holds it.
+---@field holders? integer[] The indexes of all, if there may be more.
 
 --- The entries between two cuts, by the direction of a walk that starts at each.
 ---@alias Span table<Direction, Point>
 
-local byte, sub, huge = string.byte, string.sub, math.huge
+-- In miniredis `math.huge` is finite.
+local byte = string.byte
+local sub = string.sub
+local huge = 1 / 0
 local order = {}
 
 ---@type Span
@@ -29,11 +34,20 @@ order.ALL = { [1] = { score = -huge, side = -1 }, [-1] = { score = huge, side = 
 ---@param text string
 ---@return number?
 function order.parse_score(text)
-  if not text:find("[^%d.eE+-]") then
-    return tonumber(text)
+  local whole, fraction, exponent = text:match("^([+-]?%d*)%.?(%d*)([%deE+-]*)$")
+  if whole then
+    -- With a point, every Lua reads it as a float, which is rounded as the server rounds it.
+    return tonumber(whole .. "." .. fraction .. exponent)
   end
   local sign, word = sub(text, 1, 10):lower():match("^([+-]?)(.*)")
   return #text < 10 and (word == "inf" or word == "infinity") and (sign == "-" and -huge or huge) or nil
+end
+
+--- Reads a score that the server gave, as text or as a number. Lua 5.4 cannot read an infinity.
+---@param value string|number
+---@return number
+function order.stored_score(value)
+  return value == "inf" and huge or value == "-inf" and -huge or value * 1.0
 end
 
 --- Below 0 if `a` sorts first. `<` on strings would follow the server's locale.

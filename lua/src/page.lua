@@ -22,9 +22,10 @@ local page = {}
 ---@param request Request
 ---@return Page
 function page.find(request)
-  local given, travel = request.given, request.travel
+  local given = request.given
+  local travel = request.travel
   local sieve = given.filters > 0 and require("sieve").bind(request)
-  local sets = require("host").open(request.keys)
+  local sets = require("host").open(request.keys, given.WITHKEYS)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and require("range").new(sets, request) or { span = request.bounds }
   if request.is_from_now then
@@ -42,10 +43,14 @@ function page.find(request)
 
   local entries = found.entries
   if entries then
-    for index = 1, given.BEFORE and #entries / 2 or 0 do
-      entries[index], entries[#entries + 1 - index] = entries[#entries + 1 - index], entries[index]
+    for index = 1, given.BEFORE and math.floor(#entries / 2) or 0 do
+      local mirror = #entries + 1 - index
+      local entry = entries[index]
+      entries[index] = entries[mirror]
+      entries[mirror] = entry
     end
-    found.first, found.last = entries[1], entries[#entries]
+    found.first = entries[1]
+    found.last = entries[#entries]
     found.ranks = given.WITHRANKS and require("info").ranks(sets[1], entries, request.display, found.has_gaps)
   end
   local edge = given.BEFORE and found.first or found.last

@@ -7,7 +7,7 @@
 ---@field prefix string
 ---@field suffix string
 ---@field field? string
----@field shared_key? string The `key` of `key->*`, which may be one hash with a field for each member.
+---@field shared_key? string The `key` of `key->*`, which may be one hash or sorted set that has every member.
 
 local pattern = {}
 
@@ -15,13 +15,15 @@ local pattern = {}
 ---@param text string
 ---@return Pattern
 function pattern.parse(option, text)
-  local star, most = text:find("*", 1, true), require("limits").MAX_PATTERN_BYTES
+  local star = text:find("*", 1, true)
+  local most = require("limits").MAX_PATTERN_BYTES
   if #text > most then
     require("error").syntax(("a %s pattern can have at most %d bytes"):format(option, most))
   elseif not star then
     require("error").syntax("the " .. option .. " pattern %s has no * to stand for the member", text)
   end
-  local prefix, rest = text:sub(1, star - 1), text:sub(star + 1)
+  local prefix = text:sub(1, star - 1)
+  local rest = text:sub(star + 1)
   -- As in `SORT`, an arrow with nothing after it is part of the key.
   local suffix, field = rest:match("^(.-)%->(.+)$")
   local shared_key = rest == "" and prefix:match("^(.*)%->$") or nil

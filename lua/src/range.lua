@@ -14,7 +14,8 @@ local range = {}
 ---@param prefix string
 ---@return Span?
 local function narrow(sets, bounds, prefix)
-  local lowest, highest = require("walk").first(sets, bounds, 1), require("walk").first(sets, bounds, -1)
+  local lowest = require("walk").first(sets, bounds, 1)
+  local highest = require("walk").first(sets, bounds, -1)
   if not (lowest and highest) or lowest.score ~= highest.score then
     return nil
   end
@@ -30,7 +31,8 @@ end
 ---@param request Request
 ---@return Range
 function range.new(sets, request)
-  local given, bounds = request.given, request.bounds
+  local given = request.given
+  local bounds = request.bounds
   if request.due then
     bounds = order.past(bounds, { score = require("due").latest(request.due), side = 1 }, -1)
   end

@@ -8,8 +8,10 @@ local reply = {}
 ---@param lookups Lookup[]
 ---@return table
 function reply.build(page, request, lookups)
-  local given, items, info = request.given, page.listing, page.info
-  if given.WITHRANKS or given.WITHCURSORS or given.patterns then
+  local given = request.given
+  local items = page.listing
+  local info = page.info
+  if request.has_rows then
     items = require("details").rows(page, request, lookups)
   elseif not items then
     items = {}

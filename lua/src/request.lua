@@ -4,6 +4,7 @@
 ---@field given Options
 ---@field keys string[] Those that are paged, each once.
 ---@field is_merge boolean
+---@field has_rows any Whether an item holds what `ZRANGE` cannot give.
 ---@field display Direction The order in which the page is shown.
 ---@field travel Direction The way that the walk goes, which with `BEFORE` is against the display.
 ---@field from? Cursor|Entry
@@ -16,7 +17,10 @@
 ---@field glob? Glob
 ---@field max_scan integer `MAXSCAN`.
 
-local cursor, limits, number, options = require("cursor"), require("limits"), require("number"), require("options")
+local cursor = require("cursor")
+local limits = require("limits")
+local number = require("number")
+local options = require("options")
 local request = {}
 
 ---@param keys string[]
@@ -36,9 +40,11 @@ local function paged_keys(keys, given)
   if given.AROUND or given.WITHRANKS then
     require("error").syntax((given.AROUND and "AROUND" or "WITHRANKS") .. " cannot be used with ZMPAGE")
   end
-  local distinct, is_seen = {}, {}
+  local distinct = {}
+  local is_seen = {}
   for index = 1, count do
-    distinct[#distinct + 1], is_seen[keys[index]] = not is_seen[keys[index]] and keys[index] or nil, true
+    distinct[#distinct + 1] = not is_seen[keys[index]] and keys[index] or nil
+    is_seen[keys[index]] = true
   end
   return distinct, true
 end
@@ -49,12 +55,14 @@ end
 function request.parse(keys, args)
   local given = options.read(args)
   local paged, is_merge = paged_keys(keys, given)
-  local display, from = given.REV and -1 or 1, given.BEFORE or given.CURSOR
+  local display = given.REV and -1 or 1
+  local from = given.BEFORE or given.CURSOR
   local is_from_now = given.FOLLOW and from and cursor.trim(from) == "$"
   local result = {
     given = given,
     keys = paged,
     is_merge = is_merge,
+    has_rows = given.WITHRANKS or given.WITHCURSORS or given.WITHKEYS or given.patterns,
     display = display,
     travel = given.BEFORE and -display or display,
     is_from_now = is_from_now,

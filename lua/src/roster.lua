@@ -1,15 +1,16 @@
--- The key of an `IN` or a `NOTIN`: a set or a sorted set.
+-- The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
 
 ---@class Roster: Membership
 ---@field option string
 ---@field len integer
----@field is_sorted boolean
+---@field is_sorted? boolean
 
 local host = require("host")
 local slot = require("slot")
 local roster = {}
 
-local STEP_MEMBERS, MOST_LISTED_BYTES = 128, 8388608
+local STEP_MEMBERS = 128
+local MOST_LISTED_BYTES = 8388608
 
 --- Refuses a key that the caller may not read, before anything of it can show.
 ---@param option string
@@ -17,7 +18,11 @@ local STEP_MEMBERS, MOST_LISTED_BYTES = 128, 8388608
 ---@return Roster
 function roster.bind(option, membership)
   local key = membership.key
-  if slot.is_foreign(key) then
+  if not key then
+    local list = membership.list
+    local is_listed = membership.is_listed
+    return { list = list, is_listed = is_listed, is_in = membership.is_in, option = option, len = #list }
+  elseif slot.is_foreign(key) then
     error("CROSSSLOT Keys in request don't hash to the same slot, see the key of " .. option, 0)
   end
   -- `TYPE` is allowed to a user who may only write the key.
@@ -33,15 +38,19 @@ end
 
 --- For each candidate, whether the filter holds.
 ---@param self Roster
----@param candidates string[] A few thousand at most.
+---@param candidates string[] A few hundred at most.
 ---@return boolean[]
 function roster.test(self, candidates)
-  local verdicts = self.len > 0
-      and candidates[1]
-      and host.call(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, unpack(candidates))
-    or {}
-  for index = 1, #candidates do
-    verdicts[index] = ((verdicts[index] or 0) ~= 0) == self.is_in
+  local verdicts = {}
+  local is_listed = self.is_listed
+  if self.key and self.len > 0 and candidates[1] then
+    verdicts = host.call_with(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, candidates)
+  end
+  for index, candidate in ipairs(candidates) do
+    -- A score can come as the number 0, which for a set would mean that the member is absent.
+    local reply = verdicts[index]
+    local is_member = is_listed and is_listed[candidate] or reply and (self.is_sorted or reply == 1)
+    verdicts[index] = (is_member or false) == self.is_in
   end
   return verdicts
 end
@@ -53,7 +62,10 @@ end
 local function scan_set(self)
   ---@type string?
   local position = "0"
-  local steps, seen, longest, may_list = 0, 0, 0, true
+  local steps = 0
+  local seen = 0
+  local longest = 0
+  local may_list = true
   return function()
     if not position then
       return nil
@@ -68,7 +80,9 @@ local function scan_set(self)
       may_list = false
     end
     local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
-    position, steps, seen = reply[1] ~= "0" and reply[1] or nil, steps + 1, seen + #reply[2]
+    position = reply[1] ~= "0" and reply[1] or nil
+    steps = steps + 1
+    seen = seen + #reply[2]
     for _, member in ipairs(reply[2]) do
       longest = math.max(longest, #member)
     end
@@ -80,14 +94,17 @@ end
 ---@param self Roster
 ---@return fun(): string[]?
 function roster.members(self)
-  if not self.is_sorted then
+  if self.key and not self.is_sorted then
     return scan_set(self)
   end
   local listed = 0
   return function()
     local from = listed
     listed = listed + STEP_MEMBERS
-    return from < self.len and host.list(self, from, STEP_MEMBERS, 1, false) or nil
+    if self.list then
+      return from == 0 and self.list or nil
+    end
+    return from < self.len and host.list({ key = self.key }, from, STEP_MEMBERS, 1, false) or nil
   end
 end
 

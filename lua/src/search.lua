@@ -1,6 +1,7 @@
 -- Finds where an absent member would be in a tie.
 
-local host, order = require("host"), require("order")
+local host = require("host")
+local order = require("order")
 local search = {}
 
 -- The last few candidates are listed at once: one call in place of several.
@@ -12,7 +13,8 @@ local LAST_CANDIDATES = 8
 ---@param absent string
 ---@return integer
 function search.rank_of_absent(set, score, absent)
-  local low, high = host.count_below(set, score, -1), host.count_below(set, score, 1)
+  local low = host.count_below(set, score, -1)
+  local high = host.count_below(set, score, 1)
   if high - low == set.size then
     return host.call("ZPAGE", "ZLEXCOUNT", set.key, "-", "(" .. absent)
   end

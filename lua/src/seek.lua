@@ -5,7 +5,8 @@
 -- 2. Lex: if the whole set is one tie, count by member. With mixed scores that is undefined.
 -- 3. Search: bisect the tie by rank.
 
-local host, order = require("host"), require("order")
+local host = require("host")
+local order = require("order")
 local seek = {}
 
 --- How many entries a walk in `direction` passes before it reaches `cut`.

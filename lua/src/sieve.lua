@@ -7,14 +7,18 @@
 ---@field conditions { condition: Condition, lookup: Lookup, roster?: Roster }[]
 ---@field is_distinct boolean
 
-local budget, host, order = require("budget"), require("host"), require("order")
+local budget = require("budget")
+local host = require("host")
+local order = require("order")
 local sieve = {}
 
 --- Refuses filters that the caller may not use, whatever the range holds.
 ---@param request Request
 ---@return Sieve
 function sieve.bind(request)
-  local given, rosters, conditions = request.given, {}, {}
+  local given = request.given
+  local rosters = {}
+  local conditions = {}
   for index, membership in ipairs(given.memberships or {}) do
     rosters[index] = require("roster").bind(membership.is_in and "IN" or "NOTIN", membership)
   end
@@ -40,7 +44,9 @@ end
 ---@param batch Entry[]
 ---@return table<string, boolean>
 function sieve.screen(self, batch)
-  local members, prefix, glob = {}, self.prefix, self.glob
+  local members = {}
+  local prefix = self.prefix
+  local glob = self.glob
   for _, entry in ipairs(batch) do
     local member = entry.member
     budget.filter(#member * (1 + #self.rosters + #self.conditions))
@@ -49,7 +55,8 @@ function sieve.screen(self, batch)
     end
   end
   for _, roster in ipairs(self.rosters) do
-    local verdicts, kept = require("roster").test(roster, members), {}
+    local verdicts = require("roster").test(roster, members)
+    local kept = {}
     for index, member in ipairs(members) do
       kept[#kept + 1] = verdicts[index] and member or nil
     end
@@ -93,7 +100,8 @@ function sieve.passes(self, entry, sets, range, display)
     end
   end
   for _, bound in ipairs(self.conditions) do
-    local value, roster = bound.lookup.read(entry.member), bound.roster
+    local value = bound.lookup.read(entry.member)
+    local roster = bound.roster
     local holds
     budget.filter(#(value or ""))
     if not roster then

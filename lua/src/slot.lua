@@ -12,14 +12,26 @@ function slot.hash_tag(key)
   return key:match("^[^{]*{([^}]+)}")
 end
 
+--- Flips the bit that is worth `value`. Not every host has bitwise operators, or a library for them.
+---@param bits integer
+---@param value integer
+---@return integer
+local function flip(bits, value)
+  return bits % (2 * value) < value and bits + value or bits - value
+end
+
+--- The checksum by which a cluster gives a key its slot. Its polynomial has bits 0, 5 and 12.
 ---@param bytes string
 ---@return integer
 local function crc16(bytes)
   local crc = 0
   for at = 1, #bytes do
-    crc = bit.bxor(crc, bytes:byte(at) * 256)
+    local code = bytes:byte(at)
     for _ = 1, 8 do
-      crc = crc < 32768 and crc * 2 or bit.bxor(crc * 2, 0x11021)
+      local is_carried = (crc >= 32768) ~= (code >= 128)
+      crc = crc % 32768 * 2
+      code = code % 128 * 2
+      crc = is_carried and flip(flip(crc + 1, 32), 4096) or crc
     end
   end
   return crc
@@ -29,7 +41,8 @@ end
 ---@param key string
 ---@return boolean
 function slot.is_foreign(key)
-  local ours, theirs = slot.hash_tag(KEYS[1]) or KEYS[1], slot.hash_tag(key) or key
+  local ours = slot.hash_tag(KEYS[1]) or KEYS[1]
+  local theirs = slot.hash_tag(key) or key
   local reply = ours ~= theirs and redis.pcall("EXISTS", KEYS[1], key)
   return type(reply) == "table"
     and require("error").kind(reply.err) == "slot"
@@ -38,10 +51,10 @@ end
 
 --- On a node that is importing the slot, a lone key that has yet to arrive reads as missing.
 ---@param option string
----@param keys string[] A few thousand at most.
+---@param keys string[] A few hundred at most.
 function slot.confirm_absent(option, keys)
   if keys[1] then
-    require("host").call(option, "EXISTS", KEYS[1], unpack(keys))
+    require("host").call_with(option, "EXISTS", KEYS[1], keys)
   end
 end
 

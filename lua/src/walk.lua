@@ -9,12 +9,18 @@
 ---@field travel Direction
 ---@field skip? number
 
-local host, order, seek = require("host"), require("order"), require("seek")
+local host = require("host")
+local order = require("order")
+local seek = require("seek")
+local stored_score = order.stored_score
 local walk = {}
 
 -- A listing's size is known only once it is held. So it is short until members have been seen, and then
 -- takes about its share of `LISTED_BYTES` if the next are no longer.
-local FIRST_LISTING, LONGEST_LISTING, LISTED_BYTES, LISTED_OVERHEAD = 32, 1024, 4194304, 64
+local FIRST_LISTING = 32
+local LONGEST_LISTING = 1024
+local LISTED_BYTES = 4194304
+local LISTED_OVERHEAD = 64
 
 --- One set's entries, in listings that start at `len` and double.
 ---@param set Set
@@ -24,20 +30,27 @@ local FIRST_LISTING, LONGEST_LISTING, LISTED_BYTES, LISTED_OVERHEAD = 32, 1024, 
 ---@return Walk
 local function stream(set, window, len, bytes)
   local from, to = seek.indexes(set, window.span, window.travel)
-  local listing, at, longest = {}, 1, 0
-  from, len = from + (window.skip or 0), math.min(len, FIRST_LISTING)
+  local listing = {}
+  local at = 1
+  local longest = 0
+  from = from + (window.skip or 0)
+  len = math.min(len, FIRST_LISTING)
   return function()
     if at > #listing then
       if from >= to then
         return nil
       end
       len = math.min(len, to - from, LONGEST_LISTING, math.ceil(bytes / (longest + LISTED_OVERHEAD)))
-      listing, at = host.list(set, from, len, window.travel, true), 1
-      from, len = from + len, len * 2
+      listing = host.list(set, from, len, window.travel, true)
+      at = 1
+      from = from + len
+      len = len * 2
     end
-    local member, text = listing[at], listing[at + 1]
-    at, longest = at + 2, #member > longest and #member or longest
-    return { score = tonumber(text), member = member, text = text, copies = 1 }
+    local member = listing[at]
+    local text = listing[at + 1]
+    at = at + 2
+    longest = #member > longest and #member or longest
+    return { score = stored_score(text), member = member, text = text, copies = 1, holder = set.index }
   end
 end
 
@@ -48,17 +61,20 @@ end
 ---@param expected number
 ---@return Walk, number
 function walk.start(sets, window, expected)
-  local skip, travel = window.skip or 0, window.travel
+  local skip = window.skip or 0
+  local travel = window.travel
   if #sets == 1 then
     return stream(sets[1], window, expected, LISTED_BYTES), skip
   end
   -- What is skipped counts even if it lies past the end.
   local open_ended = { span = { [travel] = window.span[travel], [-travel] = order.ALL[-travel] }, travel = travel }
-  local streams, skipped = {}, 0
+  local streams = {}
+  local skipped = 0
   for index, set in ipairs(sets) do
     streams[index] = stream(set, open_ended, math.floor((expected + skip) / #sets) + 1, LISTED_BYTES / #sets)
   end
-  local merged, last = require("merge").start(streams, travel), window.span[-travel]
+  local merged = require("merge").start(streams, travel)
+  local last = window.span[-travel]
   for _ = 1, skip do
     local entry = merged()
     if not entry then

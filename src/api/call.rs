@@ -26,6 +26,7 @@ pub enum Query {
     Zmscore,
     Zrange,
     Zrank,
+    Zscore,
 }
 
 impl Query {
@@ -48,6 +49,7 @@ impl Query {
             Self::Zmscore => c"ZMSCORE",
             Self::Zrange => c"ZRANGE",
             Self::Zrank => c"ZRANK",
+            Self::Zscore => c"ZSCORE",
         }
     }
 }

@@ -34,18 +34,20 @@ impl<'a> Keys<'a> {
         Self { ctx, args: Vec::new() }
     }
 
-    /// Opens those of the keys that exist.
+    /// Opens those of the keys that exist, and passes each on with its index.
     pub fn open<'k>(
         &'k mut self,
         names: &[Str<'a>],
-        mut each: impl FnMut(Zset<'k, 'a>),
+        mut each: impl FnMut(usize, Zset<'k, 'a>),
     ) -> Result<(), NotAZset> {
         let ctx = self.ctx;
-        // SAFETY: each key is opened as below. They borrow `self`, without which nothing else is looked up.
-        let mut pass_on = |(name, key)| unsafe { Zset::new(ctx, name, key) }.map(&mut each).ok_or(NotAZset);
+        let mut pass_on = |(index, key): (usize, Key)| {
+            // SAFETY: each key is opened as below. They borrow `self`, without which nothing else is looked up.
+            unsafe { Zset::new(ctx, names[index], key) }.map(|zset| each(index, zset)).ok_or(NotAZset)
+        };
         match *names {
             // SAFETY: it is the only key.
-            [name] => unsafe { Key::open(ctx, name, 0) }.map_or(Ok(()), |key| pass_on((name, key))),
+            [name] => unsafe { Key::open(ctx, name, 0) }.map_or(Ok(()), |key| pass_on((0, key))),
             _ if Key::can_be_inert() => self.open_inertly(names).into_iter().try_for_each(pass_on),
             _ => self.open_settled(names).into_iter().try_for_each(pass_on),
         }
@@ -91,44 +93,43 @@ impl<'a> Keys<'a> {
     }
 
     /// Missing keys then get the events that any read gives them, while none is open.
-    fn open_inertly(&mut self, names: &[Str<'a>]) -> Vec<(Str<'a>, Key)> {
+    fn open_inertly(&mut self, names: &[Str<'a>]) -> Vec<(usize, Key)> {
         let (mut keys, mut missing) = (Vec::with_capacity(names.len()), Vec::new());
-        for &name in names {
+        for (index, &name) in names.iter().enumerate() {
             // SAFETY: these look-ups run no callback.
             match unsafe { Key::open(self.ctx, name, INERT) } {
-                Some(key) => keys.push((name, key)),
+                Some(key) => keys.push((index, key)),
                 None => missing.push(name),
             }
         }
         if missing.is_empty() {
             return keys;
         }
-        let found: Vec<Str> = keys.into_iter().map(|(name, _)| name).collect();
+        let found: Vec<usize> = keys.into_iter().map(|(index, _)| index).collect();
         for name in missing {
             // SAFETY: no other key is open, and this one is closed at once.
             drop(unsafe { Key::open(self.ctx, name, UNCOUNTED) });
         }
         // SAFETY: these look-ups run no callback.
-        let reopen = |name| Some((name, unsafe { Key::open(self.ctx, name, INERT | UNCOUNTED) }?));
+        let reopen =
+            |index: usize| Some((index, unsafe { Key::open(self.ctx, names[index], INERT | UNCOUNTED) }?));
         found.into_iter().filter_map(reopen).collect()
     }
 
     /// For older servers: after a pass over the keys that found all, and so ran no callback.
-    fn open_settled(&mut self, names: &[Str<'a>]) -> Vec<(Str<'a>, Key)> {
-        let (mut names, mut flags) = (names.to_vec(), 0);
+    fn open_settled(&mut self, names: &[Str<'a>]) -> Vec<(usize, Key)> {
+        let (mut found, mut flags): (Vec<usize>, _) = ((0..names.len()).collect(), 0);
         loop {
-            let before = names.len();
+            let before = found.len();
             // SAFETY: no other key is open, and each is closed at once.
-            names.retain(|&name| unsafe { Key::open(self.ctx, name, flags) }.is_some());
-            if names.len() == before {
+            found.retain(|&index| unsafe { Key::open(self.ctx, names[index], flags) }.is_some());
+            if found.len() == before {
                 break;
             }
             flags = QUIET;
         }
         // SAFETY: all of them have just been found to exist, with no callback since.
-        names
-            .into_iter()
-            .filter_map(|name| Some((name, unsafe { Key::open(self.ctx, name, QUIET) }?)))
-            .collect()
+        let open = |index: usize| Some((index, unsafe { Key::open(self.ctx, names[index], QUIET) }?));
+        found.into_iter().filter_map(open).collect()
     }
 }

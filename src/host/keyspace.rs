@@ -23,8 +23,8 @@ impl<'a> Keyspace for Server<'a> {
     where
         Self: 'k;
 
-    fn open<'k>(&'k mut self, keys: &[Str<'a>], mut each: impl FnMut(Set<'k, 'a>)) -> Result<()> {
-        self.keys.open(keys, |zset| each(Set(zset))).map_err(|NotAZset| Error::WrongType)
+    fn open<'k>(&'k mut self, keys: &[Str<'a>], mut each: impl FnMut(usize, Set<'k, 'a>)) -> Result<()> {
+        self.keys.open(keys, |index, zset| each(index, Set(zset))).map_err(|NotAZset| Error::WrongType)
     }
 
     fn peek(&mut self, key: &[u8]) -> Option<(Kind, usize)> {
@@ -108,5 +108,6 @@ fn query(read: Read) -> Query {
         Read::Smismember => Query::Smismember,
         Read::Type => Query::Type,
         Read::Zmscore => Query::Zmscore,
+        Read::Zscore => Query::Zscore,
     }
 }

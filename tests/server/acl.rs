@@ -107,6 +107,16 @@ fn get_reads_what_the_user_may_read(way: Way) {
     }
 }
 
+fn a_score_is_read_by_whichever_command_is_allowed(way: Way) {
+    let server = start(way);
+    if has_get(&server) {
+        for rules in ["+@all, -zscore, ~*", "+@all, -zmscore, ~*"] {
+            let page: (String, Rows) = login(&server, rules).get("ZPAGE feed MAX 1 GET feed->*");
+            assert_eq!(page.1, rows(&[&[Some("a"), Some("1")]]), "{rules}");
+        }
+    }
+}
+
 fn get_fails_whole_on_what_the_user_may_not_read(way: Way) {
     let server = start(way);
     if !has_selectors(&server) {
@@ -120,6 +130,8 @@ fn get_fails_whole_on_what_the_user_may_not_read(way: Way) {
         ("+@all, ~feed, %W~post:*", "GET post:*"),
         ("+@all, -@string, ~*", "GET post:*"),
         ("+@all, -@hash, ~*", "GET user:*->name"),
+        ("+@all, -zscore, -zmscore, ~*", "GET private->*"),
+        ("+@all, ~feed", "GET private->*"),
     ] {
         for call in ["ZPAGE feed", "ZMPAGE 1 feed"] {
             for reply in by_every_route(&mut login(&server, rules), &format!("{call} {patterns}")) {
@@ -175,6 +187,7 @@ fn a_reader_may_use_every_option(way: Way) {
 }
 
 both_ways!(
+    a_score_is_read_by_whichever_command_is_allowed,
     get_reads_what_the_user_may_read,
     get_fails_whole_on_what_the_user_may_not_read,
     a_filter_tells_nothing_of_a_key_that_the_user_may_not_read,

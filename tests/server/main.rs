@@ -32,6 +32,7 @@ mod install;
 mod manners;
 mod memory;
 mod metadata;
+mod options;
 mod property;
 mod script;
 mod settings;

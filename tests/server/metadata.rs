@@ -65,8 +65,8 @@ fn redis_cli_has_help_for_every_command() {
     if !is_at_least(7, 0) {
         return assert!(server.client().error("COMMAND DOCS zpage").contains("DOCS"));
     }
-    let filters = "[GET pattern [GET pattern ...]] [WITHINFO] [MATCH glob] [PREFIX bytes] [IN key [IN key ...]] \
-        [NOTIN key [NOTIN key ...]] [WHERE pattern ";
+    let filters = "[WITHKEYS] [GET pattern [GET pattern ...]] [WITHINFO] [MATCH glob] [PREFIX bytes] \
+        [IN key [IN key ...]] [NOTIN key [NOTIN key ...]] [AMONG nummembers member [member ...] ";
     for (name, since, start, end) in [
         (
             "ZPAGE",

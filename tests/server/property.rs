@@ -1,7 +1,7 @@
 //! The module and the script against the brute-force model.
 
 use fastrand::Rng;
-use harness::{Client, Cmd, Launch, Protocol, Server, Value, Way};
+use harness::{Client, Cmd, Launch, Protocol, Server, Value, Way, model_reply};
 use model::suites::Suite;
 use model::{Bytes, Data, Reply, Subject};
 
@@ -31,7 +31,7 @@ impl Subject for Remote {
     }
 
     fn call(&mut self, _: &Data, argv: &[Bytes]) -> Result<Reply, String> {
-        self.client.try_send(Cmd::new().arg(argv)).map(reply)
+        self.client.try_send(Cmd::new().arg(argv)).map(model_reply)
     }
 
     fn is_resp3(&self) -> bool {
@@ -40,18 +40,6 @@ impl Subject for Remote {
 
     fn reads_other_keys(&self) -> bool {
         self.server.reads_other_keys()
-    }
-}
-
-fn reply(value: Value) -> Reply {
-    match value {
-        Value::Nil => Reply::Nil,
-        Value::BulkString(bytes) => Reply::Bytes(bytes),
-        Value::Int(integer) => Reply::Integer(integer),
-        Value::Double(score) => Reply::Score(score),
-        Value::Array(parts) => Reply::List(parts.into_iter().map(reply).collect()),
-        Value::Map(pairs) => Reply::Map(pairs.into_iter().flat_map(<[Value; 2]>::from).map(reply).collect()),
-        other => panic!("no reply has {other:?}"),
     }
 }
 

@@ -1,6 +1,5 @@
 //! What is particular to the script. The rest of its tests are the module's.
 
-use std::collections::BTreeSet;
 use std::process::Command as Process;
 
 use harness::{
@@ -11,7 +10,7 @@ use model::{MEMBERS, SCORES};
 use zpage_core::request::{Command, Word};
 
 /// A connection that uses the module, and one to the same server that uses the script.
-fn both(server: &Server) -> [Client; 2] {
+pub fn both(server: &Server) -> [Client; 2] {
     let mut clients = [server.client(), server.client()];
     clients[1].send::<String>(command("SCRIPT LOAD").arg(script()));
     clients[1].way = Way::Script;
@@ -25,14 +24,27 @@ fn the_committed_script_is_made_of_its_parts() {
 }
 
 #[test]
-fn it_has_the_options_of_the_module_and_one_more() {
-    let (_, rest) = script().split_once("local WORDS = {").unwrap();
-    let words = rest.split_once('}').unwrap().0.split(|char: char| !char.is_ascii_uppercase());
-    let of_module = Command::ALL.into_iter().flat_map(Word::of).map(Word::name);
-    assert_eq!(
-        words.filter(|word| !word.is_empty()).collect::<BTreeSet<_>>(),
-        of_module.chain(["PAGED"]).collect()
-    );
+fn the_bundler_names_the_file_and_line_of_a_part_that_it_cannot_resolve() {
+    for call in ["require(\"absent\")", "require('order')", "require(name)", "require \"order\""] {
+        let copy = tempfile::tempdir().unwrap();
+        let copied = Process::new("cp")
+            .arg("-r")
+            .args(["lua", "scripts"])
+            .arg(copy.path())
+            .current_dir(repository())
+            .status();
+        assert!(copied.unwrap().success());
+        let part =
+            format!("-- A comment may say require.\nlocal x = require(\"host\") or {call}\nreturn x\n");
+        std::fs::write(copy.path().join("lua/src/new.lua"), part).unwrap();
+        let output = Process::new(copy.path().join("scripts/bundle-lua")).output().unwrap();
+        assert!(!output.status.success() && output.stdout.is_empty());
+        assert_eq!(
+            String::from_utf8(output.stderr).unwrap(),
+            format!("lua/src/new.lua:2: cannot resolve {call}\n")
+        );
+    }
+    assert!(script().starts_with("-- Generated from lua/src"));
 }
 
 #[test]
@@ -94,7 +106,7 @@ fn any_words_get_the_modules_reply_or_its_error() {
     let (mut clients, mut random) = (both(&server), fastrand::Rng::with_seed(2));
     clients[0].run("ZADD k 1 a 2 b 2 c 3 1");
     clients[0].run("ZADD j 2 b 5 a");
-    let values = "k j * a*->f 0 1 2 -1 -0 01 +1 1.5 (2 ( inf -Infinity nan 1e 0x1 1e400 . $ eq MS e30 %s \" é \
+    let values = "k j * a*->f 0 1 2 -1 -0 01 +1 1.5 (2 ( inf -Infinity nan 1e 0x1 1e400 . $ eq among MS e30 %s \" é \
         9223372036854775807 9223372036854775808 -9223372036854775808 -9223372036854775809 desc";
     let values: Vec<&str> = values.split(' ').chain(["", " 1"]).collect();
     let is_usable = |word: &Word| server.reads_other_keys() || !word.is_repeatable();

@@ -44,6 +44,10 @@ fn the_default_limits_hold_and_the_largest_page_works(way: Way) {
     for (call, limit) in [
         ("ZPAGE k COUNT 10001".into(), "COUNT exceeds zpage.max-count (10000)"),
         ("ZPAGE k MAXSCAN 100001".into(), "MAXSCAN exceeds zpage.max-scan (100000)"),
+        (
+            format!("ZPAGE k AMONG 1 a EXCEPT 100000 {}", "a ".repeat(100_000)),
+            "lists exceeds zpage.max-scan (100000)",
+        ),
         (format!("{} k", keys(1025)), "numkeys exceeds zpage.max-keys (1024)"),
         (
             format!("ZPAGE k PREFIX {}", "x".repeat((1 << 20) + 1)),
@@ -63,7 +67,11 @@ fn the_default_limits_hold_and_the_largest_page_works(way: Way) {
         "ZPAGE k OFFSET 7".into(),
         "ZPAGE k OFFSET 7 WITHRANKS WITHCURSORS".into(),
         format!("ZPAGE k MAXSCAN 100000 MATCH * WITHINFO {others}"),
-        format!("{} k", keys(1024)),
+        format!("{} k WITHKEYS", keys(1024)),
+        format!(
+            "ZPAGE k MAXSCAN 20000 AMONG 20000 {}",
+            (0..20_000).map(|n| format!("{n:05} ")).collect::<String>()
+        ),
     ] {
         assert_eq!(
             parse::<Vec<Value>>(client.get::<Vec<Value>>(&format!("{call} COUNT 10000")).remove(1)).len(),

@@ -164,7 +164,7 @@ fn the_reply_is_that_of_a_call_that_did_not_wait() {
         let mut client = server.client_in(protocol);
         client.run(&format!("ZADD k {n} a{n}"));
         let (cursor, _): (String, Value) = client.get("ZPAGE k FOLLOW CURSOR $");
-        let options = format!("CURSOR {cursor} WITHSCORES WITHINFO GET s:*");
+        let options = format!("CURSOR {cursor} WITHSCORES WITHINFO WITHKEYS GET s:* GET k->* EXCEPT 1 x");
         assert_eq!(
             client.run(&format!("BZPAGE k 0.01 {options}")),
             client.run(&format!("ZPAGE k FOLLOW {options}"))

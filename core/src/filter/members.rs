@@ -1,4 +1,4 @@
-//! Lists the members of a small `IN` key.
+//! Lists the members of a small `IN` key, or of an `AMONG`.
 //!
 //! `SMEMBERS` makes the server hold a whole set at once, which is too much if its members are long.
 //! `SSCAN` holds a few at a time, but it is slow in a set that has shrunk: it steps through every empty
@@ -7,7 +7,7 @@
 
 use std::iter;
 
-use super::roster::Roster;
+use super::roster::{Roster, Store};
 use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK, Reservation};
 use crate::error::Result;
 use crate::host::{Keyspace, Read, Reader};
@@ -28,27 +28,28 @@ impl<'b> Members<'b> {
     pub fn of(keyspace: &mut impl Keyspace, roster: &Roster, budget: &'b Budget) -> Result<Self> {
         let values = Values::with_capacity(roster.len, 16);
         let mut members = Self { values, longest: 0, reservation: budget.reserve() };
-        if roster.is_sorted_set() {
-            keyspace.sorted_set_members(roster.key, |member| members.push(member))?;
-        } else if roster.len > 0 {
-            members.read_set(keyspace, roster)?;
+        match roster.store {
+            Store::Set(key) => members.read_set(keyspace, key, roster.len)?,
+            Store::SortedSet(key) => keyspace.sorted_set_members(key, |member| members.push(member))?,
+            Store::List(list) => list.iter().try_for_each(|member| members.push(member))?,
+            Store::MissingKey => {}
         }
         Ok(members)
     }
 
-    fn read_set(&mut self, keyspace: &mut impl Keyspace, roster: &Roster) -> Result<()> {
+    fn read_set(&mut self, keyspace: &mut impl Keyspace, key: &[u8], len: usize) -> Result<()> {
         let (mut cursor, count) = (Some(b"0".to_vec()), STEP_MEMBERS.to_string());
         let (mut steps, mut may_list) = (0, true);
         while let Some(from) = cursor.take() {
             let is_sparse = (1..steps * STEP_MEMBERS / 4).contains(&self.values.len());
-            let is_short = self.longest.saturating_mul(roster.len) <= MOST_LISTED_BYTES;
-            if may_list && (roster.len <= STEP_MEMBERS || is_sparse && is_short) {
-                match self.read(keyspace, Read::Smembers, iter::once(roster.key)) {
+            let is_short = self.longest.saturating_mul(len) <= MOST_LISTED_BYTES;
+            if may_list && (len <= STEP_MEMBERS || is_sparse && is_short) {
+                match self.read(keyspace, Read::Smembers, iter::once(key)) {
                     Err(error) if error.is_withheld() => may_list = false,
                     listed => return listed.map(drop),
                 }
             }
-            let args = [roster.key, &from, b"COUNT", count.as_bytes()];
+            let args = [key, &from, b"COUNT", count.as_bytes()];
             cursor = self.read(keyspace, Read::Sscan, args.into_iter())?.filter(|next| next != b"0");
             steps += 1;
         }

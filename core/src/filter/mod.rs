@@ -17,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Direction, Position, Span};
 use crate::paged::Paged;
+use crate::request::Request;
 use crate::walk::{self, Quota, Stop, Walk, Window};
 
 const FIRST_BATCH: usize = 48;
@@ -29,6 +30,7 @@ pub struct Finder<'c, 'r> {
     sieve: Sieve<'r>,
     range: Span<'r>,
     display: Direction,
+    with_holders: bool,
     /// It is taken once walking has cost as much.
     shortcut: Option<Shortcut>,
     /// The entries that the shortcut gave, once it has been taken.
@@ -48,10 +50,17 @@ impl<'c, 'r> Finder<'c, 'r> {
         paged: &Paged<'c, impl Keyspace>,
         sieve: Sieve<'r>,
         range: Span<'r>,
-        display: Direction,
+        request: &Request,
     ) -> Self {
         let shortcut = Shortcut::cheapest(&sieve.rosters, paged.keys.len(), paged.budget.max_scan());
-        Self { sieve, range, display, shortcut, listed: None }
+        Self {
+            sieve,
+            range,
+            display: request.display,
+            with_holders: request.extras.keys,
+            shortcut,
+            listed: None,
+        }
     }
 
     pub fn has_taken_shortcut(&self) -> bool {
@@ -102,9 +111,10 @@ impl<'c, 'r> Finder<'c, 'r> {
         wanted: usize,
     ) -> Result<Found<'c>> {
         let budget = paged.budget;
-        let mut found = Found { entries: Entries::new(budget, wanted), stop: Stop::Budget, reached: None };
+        let new_entries = |expected: usize| Entries::new(budget, expected).with_holders(self.with_holders);
+        let mut found = Found { entries: new_entries(wanted), stop: Stop::Budget, reached: None };
         let mut size = wanted.saturating_add(wanted / 4).min(FIRST_BATCH);
-        let (mut batch, mut seen, mut is_extended) = (Entries::new(budget, 2 * size), 0, false);
+        let (mut batch, mut seen, mut is_extended) = (new_entries(2 * size), 0, false);
         let shortage = loop {
             let rest = Window::new(span.after(found.reached.as_ref(), travel), travel);
             let sifted = match self.next_batch(paged, rest, size, &mut batch, seen == 0) {
@@ -196,7 +206,7 @@ impl<'c, 'r> Finder<'c, 'r> {
     /// Says whether there was one to take. If the time runs out on it, the call is left to walk.
     fn take_shortcut(&mut self, paged: &mut Paged<'c, impl Keyspace>) -> Result<bool> {
         let Some(shortcut) = self.shortcut.take() else { return Ok(false) };
-        match plan::look_up(paged, &self.sieve.rosters[shortcut.roster], self.range) {
+        match plan::look_up(paged, &self.sieve.rosters[shortcut.roster], self.range, self.with_holders) {
             Err(Error::OutOfTime(_)) => return Ok(true),
             listed => self.listed = Some(listed?),
         }

@@ -1,4 +1,4 @@
-//! Chooses between walking the range and looking up the members of a small `IN` key.
+//! Chooses between walking the range and looking up the members of a small `IN` key or an `AMONG`.
 
 use super::members::Members;
 use super::roster::Roster;
@@ -9,7 +9,7 @@ use crate::host::{Keyspace, SortedSet};
 use crate::order::{Entry, Span};
 use crate::paged::Paged;
 
-/// An `IN` key whose members the budget covers.
+/// An `IN` or an `AMONG` whose members the budget covers.
 #[derive(Clone, Copy)]
 pub struct Shortcut {
     /// Its place among the rosters.
@@ -37,20 +37,23 @@ pub fn look_up<'c>(
     paged: &mut Paged<'c, impl Keyspace>,
     roster: &Roster,
     range: Span,
+    with_holders: bool,
 ) -> Result<Entries<'c>> {
     let budget = paged.budget;
     let members = Members::of(paged.keyspace, roster, budget)?;
-    let (mut entries, mut scores) = (Entries::new(budget, members.values.len()), Vec::new());
+    let (mut entries, mut scores) =
+        (Entries::new(budget, members.values.len()).with_holders(with_holders), Vec::new());
     let sets = paged.open()?;
     for member in members.values.iter() {
         budget.begin(sets.len() * (ENTRY_WORK + member.len()))?;
         scores.clear();
-        scores.extend(sets.iter().filter_map(|seeker| seeker.set.score(member)));
+        scores.extend(sets.iter().filter_map(|seeker| Some((seeker.set.score(member)?, seeker.key))));
         scores.sort_unstable();
-        for copies in scores.chunk_by(PartialEq::eq) {
-            let entry = Entry { score: copies[0], member };
+        for copies in scores.chunk_by(|a, b| a.0 == b.0) {
+            let entry = Entry { score: copies[0].0, member };
             if range.contains(entry) {
                 entries.push(entry, copies.len())?;
+                entries.note_holders(entries.len() - 1, copies.iter().map(|&(_, key)| key))?;
             }
         }
     }

@@ -1,19 +1,26 @@
-//! The key of an `IN` or a `NOTIN`: a set or a sorted set.
+//! The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
 
 use std::iter;
 
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, Kind, Read, Reader};
 use crate::lookup::confirm_absent;
-use crate::request::Membership;
+use crate::request::{MemberList, Membership, Source};
 use crate::slot;
 
 pub struct Roster<'r> {
-    pub key: &'r [u8],
+    pub store: Store<'r>,
     pub is_in: bool,
     pub len: usize,
-    /// The command that tests many members at once. `None` for a missing key.
-    test: Option<Read>,
+}
+
+/// Where the members are.
+#[derive(Clone, Copy)]
+pub enum Store<'r> {
+    Set(&'r [u8]),
+    SortedSet(&'r [u8]),
+    List(&'r MemberList),
+    MissingKey,
 }
 
 impl<'r> Roster<'r> {
@@ -21,9 +28,13 @@ impl<'r> Roster<'r> {
     pub fn bind(
         keyspace: &mut impl Keyspace,
         option: &'static str,
-        &Membership { ref key, is_in }: &'r Membership,
+        &Membership { ref source, is_in }: &'r Membership,
         anchor: Option<&[u8]>,
     ) -> Result<Self> {
+        let key = match source {
+            Source::Key(key) => key,
+            Source::List(list) => return Ok(Self { store: Store::List(list), is_in, len: list.len() }),
+        };
         if !keyspace.can_read_as_caller() {
             return Err(Error::NeedsRedis7(option));
         } else if anchor.is_some_and(|anchor| slot::of_key(anchor) != slot::of_key(key)) {
@@ -31,20 +42,16 @@ impl<'r> Roster<'r> {
         }
         let (kind, len) = keyspace.peek(key).unzip();
         vet(keyspace, option, key, kind)?;
-        let test = match kind {
-            Some(Kind::Set) => Some(Read::Smismember),
-            Some(Kind::SortedSet) => Some(Read::Zmscore),
+        let store = match kind {
+            Some(Kind::Set) => Store::Set(key),
+            Some(Kind::SortedSet) => Store::SortedSet(key),
             Some(_) => return Err(Error::WrongType),
-            None => confirm_absent(keyspace, iter::once(&key[..]), anchor).map(|()| None)?,
+            None => confirm_absent(keyspace, iter::once(&key[..]), anchor).map(|()| Store::MissingKey)?,
         };
-        Ok(Self { key, is_in, len: len.unwrap_or(0), test })
+        Ok(Self { store, is_in, len: len.unwrap_or(0) })
     }
 
-    pub fn is_sorted_set(&self) -> bool {
-        self.test == Some(Read::Zmscore)
-    }
-
-    /// For each candidate, whether the filter holds. Nil is in no key.
+    /// For each candidate, whether the filter holds. Nil is never a member.
     pub fn test<'a>(
         &self,
         keyspace: &mut impl Keyspace,
@@ -54,12 +61,19 @@ impl<'r> Roster<'r> {
     where
         'r: 'a,
     {
-        let mut hits = Vec::with_capacity(candidates.size_hint().0);
-        if let Some(test) = self.test
-            && candidates.clone().any(|candidate| candidate.is_some())
-        {
-            let args = iter::once(self.key).chain(candidates.clone().flatten());
-            keyspace.read(Reader::Module, test, args, |hit| hits.push(hit.is_some()))?;
+        let (mut hits, present) =
+            (Vec::with_capacity(candidates.size_hint().0), candidates.clone().flatten());
+        let mut ask = |command: Read, key: &'a [u8]| {
+            keyspace.read(Reader::Module, command, iter::once(key).chain(present.clone()), |hit| {
+                hits.push(hit.is_some())
+            })
+        };
+        match self.store {
+            _ if present.clone().next().is_none() => {}
+            Store::Set(key) => ask(Read::Smismember, key)?,
+            Store::SortedSet(key) => ask(Read::Zmscore, key)?,
+            Store::List(list) => hits.extend(present.map(|candidate| list.contains(candidate))),
+            Store::MissingKey => {}
         }
         let mut hits = hits.into_iter();
         verdicts.extend(

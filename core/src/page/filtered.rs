@@ -25,7 +25,7 @@ pub fn page<'c, 'r, K: Keyspace>(
     terms: Terms,
 ) -> Result<Page<'c, K::Listing>> {
     let (window, budget) = (window(request, range.span), paged.budget);
-    let mut finder = Finder::new(paged, sieve, range.span, request.display);
+    let mut finder = Finder::new(paged, sieve, range.span, request);
     let jump = jump_of(request);
     // Elsewhere it makes no difference, and is not worth a count.
     let is_complete = (jump.is_some() || terms.with_info) && finder.is_complete(paged)?;

@@ -31,7 +31,7 @@ pub fn page<'a, 'c, S: SortedSet>(
     let (items, stop) = match relayed {
         Some((relayed, stop)) => (Items::Relayed(relayed), stop),
         None => {
-            let mut entries = Entries::new(budget, count);
+            let mut entries = Entries::new(budget, count).with_holders(extras.keys);
             let stop = walk.read(Quota::entries(count), &mut entries)?;
             (Items::Copied(entries), stop)
         }

@@ -1,22 +1,12 @@
 //! The filters of a request.
 
+use std::collections::HashSet;
+
 use super::number::bound;
-use crate::error::{Result, Syntax};
+use crate::error::Result;
 use crate::glob::Glob;
 use crate::order::{Direction, Span};
 use crate::pattern::Pattern;
-use crate::quoted::Quoted;
-
-/// The tests of `WHERE`, each with the name of its operand. [`Test::parse`] reads them.
-pub const TESTS: [(&str, &str); 7] = [
-    ("EQ", "value"),
-    ("NE", "value"),
-    ("MIN", "number"),
-    ("MAX", "number"),
-    ("MATCH", "glob"),
-    ("IN", "key"),
-    ("NOTIN", "key"),
-];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Filters {
@@ -51,12 +41,21 @@ impl Prefix {
     }
 }
 
-/// `IN key` or `NOTIN key`.
+/// `IN`, `NOTIN`, `AMONG` or `EXCEPT`.
 #[derive(Debug, PartialEq)]
 pub struct Membership {
-    pub key: Vec<u8>,
+    pub source: Source,
     pub is_in: bool,
 }
+
+/// Where the members of a [`Membership`] are.
+#[derive(Debug, PartialEq)]
+pub enum Source {
+    Key(Vec<u8>),
+    List(MemberList),
+}
+
+pub type MemberList = HashSet<Box<[u8]>>;
 
 /// One `WHERE`.
 #[derive(Debug, PartialEq)]
@@ -76,23 +75,17 @@ pub enum Test {
 }
 
 impl Test {
-    pub fn parse(name: &[u8], operand: &[u8]) -> Result<Self> {
-        let known = TESTS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes()));
+    /// Reads a test that is no [`Membership`], by its name in the table.
+    pub fn of_value(name: &str, operand: &[u8]) -> Result<Self> {
         let within = |option: &'static str, inward: Direction| -> Result<Self> {
             Ok(Self::Within(Span::ALL.past(bound(option, operand, inward)?, inward)))
         };
-        match known.map(|&(known, _)| known) {
-            Some("EQ") => Ok(Self::Equal(operand.to_vec())),
-            Some("NE") => Ok(Self::NotEqual(operand.to_vec())),
-            Some("MIN") => within("WHERE MIN", Direction::Ascending),
-            Some("MAX") => within("WHERE MAX", Direction::Descending),
-            Some("MATCH") => Ok(Self::Match(Glob::parse(operand)?)),
-            Some("IN") => Ok(Self::Member(Membership { key: operand.to_vec(), is_in: true })),
-            Some("NOTIN") => Ok(Self::Member(Membership { key: operand.to_vec(), is_in: false })),
-            _ => {
-                let tests = "EQ, NE, MIN, MAX, MATCH, IN or NOTIN after its pattern";
-                Err(Syntax::NotOneOf("WHERE", tests, Quoted::new(name)).into())
-            }
+        match name {
+            "EQ" => Ok(Self::Equal(operand.to_vec())),
+            "NE" => Ok(Self::NotEqual(operand.to_vec())),
+            "MIN" => within("WHERE MIN", Direction::Ascending),
+            "MAX" => within("WHERE MAX", Direction::Descending),
+            _ => Ok(Self::Match(Glob::parse(operand)?)),
         }
     }
 }

@@ -5,6 +5,7 @@ mod due;
 mod filter;
 mod number;
 mod options;
+mod table;
 #[cfg(test)]
 mod tests;
 
@@ -14,9 +15,8 @@ use std::time::Duration;
 
 pub use command::Command;
 pub use due::UNITS;
-pub use filter::TESTS;
-pub(crate) use filter::{Filters, Membership, Prefix, Test};
-pub use options::{Operand, Word};
+pub(crate) use filter::{Filters, MemberList, Membership, Prefix, Source, Test};
+pub use table::{Operand, TESTS, Word};
 
 use crate::cursor::Cursor;
 use crate::error::{CursorFault, Error, Result, Syntax};
@@ -76,6 +76,7 @@ pub(crate) struct Extras {
     pub scores: bool,
     pub ranks: bool,
     pub cursors: bool,
+    pub keys: bool,
     pub patterns: Vec<Pattern>,
     pub info: bool,
 }
@@ -83,7 +84,7 @@ pub(crate) struct Extras {
 impl Extras {
     /// Whether an item holds what `ZRANGE` cannot give.
     pub fn is_more_than_zrange(&self) -> bool {
-        self.ranks || self.cursors || !self.patterns.is_empty()
+        self.ranks || self.cursors || self.keys || !self.patterns.is_empty()
     }
 }
 
@@ -98,7 +99,7 @@ impl Request {
         limits.check(Setting::MaxKeys, "numkeys", keys.len())?;
         let timeout = command.timeout_at().map(|at| number::timeout(argv[at].as_ref())).transpose()?;
         let mut options = Options::default();
-        options.read(command, &argv[keys.end.max(command.arity())..])?;
+        options.read(command, &argv[keys.end.max(command.arity())..], limits)?;
 
         let display = Direction::from_rev(options.has(Word::Rev));
         let request = Self {
@@ -117,6 +118,7 @@ impl Request {
                 scores: options.has(Word::WithScores),
                 ranks: options.has(Word::WithRanks),
                 cursors: options.has(Word::WithCursors),
+                keys: options.has(Word::WithKeys),
                 info: options.has(Word::WithInfo),
                 patterns: options.patterns,
             },

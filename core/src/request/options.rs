@@ -1,229 +1,131 @@
-//! The option words: which there are, and which of them a call gives.
+//! Splits a call's arguments into its options, by the table.
+
+use std::slice;
 
 use super::command::Command;
-use super::filter::{Condition, Filters, Membership, Test};
+use super::filter::{Condition, Filters, MemberList, Membership, Source, Test};
+use super::number::integer;
+use super::table::{Operand, TESTS, Word};
 use crate::error::{Result, Syntax};
-use crate::limits::{MAX_FILTERS, MAX_PATTERNS};
-use crate::order::Score;
+use crate::limits::{Limits, MAX_FILTERS, MAX_PATTERNS, Setting};
 use crate::pattern::Pattern;
 use crate::quoted::Quoted;
-
-/// An option.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each is the option of that name")]
-pub enum Word {
-    Cursor,
-    Before,
-    Around,
-    Until,
-    Offset,
-    Count,
-    Rev,
-    Min,
-    Max,
-    Pin,
-    WithScores,
-    WithRanks,
-    WithCursors,
-    Get,
-    WithInfo,
-    Match,
-    Prefix,
-    In,
-    NotIn,
-    Where,
-    Distinct,
-    MaxScan,
-    Follow,
-    Due,
-    Lag,
-}
-
-/// What follows a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operand {
-    /// Nothing.
-    None,
-    /// Any bytes, with their name in the syntax.
-    Text(&'static str),
-    /// An integer, with its name in the syntax.
-    Integer(&'static str),
-    /// A pattern with a `*`.
-    Pattern,
-    /// A pattern, one of [`super::TESTS`], and its operand.
-    Condition,
-    /// One of [`super::UNITS`].
-    Unit,
-}
-
-/// In the order of declaration, so that `word as usize` indexes it. `HELP` shows them in this order.
-const WORDS: [(Word, &str, Operand); 25] = [
-    (Word::Cursor, "CURSOR", Operand::Text("cursor")),
-    (Word::Before, "BEFORE", Operand::Text("cursor")),
-    (Word::Around, "AROUND", Operand::Text("member")),
-    (Word::Until, "UNTIL", Operand::Text("cursor")),
-    (Word::Offset, "OFFSET", Operand::Integer("offset")),
-    (Word::Count, "COUNT", Operand::Integer("count")),
-    (Word::Rev, "REV", Operand::None),
-    (Word::Min, "MIN", Operand::Text("score")),
-    (Word::Max, "MAX", Operand::Text("score")),
-    (Word::Pin, "PIN", Operand::None),
-    (Word::WithScores, "WITHSCORES", Operand::None),
-    (Word::WithRanks, "WITHRANKS", Operand::None),
-    (Word::WithCursors, "WITHCURSORS", Operand::None),
-    (Word::Get, "GET", Operand::Pattern),
-    (Word::WithInfo, "WITHINFO", Operand::None),
-    (Word::Match, "MATCH", Operand::Text("glob")),
-    (Word::Prefix, "PREFIX", Operand::Text("bytes")),
-    (Word::In, "IN", Operand::Text("key")),
-    (Word::NotIn, "NOTIN", Operand::Text("key")),
-    (Word::Where, "WHERE", Operand::Condition),
-    (Word::Distinct, "DISTINCT", Operand::None),
-    (Word::MaxScan, "MAXSCAN", Operand::Integer("entries")),
-    (Word::Follow, "FOLLOW", Operand::None),
-    (Word::Due, "DUE", Operand::Unit),
-    (Word::Lag, "LAG", Operand::Integer("milliseconds")),
-];
-
-const CONFLICTS: [(Word, Word); 9] = [
-    (Word::Cursor, Word::Before),
-    (Word::Cursor, Word::Around),
-    (Word::Before, Word::Around),
-    (Word::Around, Word::Until),
-    (Word::Around, Word::Offset),
-    (Word::Pin, Word::Follow),
-    (Word::Until, Word::Follow),
-    (Word::Offset, Word::Follow),
-    (Word::Around, Word::Follow),
-];
-
-/// Words that people bring from other commands, and what to write instead.
-const HABITS: [(&str, &str); 10] = [
-    ("BYSCORE", "use MIN and MAX to bound the scores"),
-    ("BYLEX", "equal scores already come in byte order, and PREFIX narrows them"),
-    ("LIMIT", "use COUNT for the page size, and CURSOR or OFFSET for its start"),
-    ("AFTER", "use CURSOR"),
-    ("DESC", "use REV"),
-    ("WITHSCORE", "use WITHSCORES"),
-    ("FILTER", "use MATCH, PREFIX, IN, NOTIN or WHERE"),
-    ("NOT", "use NOTIN, as one word"),
-    ("AND", "all filters must hold, so just give the next one"),
-    ("BLOCK", "use BZPAGE or BZMPAGE to wait"),
-];
-
-impl Word {
-    /// In upper case.
-    pub fn name(self) -> &'static str {
-        WORDS[self as usize].1
-    }
-
-    /// What follows it.
-    pub fn operand(self) -> Operand {
-        WORDS[self as usize].2
-    }
-
-    /// The words that `command` takes.
-    pub fn of(command: Command) -> impl Iterator<Item = Self> {
-        WORDS.into_iter().map(|(word, ..)| word).filter(move |word| word.is_for(command))
-    }
-
-    /// Whether it is one of the words that say where a page starts, of which a call gives one at most.
-    pub fn is_start(self) -> bool {
-        matches!(self, Self::Cursor | Self::Before | Self::Around)
-    }
-
-    /// Whether a call may give it more than once.
-    pub fn is_repeatable(self) -> bool {
-        matches!(self, Self::Get | Self::In | Self::NotIn | Self::Where)
-    }
-
-    fn is_for(self, command: Command) -> bool {
-        let is_merge = command.numkeys_at().is_some();
-        match self {
-            _ if command.timeout_at().is_some() && CONFLICTS.contains(&(self, Self::Follow)) => false,
-            // A merge has no ranks: entries that its keys share cannot be counted without reading them.
-            Self::Around | Self::WithRanks => !is_merge,
-            Self::Distinct => is_merge,
-            _ => true,
-        }
-    }
-
-    fn parse(arg: &[u8]) -> Result<Self, Syntax> {
-        // Most clients send upper case, which is quicker to compare as it is.
-        let is = |name: &str| arg == name.as_bytes() || arg.eq_ignore_ascii_case(name.as_bytes());
-        if let Some(&(word, ..)) = WORDS.iter().find(|(_, name, _)| is(name)) {
-            return Ok(word);
-        }
-        // `eyJ` is `{"` in Base64.
-        let is_value =
-            || arg.starts_with(b"eyJ") || Score::parse(arg.strip_prefix(b"(").unwrap_or(arg)).is_some();
-        Err(match HABITS.iter().find(|(word, _)| is(word)) {
-            Some(&(word, advice)) => Syntax::Habit(word, advice),
-            None if is_value() => Syntax::BareValue(Quoted::new(arg)),
-            None => Syntax::Unknown(Quoted::new(arg)),
-        })
-    }
-}
 
 /// The options of one call.
 #[derive(Default)]
 pub struct Options<'a> {
-    /// Of the words that come only once.
-    values: [Option<&'a [u8]>; WORDS.len()],
+    /// The [`Word::bit`] of each option that comes only once and was given.
+    given: u64,
+    values: [&'a [u8]; Word::COUNT],
     pub patterns: Vec<Pattern>,
-    /// Only those that can be repeated.
+    /// Only the filters that can be repeated.
     pub filters: Filters,
 }
 
+/// The arguments that have yet to be read.
+struct Arguments<'a, 'l, N> {
+    rest: slice::Iter<'a, N>,
+    limits: &'l Limits,
+    listed_items: usize,
+    listed_bytes: usize,
+}
+
 impl<'a> Options<'a> {
-    pub fn read(&mut self, command: Command, args: &'a [impl AsRef<[u8]>]) -> Result<()> {
-        let mut args = args.iter().map(AsRef::as_ref);
-        while let Some(arg) = args.next() {
-            let word = Word::parse(arg)?;
+    pub fn read(&mut self, command: Command, args: &'a [impl AsRef<[u8]>], limits: &Limits) -> Result<()> {
+        let mut args = Arguments { rest: args.iter(), limits, listed_items: 0, listed_bytes: 0 };
+        let mut conflicts = 0;
+        while let Some(arg) = args.rest.next() {
+            let word = Word::parse(arg.as_ref())?;
             if !word.is_for(command) {
                 return Err(Syntax::Conflict(word.name(), command.name()).into());
             }
-            let needs = if word == Word::Where { "a pattern, a test and an operand" } else { "a value" };
-            let mut next = || args.next().ok_or(Syntax::Needs(word.name(), needs));
-            let value = if word.operand() == Operand::None { arg } else { next()? };
-            let (test, operand) = if word == Word::Where { (next()?, next()?) } else { Default::default() };
-            match word {
-                Word::Get if self.patterns.len() == MAX_PATTERNS => {
-                    return Err(Syntax::TooManyPatterns.into());
-                }
-                Word::Get => self.patterns.push(Pattern::parse(word.name(), value)?),
-                Word::In | Word::NotIn | Word::Where if self.filters.len() == MAX_FILTERS => {
-                    return Err(Syntax::TooManyFilters.into());
-                }
-                Word::In | Word::NotIn => {
-                    self.filters
-                        .memberships
-                        .push(Membership { key: value.to_vec(), is_in: word == Word::In });
-                }
-                Word::Where => self.filters.conditions.push(Condition {
-                    pattern: Pattern::parse(word.name(), value)?,
-                    test: Test::parse(test, operand)?,
-                }),
-                _ if self.has(word) => return Err(Syntax::Repeated(word.name()).into()),
-                _ => self.values[word as usize] = Some(value),
+            let value = if word.operand() == Operand::Nothing { b"" } else { args.operand_of(word)? };
+            if word.is_repeatable() {
+                self.add(word, value, &mut args)?;
+            } else if self.has(word) {
+                return Err(Syntax::Repeated(word.name()).into());
+            } else {
+                self.given |= word.bit();
+                self.values[word as usize] = value;
+                conflicts |= word.conflicts();
             }
         }
-        match CONFLICTS.iter().find(|&&(a, b)| self.has(a) && self.has(b)) {
-            Some((a, b)) => Err(Syntax::Conflict(a.name(), b.name()).into()),
+        if conflicts & self.given == 0 { Ok(()) } else { self.name_conflict() }
+    }
+
+    pub fn value(&self, word: Word) -> Option<&'a [u8]> {
+        self.has(word).then(|| self.values[word as usize])
+    }
+
+    pub fn has(&self, word: Word) -> bool {
+        self.given & word.bit() != 0
+    }
+
+    fn name_conflict(&self) -> Result<()> {
+        let given = || Word::all().filter(|&word| self.has(word));
+        let mut pairs = given().flat_map(|first| given().map(move |second| (first, second)));
+        match pairs.find(|(first, second)| first.conflicts() & second.bit() != 0) {
+            Some((first, second)) => Err(Syntax::Conflict(first.name(), second.name()).into()),
             None => Ok(()),
         }
     }
 
-    pub fn value(&self, word: Word) -> Option<&'a [u8]> {
-        self.values[word as usize]
-    }
-
-    pub fn has(&self, word: Word) -> bool {
-        self.value(word).is_some()
+    /// Reads an option that can be repeated. `value` is the first argument after its name.
+    fn add(&mut self, word: Word, value: &[u8], args: &mut Arguments<impl AsRef<[u8]>>) -> Result<()> {
+        let (test, operand) = match word {
+            Word::Where => (args.operand_of(word)?, args.operand_of(word)?),
+            _ => Default::default(),
+        };
+        match word {
+            Word::Get if self.patterns.len() == MAX_PATTERNS => return Err(Syntax::TooManyPatterns.into()),
+            Word::Get => self.patterns.push(Pattern::parse(word.name(), value)?),
+            _ if self.filters.len() == MAX_FILTERS => return Err(Syntax::TooManyFilters.into()),
+            Word::Where => {
+                let pattern = Pattern::parse(word.name(), value)?;
+                self.filters.conditions.push(Condition { pattern, test: args.test(test, operand)? });
+            }
+            _ => self.filters.memberships.push(args.membership(word.name(), value)?),
+        }
+        Ok(())
     }
 }
 
-#[test]
-fn the_table_of_words_is_in_their_order() {
-    assert!(WORDS.iter().enumerate().all(|(index, &(word, ..))| word as usize == index));
+impl<'a, N: AsRef<[u8]>> Arguments<'a, '_, N> {
+    fn operand_of(&mut self, word: Word) -> Result<&'a [u8], Syntax> {
+        let needs = if word == Word::Where { "a pattern, a test and an operand" } else { "a value" };
+        self.rest.next().map(AsRef::as_ref).ok_or(Syntax::Needs(word.name(), needs))
+    }
+
+    fn test(&mut self, name: &[u8], operand: &[u8]) -> Result<Test> {
+        match TESTS.iter().find(|(known, _)| name.eq_ignore_ascii_case(known.as_bytes())) {
+            Some(&(name @ ("IN" | "NOTIN" | "AMONG" | "EXCEPT"), _)) => {
+                self.membership(name, operand).map(Test::Member)
+            }
+            Some(&(name, _)) => Test::of_value(name, operand),
+            None => {
+                let tests = "EQ, NE, MIN, MAX, MATCH, IN, NOTIN, AMONG or EXCEPT after its pattern";
+                Err(Syntax::NotOneOf("WHERE", tests, Quoted::new(name)).into())
+            }
+        }
+    }
+
+    /// `operand` is the key of `IN` or `NOTIN`, or the length of the list of `AMONG` or `EXCEPT`.
+    fn membership(&mut self, name: &'static str, operand: &[u8]) -> Result<Membership> {
+        let source = match name {
+            "IN" | "NOTIN" => Source::Key(operand.to_vec()),
+            _ => Source::List(self.list(name, integer(name, operand)?)?),
+        };
+        Ok(Membership { source, is_in: matches!(name, "IN" | "AMONG") })
+    }
+
+    /// Checks the list's size before it copies anything.
+    fn list(&mut self, name: &'static str, len: usize) -> Result<MemberList> {
+        let (items, rest) = self.rest.as_slice().split_at_checked(len).ok_or(Syntax::TooFewItems(name))?;
+        self.rest = rest.iter();
+        self.listed_items =
+            self.limits.check(Setting::MaxScan, "the length of the lists", self.listed_items + len)?;
+        let bytes = self.listed_bytes + items.iter().map(|item| item.as_ref().len()).sum::<usize>();
+        self.listed_bytes = self.limits.check(Setting::MaxPageBytes, "the memory for the lists", bytes)?;
+        Ok(items.iter().map(|item| item.as_ref().into()).collect())
+    }
 }

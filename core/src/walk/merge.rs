@@ -87,6 +87,7 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
                 return Ok(stop);
             }
             into.push(entry, self.front.len())?;
+            into.note_holders(into.len() - 1, self.front.iter().map(|lane| lane.stream.seeker.key))?;
             self.advance()?;
         }
         Ok(Stop::End)

@@ -9,6 +9,8 @@ mod search;
 mod seek;
 mod stream;
 
+use std::iter;
+
 use merge::Merge;
 pub use seek::{SeekKind, Seeker};
 pub use stream::Relayed;
@@ -114,7 +116,10 @@ impl<'s, 'a, S: SortedSet> Walk<'s, 'a, S> {
     /// Fills `into`, which is empty.
     pub fn read(&mut self, quota: Quota, into: &mut Entries) -> Result<Stop> {
         match &mut self.source {
-            Source::One(stream) => stream.read(self.end, quota, into),
+            Source::One(stream) => {
+                let stop = stream.read(self.end, quota, into)?;
+                into.note_holders(0, iter::once(stream.seeker.key)).map(|()| stop)
+            }
             Source::Many(merge) => merge.read(self.end, quota, into),
         }
     }

@@ -48,6 +48,8 @@ pub enum Found {
 /// An open set, and what has been learnt about it. Any method but `list` may move the set's scan.
 pub struct Seeker<'a, S> {
     pub set: S,
+    /// Its index among the paged keys.
+    pub key: usize,
     /// The costliest way that has been needed, once anything has been sought.
     pub costliest: Option<SeekKind>,
     /// For the next search, and then from it.
@@ -61,8 +63,16 @@ pub struct Seeker<'a, S> {
 }
 
 impl<'a, S: SortedSet> Seeker<'a, S> {
-    pub fn new(set: S) -> Self {
-        Self { set, costliest: None, hint: None, sole_score: None, counted: Vec::new(), out_of_reach: None }
+    pub fn new(key: usize, set: S) -> Self {
+        Self {
+            set,
+            key,
+            costliest: None,
+            hint: None,
+            sole_score: None,
+            counted: Vec::new(),
+            out_of_reach: None,
+        }
     }
 
     pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<Found> {

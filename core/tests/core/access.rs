@@ -95,3 +95,21 @@ fn a_key_that_has_yet_to_arrive_is_never_empty() {
         assert!(host.ask(&format!("ZPAGE {{t}}k {options}")).starts_with("TRYAGAIN"), "{options}");
     }
 }
+
+#[test]
+fn a_score_is_read_by_either_command_and_is_never_nil_for_a_caller_who_may_know_better() {
+    let (data, call) = (keys(), "ZPAGE {t}k GET {t}zset->*");
+    let ask = |allows| Host { allows, ..Host::new(&data) }.ask(call);
+    assert_eq!(ask(|read, _| read == Read::Zmscore), "['0', [['a', nil], ['b', '5']]]");
+    assert_eq!(ask(|read, _| read == Read::Zscore), "['0', [['a', nil], ['b', '5']]]");
+    assert!(ask(|read, _| matches!(read, Read::Mget | Read::Hget)).starts_with("NOPERM"));
+    assert!(ask(|read, _| matches!(read, Read::Mget | Read::Type)).starts_with("NOPERM"));
+    assert_eq!(ask(|_, key| key != b"{t}zset"), "['0', [['a', nil], ['b', nil]]]");
+}
+
+#[test]
+fn a_list_needs_no_access_to_any_key() {
+    let data = keys();
+    let mut host = Host { is_old: true, is_cluster: true, allows: |_, _| false, ..Host::new(&data) };
+    assert_eq!(host.ask("ZPAGE {t}k AMONG 3 a b REV EXCEPT 1 a"), "['0', ['b']]");
+}

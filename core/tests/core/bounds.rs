@@ -48,6 +48,8 @@ fn a_call_stops_reading_once_it_holds_too_much() {
         assert_eq!(host.ask(&format!("{call} COUNT 1000")), OVER, "{call}");
         assert!(host.work.entries.get() < 1001 && host.work.largest.get() < 100_000, "{call}");
     }
+    let error = tight(&data).ask(&format!("ZPAGE k0 EXCEPT 1 {}", "x".repeat(100_001)));
+    assert_eq!(error, OVER.replace("this page", "the lists"));
     assert_eq!(tight(&data).ask("ZPAGE k0 IN in WITHINFO"), OVER);
 }
 

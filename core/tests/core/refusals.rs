@@ -17,6 +17,9 @@ fn an_error_names_its_cause() {
         ("ZPAGE k WHERE * EQ", "WHERE needs a pattern, a test and an operand"),
         ("ZPAGE k (5", "a score goes after MIN or MAX"),
         (&format!("ZPAGE k {forward}"), "a cursor after CURSOR"),
+        ("ZPAGE k AMONG -1", "value is not an integer"),
+        ("ZPAGE k EXCEPT 2 a", "syntax error, the number after EXCEPT is more"),
+        ("ZPAGE k WHERE * AMONG 9223372036854775807 a", "syntax error, the number after AMONG is more"),
         ("ZPAGE k SIDEWAYS", "unknown option 'SIDEWAYS'"),
         ("ZPAGE k DISTINCT", "DISTINCT cannot be used with ZPAGE"),
         ("ZMPAGE 2 k j AROUND a", "AROUND cannot be used with ZMPAGE"),
@@ -33,10 +36,16 @@ fn an_error_names_its_cause() {
 #[test]
 fn a_fixed_limit_is_reached_and_not_passed() {
     type Options = fn(usize) -> String;
-    let limits: [(usize, Options, &str); 6] = [
+    let limits: [(usize, Options, &str); 8] = [
         (64, |n| "GET * ".repeat(n), "at most 64 times"),
         (1024, |n| format!("GET {}", "*".repeat(n)), "at most 1024 bytes"),
         (1024, |n| format!("MATCH {}", "*".repeat(n)), "at most 1024 bytes"),
+        (16, |n| "AMONG 0 ".repeat(n), "at most 16 filters"),
+        (
+            100_000,
+            |n| format!("WHERE * EXCEPT 1 a AMONG {} {}", n - 1, "a ".repeat(n - 1)),
+            "zpage.max-scan (100000)",
+        ),
         (16, |n| "IN x ".repeat(n), "at most 16 filters"),
         (16, |n| "IN x ".repeat(n - 3) + &"WHERE * EQ x ".repeat(3), "at most 16 filters"),
         (16, |n| "IN x ".repeat(n - 3) + "MATCH * PREFIX a DISTINCT", "at most 16 filters"),

@@ -6,9 +6,10 @@ use std::str::FromStr;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use model::Reply;
 use redis::{Cmd, Connection, ConnectionLike, FromRedisValue, PushInfo, RedisResult, Value};
 
-use crate::{Entry, Way};
+use crate::{Entry, Way, wait_until};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
@@ -45,6 +46,16 @@ pub struct Client {
 impl Client {
     pub(crate) fn connect(socket: &Path, protocol: Protocol, way: Way) -> Self {
         Self { connection: open(socket, protocol).expect("the server takes connections"), way }
+    }
+
+    /// A connection to a server that the harness did not start, once that takes any.
+    pub fn to_port(port: u16, way: Way) -> Self {
+        let (driver, mut connection) = (redis::Client::open(("127.0.0.1", port)).unwrap(), None);
+        wait_until("the server answers", || {
+            connection = driver.get_connection().ok();
+            connection.is_some()
+        });
+        Self { connection: connection.unwrap(), way }
     }
 
     pub(crate) fn is_answered(socket: &Path) -> bool {
@@ -153,4 +164,19 @@ fn open(socket: &Path, protocol: Protocol) -> RedisResult<Connection> {
         redis::Client::open(format!("unix://{}?protocol={version}", socket.display()))?.get_connection()?;
     connection.set_read_timeout(Some(Duration::from_secs(120)))?;
     Ok(connection)
+}
+
+/// A reply as the model takes it.
+pub fn model_reply(value: Value) -> Reply {
+    match value {
+        Value::Nil => Reply::Nil,
+        Value::BulkString(bytes) => Reply::Bytes(bytes),
+        Value::Int(integer) => Reply::Integer(integer),
+        Value::Double(score) => Reply::Score(score),
+        Value::Array(parts) => Reply::List(parts.into_iter().map(model_reply).collect()),
+        Value::Map(pairs) => {
+            Reply::Map(pairs.into_iter().flat_map(<[Value; 2]>::from).map(model_reply).collect())
+        }
+        other => panic!("no reply has {other:?}"),
+    }
 }

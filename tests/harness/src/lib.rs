@@ -8,6 +8,7 @@ mod churn;
 mod client;
 mod cluster;
 mod feed;
+mod other_hosts;
 mod script;
 mod server;
 mod valgrind;
@@ -17,13 +18,14 @@ use std::time::{Duration, Instant};
 
 pub use artifacts::{build, module, repository};
 pub use churn::{Audit, Walk, Writer, stable_entries, with_writers};
-pub use client::{Client, Protocol, command, entries, parse};
+pub use client::{Client, Protocol, command, entries, model_reply, parse};
 pub use cluster::{Cluster, Migration};
 pub use feed::follow_writers;
 pub use model::{Entry, cursor_json, deep_tie, json_cursor};
+pub use other_hosts::OtherHost;
 pub use redis::{Cmd, FromRedisValue, Value};
 pub use script::{Way, script, script_call};
-pub use server::{Launch, Server, is_at_least, is_valkey};
+pub use server::{Launch, Server, free_port, is_at_least, is_valkey};
 
 /// Polls until `is_done`, and panics after a minute.
 pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {

@@ -217,7 +217,7 @@ pub fn is_valkey() -> bool {
 
 /// A port that is free along with the one 10,000 above it, which a cluster's bus takes. Both lie below
 /// the range from which the system picks ports for clients.
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     static TRIED: AtomicU32 = AtomicU32::new(0);
     let is_free = |port: u16| TcpListener::bind(("127.0.0.1", port)).is_ok();
     let mut ports = std::iter::repeat_with(|| {

@@ -1,5 +1,7 @@
 //! The commands by brute force: sort everything, filter, count and slice.
 
+use std::collections::BTreeSet;
+
 use crate::filter::{Filter, Test};
 use crate::query::{Position, Query, Start};
 use crate::{Data, Entry, Reply, cursor_entry, cursor_json};
@@ -115,7 +117,14 @@ impl<'a> Case<'a> {
     }
 
     fn is_complete(&self) -> bool {
-        let is_small = |filter: &Filter| matches!(filter, Filter::Member(Test::In(key)) if self.data.size(key) * self.query.keys().len() <= self.budget());
+        let is_small = |filter: &Filter| {
+            let members = match filter {
+                Filter::Member(Test::In(key)) => self.data.size(key),
+                Filter::Member(Test::Among(list)) => BTreeSet::from_iter(list).len(),
+                _ => return false,
+            };
+            members * self.query.keys().len() <= self.budget()
+        };
         !self.is_filtered
             || self.cost(&self.range.iter().collect::<Vec<_>>()) <= self.budget()
             || self.query.filters.iter().any(is_small)
@@ -244,8 +253,12 @@ impl<'a> Case<'a> {
         let rank = || Reply::Integer(self.data.entries("k0").iter().filter(is_earlier).count() as i64);
         parts.extend(query.has("WITHRANKS").then(rank));
         parts.extend(query.has("WITHCURSORS").then(|| self.cursor(entry)));
+        let holders = query.keys().into_iter().filter(|key| self.data.entries(key).contains(entry));
+        parts.extend(
+            query.has("WITHKEYS").then(|| Reply::List(holders.map(|key| Reply::Bytes(key.into())).collect())),
+        );
         let values = query.patterns.iter().map(|pattern| self.data.value(pattern, &entry.member));
-        parts.extend(values.map(|value| value.map_or(Reply::Nil, |value| Reply::Bytes(value.into()))));
+        parts.extend(values.map(|value| value.map_or(Reply::Nil, Reply::Bytes)));
         if parts.len() == flat_len { parts } else { vec![Reply::List(parts)] }
     }
 

@@ -48,18 +48,24 @@ impl Data {
     }
 
     /// What `GET pattern` gives for a member.
-    pub fn value(&self, pattern: &str, member: &[u8]) -> Option<&[u8]> {
-        if let Some(Stored::Hash(fields)) =
-            pattern.strip_suffix("->*").and_then(|key| self.0.get(key.as_bytes()))
-        {
-            return fields.get(member).map(Vec::as_slice);
+    pub fn value(&self, pattern: &str, member: &[u8]) -> Option<Bytes> {
+        match pattern.strip_suffix("->*").and_then(|key| self.0.get(key.as_bytes())) {
+            Some(Stored::Hash(fields)) => return fields.get(member).cloned(),
+            // The servers agree on how to write the scores that the worlds read in this way.
+            Some(Stored::SortedSet(entries)) => {
+                return entries
+                    .iter()
+                    .find(|entry| entry.member == member)
+                    .map(|entry| entry.score.to_string().into());
+            }
+            _ => {}
         }
         let (prefix, rest) = pattern.split_once('*').unwrap();
         let (suffix, field) =
             rest.split_once("->").map_or((rest, None), |(suffix, field)| (suffix, Some(field)));
         match (self.0.get(&[prefix.as_bytes(), member, suffix.as_bytes()].concat())?, field) {
-            (Stored::String(value), None) => Some(value),
-            (Stored::Hash(fields), Some(field)) => fields.get(field.as_bytes()).map(Vec::as_slice),
+            (Stored::String(value), None) => Some(value.clone()),
+            (Stored::Hash(fields), Some(field)) => fields.get(field.as_bytes()).cloned(),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use crate::{Bytes, Data};
 #[derive(Clone, Debug)]
 pub enum Filter {
     Prefix(Bytes),
-    /// `MATCH`, `IN` or `NOTIN`.
+    /// `MATCH`, `IN`, `NOTIN`, `AMONG` or `EXCEPT`.
     Member(Test),
     Where(&'static str, Test),
 }
@@ -20,6 +20,8 @@ pub enum Test {
     Match(Bytes),
     In(&'static str),
     NotIn(&'static str),
+    Among(Vec<Bytes>),
+    Except(Vec<Bytes>),
 }
 
 impl Filter {
@@ -27,7 +29,7 @@ impl Filter {
         match self {
             Self::Prefix(prefix) => member.starts_with(prefix),
             Self::Member(test) => test.holds(data, Some(member)),
-            Self::Where(pattern, test) => test.holds(data, data.value(pattern, member)),
+            Self::Where(pattern, test) => test.holds(data, data.value(pattern, member).as_deref()),
         }
     }
 
@@ -42,7 +44,9 @@ impl Filter {
 
 impl Test {
     fn holds(&self, data: &Data, value: Option<&[u8]>) -> bool {
-        let Some(value) = value else { return matches!(self, Self::Ne(_) | Self::NotIn(_)) };
+        let Some(value) = value else {
+            return matches!(self, Self::Ne(_) | Self::NotIn(_) | Self::Except(_));
+        };
         let number = str::from_utf8(value).ok().and_then(|text| text.parse::<f64>().ok());
         match self {
             Self::Eq(other) => value == other,
@@ -52,10 +56,14 @@ impl Test {
             Self::Match(glob) => glob_matches(glob, value),
             Self::In(key) => data.has_member(key, value),
             Self::NotIn(key) => !data.has_member(key, value),
+            Self::Among(list) => list.iter().any(|item| item == value),
+            Self::Except(list) => list.iter().all(|item| item != value),
         }
     }
 
     fn words(&self) -> Vec<Bytes> {
+        let listed =
+            |name: &str, list: Vec<Bytes>| [vec![name.into(), list.len().to_string().into()], list].concat();
         let (name, operand) = match self.clone() {
             Self::Eq(value) => ("EQ", value),
             Self::Ne(value) => ("NE", value),
@@ -64,6 +72,8 @@ impl Test {
             Self::Match(glob) => ("MATCH", glob),
             Self::In(key) => ("IN", key.into()),
             Self::NotIn(key) => ("NOTIN", key.into()),
+            Self::Among(list) => return listed("AMONG", list),
+            Self::Except(list) => return listed("EXCEPT", list),
         };
         vec![name.into(), operand]
     }

@@ -91,12 +91,11 @@ impl Query {
         self.is_from_now = false;
     }
 
-    /// Each once.
+    /// Each once, in the order of the call.
     pub fn keys(&self) -> Vec<String> {
-        let mut keys = self.merged.clone().unwrap_or(vec![0]);
-        keys.sort();
-        keys.dedup();
-        keys.iter().map(|key| format!("k{key}")).collect()
+        let keys = self.merged.clone().unwrap_or(vec![0]);
+        let firsts = keys.iter().enumerate().filter(|&(at, key)| !keys[..at].contains(key));
+        firsts.map(|(_, key)| format!("k{key}")).collect()
     }
 
     /// No score in use is near the clock, so it does not matter when this is asked.

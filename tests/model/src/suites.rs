@@ -33,7 +33,12 @@ fn query(world: &mut World, start: usize, combination: u64) -> Option<Query> {
         offset: has(1).then(|| world.random.choice([0, 1, 1, 5, 5, 40, i64::MAX]).unwrap()),
         min: has(2).then(|| world.any_bound()),
         max: has(3).then(|| world.any_bound()),
-        flags: (4..).zip(FLAGS).filter(|&(bit, _)| has(bit)).map(|(_, flag)| flag).collect(),
+        flags: (4..)
+            .zip(FLAGS)
+            .filter(|&(bit, _)| has(bit))
+            .map(|(_, flag)| flag)
+            .chain(world.one_in(3).then_some("WITHKEYS"))
+            .collect(),
         ..world.any_walk()
     };
     let needs_ranks = matches!(query.start, Start::Around(_)) || query.has("WITHRANKS");

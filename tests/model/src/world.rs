@@ -8,8 +8,8 @@ use crate::query::{Bound, Position, Query, Start};
 use crate::{Bytes, Data, Entry, MEMBERS, Reply, SCORES, Stored};
 
 pub const FLAGS: [&str; 6] = ["REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHINFO"];
-/// A string each, a hash each, one hash for all, and two that only look like that.
-const PATTERNS: [&str; 5] = ["s:*", "h:*:x->f", "all->*", "many->*", "s:*->f"];
+/// A string each, a hash each, one hash or sorted set for all, and two that only look like that.
+const PATTERNS: [&str; 6] = ["s:*", "h:*:x->f", "all->*", "ranked->*", "many->*", "s:*->f"];
 const ROSTERS: [&str; 4] = ["few", "many", "ranked", "missing"];
 const VALUES: [&[u8]; 10] = [b"", b"9", b"10", b"-7", b"-1.5", b"3e-1", b"-inf", b"nan", b" 9", b"\xff"];
 const GLOBS: [&[u8]; 8] = [b"*", b"?*", b"*9*", b"[^+-9]*", b"??", b"*[\0\xff]", b"\\**", b"-*"];
@@ -29,6 +29,11 @@ pub trait Subject {
 
     /// Whether it has `GET`, `IN`, `NOTIN` and `WHERE`.
     fn reads_other_keys(&self) -> bool;
+
+    /// Whether a sorted set of its can have this score.
+    fn takes_score(&self, _score: f64) -> bool {
+        true
+    }
 }
 
 pub struct World<'s> {
@@ -45,7 +50,8 @@ impl<'s> World<'s> {
     pub fn new(subject: &'s mut dyn Subject, seed: u64, keys: usize) -> Self {
         let mut random = Rng::with_seed(seed);
         let distinct = random.choice([1, 2, 3, 14]).unwrap();
-        let scores = random.choose_multiple(SCORES, distinct);
+        let mut scores = random.choose_multiple(SCORES, distinct);
+        scores.iter_mut().filter(|score| !subject.takes_score(**score)).for_each(|score| *score = 1e-300);
         let mut world = Self { subject, random, data: Data::default(), scores, keys };
         for key in 0..keys {
             let size = world.random.choice([0, 3, 30, 200, 200]).unwrap();
@@ -62,7 +68,10 @@ impl<'s> World<'s> {
             let members = self.any_set(size).into_iter().map(|entry| entry.member).collect();
             self.data.put(key, Stored::Set(members));
         }
-        let ranked = self.any_set(50);
+        let mut ranked = self.any_set(50);
+        ranked
+            .iter_mut()
+            .for_each(|entry| entry.score = self.pick(&[f64::NEG_INFINITY, -1.5, 0.0, 9.0, 10.0]));
         self.data.put("ranked", Stored::SortedSet(ranked));
         let fields = (0..200).map(|_| (self.any_entry().member, self.any_value())).collect();
         self.data.put("all", Stored::Hash(fields));
@@ -123,6 +132,7 @@ impl<'s> World<'s> {
         let keys = self.keys;
         let patterns =
             if self.subject.reads_other_keys() && self.one_in(4) { self.random.usize(1..3) } else { 0 };
+        let with_keys = self.one_in(3).then_some("WITHKEYS");
         Query {
             merged: (keys > 1)
                 .then(|| (0..self.random.usize(1..6)).map(|_| self.random.usize(..keys)).collect()),
@@ -140,6 +150,7 @@ impl<'s> World<'s> {
             flags: FLAGS
                 .into_iter()
                 .filter(|&flag| self.random.bool() && (keys == 1 || flag != "WITHRANKS"))
+                .chain(with_keys)
                 .collect(),
         }
     }
@@ -159,6 +170,14 @@ impl<'s> World<'s> {
             let filter = self.any_filter_by_keys();
             query.filters.push(filter);
         }
+        if self.one_in(4) {
+            let list = (0..self.pick(&[0, 1, 12, 150])).map(|_| self.any_entry().member).collect();
+            query.filters.push(Filter::Member(if self.one_in(3) {
+                Test::Except(list)
+            } else {
+                Test::Among(list)
+            }));
+        }
         query.budget = self.random.bool().then(|| self.pick(&[1, 2, 3, 7, 12, 30, 48, 100, 250]));
     }
 
@@ -176,6 +195,8 @@ impl<'s> World<'s> {
             Test::Min(bound),
             Test::Max(bound),
             Test::Match(glob),
+            Test::Among((0..self.random.usize(..5)).map(|_| self.any_value()).collect()),
+            Test::Except((0..self.random.usize(..5)).map(|_| self.any_value()).collect()),
         ];
         if self.one_in(3) {
             Filter::Where(self.pick(&PATTERNS), self.pick(&tests))

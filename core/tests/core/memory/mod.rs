@@ -130,11 +130,13 @@ impl<'h> Keyspace for Keys<'h> {
     where
         Self: 'k;
 
-    fn open<'k>(&'k mut self, keys: &[&[u8]], mut each: impl FnMut(Set<'k>)) -> Result<()> {
+    fn open<'k>(&'k mut self, keys: &[&[u8]], mut each: impl FnMut(usize, Set<'k>)) -> Result<()> {
         self.0.work.opened.update(|opened| opened + keys.len());
-        for stored in keys.iter().filter_map(|&key| self.0.data.0.get(key)) {
+        for (index, stored) in
+            (0..).zip(keys).filter_map(|(index, &key)| Some((index, self.0.data.0.get(key)?)))
+        {
             let Stored::SortedSet(entries) = stored else { return Err(Error::WrongType) };
-            each(Set::new(entries, &self.0.work));
+            each(index, Set::new(entries, &self.0.work));
         }
         Ok(())
     }
@@ -174,11 +176,17 @@ impl<'h> Keyspace for Keys<'h> {
         let string = |key: &&[u8]| {
             if let Some(Stored::String(value)) = data.0.get(*key) { Some(&value[..]) } else { None }
         };
-        let next_cursor;
+        let (next_cursor, scores): (String, Vec<Option<Bytes>>);
         let values: Vec<Option<&[u8]>> = match (command, data.0.get(args[0])) {
             (Read::Get | Read::Mget, _) => keys.iter().map(string).collect(),
             (Read::Hget, Some(Stored::Hash(fields))) => vec![fields.get(args[1]).map(Vec::as_slice)],
-            (Read::Smismember, Some(Stored::Set(_))) | (Read::Zmscore, Some(Stored::SortedSet(_))) => {
+            (Read::Zmscore | Read::Zscore, Some(Stored::SortedSet(_))) => {
+                assert!(args.len() > 1);
+                let pattern = format!("{}->*", args[0].escape_ascii());
+                scores = args[1..].iter().map(|member| data.value(&pattern, member)).collect();
+                scores.iter().map(Option::as_deref).collect()
+            }
+            (Read::Smismember, Some(Stored::Set(_))) => {
                 assert!(args.len() > 1);
                 args[1..].iter().map(|member| data.has_member(args[0], member).then_some(&b"1"[..])).collect()
             }

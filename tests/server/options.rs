@@ -1,0 +1,66 @@
+//! Whatever states the options again is held to the module's table.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use harness::{Server, command, repository};
+use zpage_core::request::{Command, Operand, TESTS, Word};
+
+use crate::script::both;
+
+fn read(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap()
+}
+
+/// Asserts that the file has every option's name as a word.
+fn assert_has_every_option(path: &str, text: &str) {
+    let words: BTreeSet<&str> = text.split(|char: char| !char.is_ascii_alphabetic()).collect();
+    let missing: Vec<&str> = Word::all().map(Word::name).filter(|name| !words.contains(name)).collect();
+    assert!(missing.is_empty(), "{path} lacks {missing:?}");
+}
+
+fn example(name: &str, operand: Operand) -> String {
+    let operand = match operand {
+        Operand::Nothing => "",
+        Operand::Text("cursor") => "0",
+        Operand::Text(_) | Operand::Integer(_) => "1",
+        Operand::List(_) => "2 a b",
+        Operand::Pattern => "*",
+        Operand::Condition => "* EQ a",
+        Operand::Unit => "S",
+    };
+    format!("{name} {operand}")
+}
+
+#[test]
+fn the_script_takes_and_refuses_every_pair_of_options_as_the_module_does() {
+    let server = Server::start();
+    let mut clients = both(&server);
+    clients[0].run("ZADD k 1 a 2 b");
+    let options = Word::all().map(|word| (word, example(word.name(), word.operand())));
+    let tests = TESTS.map(|(test, operand)| (Word::Where, format!("WHERE * {}", example(test, operand))));
+    let all: Vec<(Word, String)> = options.chain(tests).collect();
+    for (first, second) in all.iter().flat_map(|first| all.iter().map(move |second| (first, second))) {
+        // With one key, the script also takes DISTINCT.
+        let is_merge =
+            [first, second].iter().any(|(word, _)| Word::of(Command::Zpage).all(|known| known != *word));
+        let call = format!("{} {} {}", if is_merge { "ZMPAGE 2 k j" } else { "ZPAGE k" }, first.1, second.1);
+        let [module, script] = clients.each_mut().map(|client| client.try_send(&command(&call)));
+        let is_too_old = module.as_ref().is_err_and(|error| error.contains("needs Redis 7.0"));
+        assert!(module == script || is_too_old, "{call}: {module:?} and {script:?}");
+    }
+}
+
+#[test]
+fn the_manual_the_fuzzer_and_the_model_have_every_option() {
+    let manual = read("docs/commands.md");
+    assert_has_every_option("the syntax in docs/commands.md", manual.split("```").nth(1).unwrap());
+    let prose = manual.splitn(3, "```").last().unwrap().to_owned()
+        + &read("docs/filters.md")
+        + &read("docs/following.md");
+    assert_has_every_option("the manual", &prose);
+    assert_has_every_option("fuzz/words.dict", &read("fuzz/words.dict"));
+    let model =
+        ["query", "filter", "world", "suites"].map(|file| read(&format!("tests/model/src/{file}.rs")));
+    assert_has_every_option("the model", &model.concat());
+}
