@@ -12,6 +12,7 @@ export PATH := $(TOOLCHAINS)/python/bin:$(TOOLCHAINS)/node/bin:$(TOOLCHAINS)/jav
 # A module has this name on every system, so that one configuration serves all.
 MODULE := target/release/libzpage.so
 BUILT := target/release/libzpage.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
+GO_SCRIPT := clients/go/internal/planner/zpage.lua
 PLATFORM := linux-$(shell uname -m)
 # With the system's own server, which is 7.0 on Debian 12, these make up the test matrix.
 SYSTEM_SERVER := redis-server
@@ -49,7 +50,7 @@ uninstall:
 
 lua:
 	scripts/bundle-lua >lua/zpage.lua
-	cp lua/zpage.lua clients/go
+	cp lua/zpage.lua $(GO_SCRIPT)
 
 dist: python
 	scripts/dist $(PLATFORM)
@@ -71,7 +72,7 @@ lint-rust:
 
 lint-lua:
 	@scripts/need luacheck
-	scripts/bundle-lua | cmp - lua/zpage.lua && cmp lua/zpage.lua clients/go/zpage.lua || { echo 'Run: make lua'; exit 1; }
+	scripts/bundle-lua | cmp - lua/zpage.lua && cmp lua/zpage.lua $(GO_SCRIPT) || { echo 'Run: make lua'; exit 1; }
 	cd lua && luacheck --quiet --no-color .
 	luacheck --quiet --no-color --std lua54 tests/hosts
 	prefix=$$(scripts/conda-package stylua=2.5.2) && cd lua && "$$prefix/bin/stylua" --check src

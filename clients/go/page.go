@@ -2,7 +2,10 @@ package zpage
 
 import (
 	"slices"
-	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"zpage/internal/planner"
 )
 
 // A Page is the reply to one call.
@@ -24,6 +27,8 @@ type Item struct {
 	Cursor string
 	// Values has one for each pattern of Options.Get: nil if there is none.
 	Values []*string
+	// Keys are the paged keys that hold the entry.
+	Keys []string
 }
 
 // Info says where a page lies in its range.
@@ -35,90 +40,38 @@ type Info struct {
 	HasPrev, HasNext bool
 }
 
-func readPage(reply []any, options Options, way Way) (Page, error) {
-	page := Page{Cursor: as[string](reply[0]), Way: way}
-	if page.Cursor == "0" && !options.Follow {
-		page.Cursor = ""
+// Done says whether the walk has ended. Its cursor, the empty string, would start the walk again.
+func (p Page) Done() bool { return p.Cursor == "" }
+
+// Scan reads the value of the pattern at this index of Options.Get as go-redis reads a string: into a
+// number, a time, an encoding.BinaryUnmarshaler and so on. It returns redis.Nil if there is no value.
+func (i Item) Scan(index int, destination any) error {
+	if i.Values[index] == nil {
+		return redis.Nil
 	}
-	for _, row := range rows(as[[]any](reply[1]), options) {
-		item, err := readItem(row, options)
-		if err != nil {
-			return Page{}, err
+	return redis.NewStringResult(*i.Values[index], nil).Scan(destination)
+}
+
+func pageOf(raw planner.Page, call planner.Call) Page {
+	page, itemOf := Page{Cursor: raw.Cursor, Info: (*Info)(raw.Info), Way: Way(raw.Way)}, itemReader(call)
+	page.Items = slices.Grow(page.Items, len(raw.Rows))
+	for _, row := range raw.Rows {
+		page.Items = append(page.Items, itemOf(row))
+	}
+	return page
+}
+
+// itemReader leaves out what the planner has read only for its own use.
+func itemReader(call planner.Call) func(planner.Row) Item {
+	hasScore, hasKeys := call.Has("WITHSCORES"), call.Has("WITHKEYS")
+	return func(row planner.Row) Item {
+		item := Item{Member: row.Member, Rank: row.Rank, Cursor: row.Cursor, Values: row.Values}
+		if hasScore {
+			item.Score = row.Score
 		}
-		page.Items = append(page.Items, item)
-	}
-	if options.WithInfo {
-		page.Info = readInfo(reply[2])
-	}
-	return page, nil
-}
-
-func rows(items []any, options Options) (rows [][]any) {
-	if len(items) > 0 && as[[]any](items[0]) != nil {
-		for _, row := range items {
-			rows = append(rows, as[[]any](row))
+		if hasKeys {
+			item.Keys = slices.Clone(row.Keys)
 		}
-		return rows
+		return item
 	}
-	if options.WithScores {
-		return slices.Collect(slices.Chunk(items, 2))
-	}
-	return slices.Collect(slices.Chunk(items, 1))
-}
-
-func readItem(row []any, options Options) (item Item, err error) {
-	next := func() (field any) {
-		field, row = row[0], row[1:]
-		return field
-	}
-	item.Member = as[string](next())
-	if options.WithScores {
-		switch score := next().(type) {
-		case float64:
-			item.Score = score
-		default:
-			item.Score, err = strconv.ParseFloat(as[string](score), 64)
-		}
-	}
-	if options.WithRanks {
-		item.Rank = as[int64](next())
-	}
-	if options.WithCursors {
-		item.Cursor = as[string](next())
-	}
-	for _, value := range row {
-		item.Values = append(item.Values, optional[string](value))
-	}
-	return item, err
-}
-
-func readInfo(reply any) *Info {
-	fields, isMap := reply.(map[any]any)
-	if !isMap {
-		fields = map[any]any{}
-		for pair := range slices.Chunk(as[[]any](reply), 2) {
-			fields[pair[0]] = pair[1]
-		}
-	}
-	return &Info{
-		Total:   optional[int64](fields["total"]),
-		Offset:  optional[int64](fields["offset"]),
-		First:   as[string](fields["first"]),
-		Last:    as[string](fields["last"]),
-		HasPrev: as[int64](fields["has_prev"]) == 1,
-		HasNext: as[int64](fields["has_next"]) == 1,
-	}
-}
-
-// as gives the zero value for a nil.
-func as[T any](field any) T {
-	value, _ := field.(T)
-	return value
-}
-
-func optional[T any](field any) *T {
-	if value, ok := field.(T); ok {
-		return &value
-	}
-	return nil
 }

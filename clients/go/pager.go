@@ -6,59 +6,151 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"zpage/internal/planner"
 )
+
+// A Way is how pages are served.
+type Way string
+
+// The ways. With Auto a node serves by the module if it has it, and else natively or by the script.
+const (
+	Auto   Way = ""
+	Module Way = planner.Module
+	Script Way = planner.Script
+	Native Way = planner.Native
+)
+
+// ErrInvalidCursor is in the chain of an error that says that a cursor cannot be used.
+// If the cursor came with a web request, that is a 400.
+var ErrInvalidCursor = planner.ErrInvalidCursor
 
 // A Pager pages sorted sets over a go-redis client. It is safe for concurrent use.
 type Pager struct {
-	client       redis.UniversalClient
-	pinned       Way
-	latest       atomic.Value
-	missingUntil sync.Map
+	transport transport
+	planner   *planner.Planner
+	latest    atomic.Value
 }
 
-// NewPager returns a pager that uses the module where a node has it, and else the script.
-func NewPager(client redis.UniversalClient) *Pager { return &Pager{client: client} }
+// NewPager returns a pager for a client, a cluster, a failover client or a ring.
+func NewPager(client redis.UniversalClient) *Pager { return newPager(client, planner.Settings{}) }
 
-// Pinned returns a pager on the same client that uses only way.
-func (p *Pager) Pinned(way Way) *Pager { return &Pager{client: p.client, pinned: way} }
+func newPager(client redis.UniversalClient, settings planner.Settings) *Pager {
+	t := transport{client, settings.AcrossSlots}
+	return &Pager{transport: t, planner: planner.New(t.topology(), settings)}
+}
+
+// Pinned returns a pager like this one that uses only way.
+func (p *Pager) Pinned(way Way) *Pager {
+	settings := p.planner.Settings
+	settings.Way = string(way)
+	return newPager(p.transport.client, settings)
+}
+
+// AcrossSlots returns a pager like this one that takes keys in any slots of a cluster, or shards of a ring.
+func (p *Pager) AcrossSlots() *Pager {
+	settings := p.planner.Settings
+	settings.AcrossSlots = true
+	return newPager(p.transport.client, settings)
+}
+
+// Sealed returns a pager like this one whose cursors are sealed by the first secret, and opened by any.
+// Each secret has at least 32 bytes.
+func (p *Pager) Sealed(secrets ...string) (*Pager, error) {
+	sealer, err := planner.NewSealer(secrets)
+	if err != nil {
+		return nil, err
+	}
+	settings := p.planner.Settings
+	settings.Sealer = sealer
+	return newPager(p.transport.client, settings), nil
+}
 
 // Way is the way that is pinned, or else the one that served the latest page.
-func (p *Pager) Way() Way { return cmp.Or(p.pinned, as[Way](p.latest.Load())) }
+func (p *Pager) Way() Way {
+	latest, _ := p.latest.Load().(Way)
+	return cmp.Or(Way(p.planner.Way), latest)
+}
 
 // Page reads one page of a key, or of several keys as one.
 func (p *Pager) Page(ctx context.Context, options Options, keys ...string) (Page, error) {
-	if len(keys) == 0 {
-		return Page{}, errNoKeys
-	}
-	reply, way, err := p.send(ctx, call{keys, options})
-	if err != nil {
-		return Page{}, err
-	}
-	p.latest.Store(way)
-	return readPage(reply, options, way)
+	return reader(p.read).page(p.transport.exchange(ctx), Call{options, keys})
 }
 
 // Pages yields the pages of a whole walk, less the empty ones. An error ends it.
 func (p *Pager) Pages(ctx context.Context, options Options, keys ...string) iter.Seq2[Page, error] {
-	return func(yield func(Page, error) bool) {
-		for c := (call{keys, options}); ; {
-			page, err := p.Page(ctx, c.Options, keys...)
-			if !offer(yield, page, err) || !c.advance(page.Cursor) {
-				return
-			}
-		}
-	}
+	return reader(p.read).pages(p.transport.exchange(ctx), Call{options, keys})
 }
 
 // Items yields the items of a whole walk, in the order in which it passes them. An error ends it.
 func (p *Pager) Items(ctx context.Context, options Options, keys ...string) iter.Seq2[Item, error] {
+	return itemsOf(p.Pages(ctx, options, keys...), options)
+}
+
+// A Call is the arguments of Pager.Page.
+type Call struct {
+	Options Options
+	Keys    []string
+}
+
+// A Result is what Pager.Page returns.
+type Result struct {
+	Page Page
+	Err  error
+}
+
+// Batch runs several calls in shared round trips, and gives each its page or its error.
+func (p *Pager) Batch(ctx context.Context, calls ...Call) []Result {
+	pages, errs := planner.Each(p.transport.exchange(ctx), calls, reader(p.read).page)
+	results := make([]Result, len(calls))
+	for at := range results {
+		results[at] = Result{pages[at], errs[at]}
+	}
+	return results
+}
+
+func (p *Pager) read(send planner.Exchange, call planner.Call) (Page, error) {
+	page, err := p.planner.Page(send, call)
+	if err != nil {
+		return Page{}, err
+	}
+	p.latest.Store(Way(page.Way))
+	return pageOf(page, call), nil
+}
+
+// A reader gives the page for a call, of a pager or of a snapshot.
+type reader func(planner.Exchange, planner.Call) (Page, error)
+
+func (read reader) page(send planner.Exchange, given Call) (Page, error) {
+	call, err := callOf(given.Options, given.Keys)
+	if err != nil {
+		return Page{}, err
+	}
+	return read(send, call)
+}
+
+func (read reader) pages(send planner.Exchange, given Call) iter.Seq2[Page, error] {
+	return func(yield func(Page, error) bool) {
+		call, err := callOf(given.Options, given.Keys)
+		for goesOn := true; err == nil; {
+			var page Page
+			if page, err = read(send, call); err != nil {
+				break
+			}
+			if call, goesOn = call.Next(page.Cursor); len(page.Items) > 0 && !yield(page, nil) || !goesOn {
+				return
+			}
+		}
+		yield(Page{}, err)
+	}
+}
+
+func itemsOf(pages iter.Seq2[Page, error], options Options) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
-		for page, err := range p.Pages(ctx, options, keys...) {
+		for page, err := range pages {
 			if err != nil {
 				yield(Item{}, err)
 				return
@@ -73,43 +165,4 @@ func (p *Pager) Items(ctx context.Context, options Options, keys ...string) iter
 			}
 		}
 	}
-}
-
-// Follow yields the pages of a walk that has no end, as entries arrive. An error ends it, and so does
-// ctx, with its error.
-func (p *Pager) Follow(ctx context.Context, options Options, keys ...string) iter.Seq2[Page, error] {
-	options.Follow = true
-	return func(yield func(Page, error) bool) {
-		var bell bell
-		defer bell.close()
-		var nextLook time.Time
-		for c := (call{keys, options}); ctx.Err() == nil; {
-			page, err := p.Page(ctx, c.Options, keys...)
-			if !offer(yield, page, err) {
-				return
-			}
-			if c.advance(page.Cursor) {
-				nextLook = time.Time{}
-				continue
-			}
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Until(nextLook)):
-				nextLook = time.Now().Add(cmp.Or(options.Poll, 100*time.Millisecond))
-				if page.Way == Module {
-					bell.wait(ctx, p.client, c)
-				}
-			}
-		}
-		yield(Page{}, ctx.Err())
-	}
-}
-
-// offer yields an error or a page that has items, and says whether to go on.
-func offer(yield func(Page, error) bool, page Page, err error) bool {
-	if err != nil {
-		yield(Page{}, err)
-		return false
-	}
-	return len(page.Items) == 0 || yield(page, nil)
 }

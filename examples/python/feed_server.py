@@ -1,50 +1,57 @@
-"""A newest-first feed over HTTP: GET /feed, /feed?cursor=<next> or /feed?before=<prev>.
+"""A home timeline over HTTP, on one server or a cluster: GET /home?user=7, then add &cursor=<next>.
 
-Usage: feed_server.py URL KEY PORT
+It merges the sorted sets posts:<author> for the authors in the set following:<user>, newest first, and
+leaves out the posts in the set hidden:<user>.
+
+Usage: CURSOR_SECRET=<32 bytes or more> feed_server.py URL PORT
 """
 
 import json
+import os
 import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from redis import Redis, RedisError
+from redis import Redis, RedisCluster, RedisError
+from redis.exceptions import RedisClusterException
 
 import zpage
 
-URL, KEY, PORT = sys.argv[1:]
-pager = zpage.Pager(Redis.from_url(URL, decode_responses=True))
+URL, PORT = sys.argv[1:]
+client: Any = Redis.from_url(URL, decode_responses=True)
+if client.info("cluster")["cluster_enabled"]:
+    client = RedisCluster.from_url(URL, decode_responses=True)
+pager = zpage.Pager(client, across_slots=True, secrets=[os.environ["CURSOR_SECRET"]])
 
 
-def feed(query: dict[str, str]) -> dict[str, object]:
-    # A cursor cannot widen the range, so it is passed on just as it came.
-    before = query.get("before")
+def home(user: str, cursor: str | None) -> dict[str, object]:
+    keys = [f"posts:{author}" for author in client.smembers(f"following:{user}")]
+    if not keys:
+        return {"items": [], "next": None}
+    # The scope keeps one user's cursor from opening for another.
     page = pager.page(
-        KEY, cursor=None if before else query.get("cursor"), before=before, rev=True, with_info=True
+        keys, cursor=cursor, rev=True, not_in=f"hidden:{user}", max_scan=1000, scope=f"home:{user}"
     )
-    info = page.info
-    assert info
-    # An empty page lies past one end and has no cursors. From there, 0 leads back in.
-    return {
-        "items": [item.member for item in page.items],
-        "next": (info.last or "0") if info.has_next else None,
-        "prev": (info.first or "0") if info.has_prev else None,
-        "total": info.total,
-    }
+    # A page can be empty before the end. Its own cursor has still moved on, as no item's cursor has.
+    return {"items": [item.member for item in page.items], "next": page.cursor}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         url = urlsplit(self.path)
-        if url.path != "/feed":
-            return self.reply(HTTPStatus.NOT_FOUND, {"error": "not found"})
+        # A real application takes the user from its session.
+        query = dict(parse_qsl(url.query))
+        if url.path != "/home" or "user" not in query:
+            return self.reply(HTTPStatus.NOT_FOUND, {"error": "try /home?user=7"})
         try:
-            self.reply(HTTPStatus.OK, feed(dict(parse_qsl(url.query))))
+            self.reply(HTTPStatus.OK, home(query["user"], query.get("cursor")))
         except zpage.InvalidCursorError as error:
             self.reply(HTTPStatus.BAD_REQUEST, {"error": str(error)})
-        except RedisError as error:
-            self.reply(HTTPStatus.INTERNAL_SERVER_ERROR, {"error": str(error)})
+        except (RedisError, RedisClusterException) as error:
+            self.log_error("%s", error)
+            self.reply(HTTPStatus.SERVICE_UNAVAILABLE, {"error": "the timeline cannot be read now"})
 
     def reply(self, status: HTTPStatus, body: dict[str, object]) -> None:
         self.send_response(status)
@@ -55,5 +62,5 @@ class Handler(BaseHTTPRequestHandler):
 
 if __name__ == "__main__":
     server = ThreadingHTTPServer(("127.0.0.1", int(PORT)), Handler)
-    print(f"http://127.0.0.1:{server.server_port}/feed", flush=True)
+    print(f"http://127.0.0.1:{server.server_port}/home", flush=True)
     server.serve_forever()

@@ -12,6 +12,13 @@ while :; do
   # Despite its name it escapes as C does, whereas CSV doubles a quote and leaves all else as it is.
   records=$(grep -oE '"([^"\\]|\\.)*"' <<<"$reply" | tail -n +2 | paste -d, - - | sed 's/\\\\/\\x5c/g; s/\\"/""/g')
   [[ -z $records ]] || printf '%b\n' "$records"
-  cursor=$(cut -d'"' -f2 <<<"$reply")
-  [[ $cursor != 0 ]] || break
+  next=$(cut -d'"' -f2 <<<"$reply")
+  [[ $next != 0 ]] || break
+  cursor=$next
 done
+
+# A key that has expired or was deleted reads as empty, which looks like the end of the walk.
+if [[ $cursor != 0 && -z $records && $(redis-cli "$@" -e --raw EXISTS "$key") != 1 ]]; then
+  echo "The export is incomplete: $key is gone." >&2
+  exit 1
+fi

@@ -1,37 +1,54 @@
 //! A program that does what it is asked with one client library. docs/development.md describes the exchange.
 
-use std::fs;
+use std::env;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
 
 use harness::{Server, repository};
 use serde_json::{Value, json};
 
 pub struct Adapter {
     process: Child,
-    answers: Lines<BufReader<ChildStdout>>,
+    answers: Receiver<String>,
+    /// Its answer to the first line.
+    pub greeting: Value,
 }
 
 impl Adapter {
     /// `changes` are to the plainest way to connect.
     pub fn start(driver: &str, server: &Server, changes: Value) -> Self {
         let is_cluster = server.client().info::<u8>("cluster", "cluster_enabled") == 1;
-        let mut setup = json!({
-            "driver": driver, "port": server.port(), "cluster": is_cluster, "protocol": 2,
-            "replicas": false, "text": true, "keyPrefix": "", "way": null,
-        });
-        setup.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-
-        let mut process = program(driver).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let answers = BufReader::new(process.stdout.take().unwrap()).lines();
-        let mut adapter = Self { process, answers };
-        assert_eq!(adapter.exchange(&setup), json!({}));
+        let adapter = Self::at_port(driver, server.port(), merged(json!({"cluster": is_cluster}), changes));
+        assert!(adapter.greeting["error"].is_null(), "{}", adapter.greeting);
         adapter
     }
 
+    pub fn at_port(driver: &str, port: u16, changes: Value) -> Self {
+        let plainest = json!({
+            "driver": driver, "port": port, "cluster": false, "sentinel": false, "ring": null, "protocol": 2,
+            "replicas": false, "text": true, "keyPrefix": "", "way": null, "acrossSlots": false, "secrets": null,
+        });
+        let mut program = program(driver.split('_').next().unwrap());
+        let mut process =
+            program.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("make has built it");
+        let answers = in_background(BufReader::new(process.stdout.take().unwrap()).lines());
+        let mut adapter = Self { process, answers, greeting: Value::Null };
+        adapter.greeting = adapter.exchange(&merged(plainest, changes));
+        adapter
+    }
+
+    /// Whether this version of the driver has no such setting, and so has ignored it.
+    pub fn lacks(&self, setting: &str) -> bool {
+        self.greeting["lacks"].as_array().unwrap().contains(&setting.into())
+    }
+
     pub fn exchange(&mut self, request: &Value) -> Value {
+        let request = merged(json!({"keys": [], "options": {}}), request.clone());
         writeln!(self.process.stdin.as_ref().unwrap(), "{request}").unwrap();
-        plain(serde_json::from_str(&self.answers.next().expect("the adapter answers").unwrap()).unwrap())
+        let answer = self.answers.recv_timeout(Duration::from_secs(120));
+        plain(serde_json::from_str(&answer.unwrap_or_else(|error| panic!("{request}: {error}"))).unwrap())
     }
 
     pub fn ask(&mut self, action: &str, keys: &[&str], options: Value) -> Value {
@@ -50,38 +67,51 @@ impl Drop for Adapter {
     }
 }
 
-fn program(driver: &str) -> Command {
-    let (path, args): (_, &[&str]) = match driver.split('_').next().unwrap() {
-        "python" => {
-            (repository().join("target/python/client/bin/python"), &["clients/python/tests/adapter.py"])
-        }
-        "node" => ("node".into(), &["clients/node/test/adapter.js"]),
-        "go" => (repository().join("target/go/adapter"), &[]),
-        _ => return java("zpage.Adapter"),
-    };
-    let mut command = Command::new(path);
-    command.args(args).current_dir(repository());
-    command
+/// A channel can be read with a time limit, so an adapter that hangs fails its test.
+fn in_background(lines: Lines<BufReader<ChildStdout>>) -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
+    receiver
 }
 
-pub fn java(class: &str) -> Command {
-    let built = repository().join("clients/java/target");
-    let drivers = fs::read_to_string(built.join("classpath")).expect("make has built the adapter");
-    let mut command = Command::new("java");
-    command
-        .args(["-XX:TieredStopAtLevel=1", "-cp", &format!("classes:test-classes:{drivers}"), class])
-        .current_dir(built);
-    command
+/// Which versions of the languages and drivers are under test: `oldest`, `middle` or `newest`.
+pub fn versions() -> String {
+    env::var("DRIVERS").unwrap_or("newest".into())
 }
 
-/// Drops what languages differ in: null fields, and how a score is written.
+/// A program that `scripts/build-adapter` has made.
+pub fn program(name: &str) -> Command {
+    Command::new(repository().join("target/adapters").join(versions()).join(name))
+}
+
+pub fn merged(mut object: Value, changes: Value) -> Value {
+    object.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    object
+}
+
+#[track_caller]
+pub fn assert_error(answer: &Value, expected: &str) {
+    assert!(
+        answer["error"].as_str().is_some_and(|error| error.contains(expected)),
+        "no {expected:?} in {answer}"
+    );
+}
+
+/// Drops what languages differ in: empty fields, an error's code, and how a score is written.
 pub fn plain(value: Value) -> Value {
     match value {
         Value::Array(values) => values.into_iter().map(plain).collect(),
         Value::Object(mut fields) => {
-            fields.retain(|name, field| !field.is_null() && (name != "values" || *field != json!([])));
-            if let Some(score) = fields.get_mut("score") {
-                *score = format!("{:?}", score.as_str().unwrap().parse::<f64>().unwrap()).into();
+            let is_list = |name: &str| name == "values" || name == "keys";
+            fields.retain(|name, field| !(field.is_null() || is_list(name) && *field == json!([])));
+            for (name, field) in &mut fields {
+                match (name.as_str(), field.as_str()) {
+                    ("score" | "pin", Some(text)) => {
+                        *field = format!("{:?}", text.parse::<f64>().unwrap()).into()
+                    }
+                    ("error", Some(text)) => *field = text.trim_start_matches("ERR ").into(),
+                    _ => {}
+                }
             }
             match fields.get("member") {
                 Some(member) if fields.len() == 1 => member.clone(),

@@ -4,10 +4,11 @@ use std::fs;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use harness::{Client, Cluster, Cmd, Launch, Way, is_at_least, repository};
+use harness::{Cluster, Cmd, Launch, OtherHost, Server, Way, is_at_least, repository};
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, plain};
+use crate::adapter::{Adapter, assert_error, merged, plain};
+use crate::native::is_plain;
 
 fn load(tag: &str) -> Value {
     let text = fs::read_to_string(repository().join("clients/cases.json")).unwrap().replace("{t}", tag);
@@ -30,58 +31,89 @@ fn with_cursor(text: &str) -> String {
     ))
 }
 
-fn fill(client: &mut Client, file: &Value, key_prefix: &str) {
+fn fill(file: &Value, key_prefix: &str, mut send: impl FnMut(&Cmd) -> Result<harness::Value, String>) {
     for words in file["setup"].as_array().unwrap() {
         let mut command = Cmd::new();
         for (index, word) in words.as_array().unwrap().iter().enumerate() {
             let word = format!("{}{}", if index == 1 { key_prefix } else { "" }, word.as_str().unwrap());
             command.arg(word.chars().map(|byte| byte as u8).collect::<Vec<u8>>());
         }
-        client.send::<harness::Value>(&command);
+        send(&command).unwrap();
     }
 }
 
-fn check(adapter: &mut Adapter, file: &Value, setup: &Value, way: Way) {
-    let cases = file["cases"].as_array().unwrap().iter();
-    for case in cases.filter(|case| case["binary"].is_null() || setup["text"] == false) {
-        let (mut answer, context) =
-            (adapter.exchange(case), format!("{} by {way:?} with {setup}", case["name"]));
-        if let Some(expected) = case["expect"]["error"].as_str() {
-            assert!(
-                answer["error"].as_str().is_some_and(|error| error.contains(expected)),
-                "{context}: {answer}"
-            );
-            answer["error"] = expected.into();
+fn cases<'a>(file: &'a Value, driver: &str, setup: &Value) -> impl Iterator<Item = &'a Value> {
+    let (is_text, is_typed) =
+        (setup["text"] != false, driver.starts_with("java") || driver.starts_with("go"));
+    let all = file["cases"].as_array().unwrap().iter();
+    all.filter(move |case| !(case["binary"] == true && is_text || case["untyped"] == true && is_typed))
+}
+
+/// Returns the way that served, if the case is of a page.
+fn check(adapter: &mut Adapter, case: &Value, setup: &Value) -> Option<Value> {
+    fn shorten_errors(answer: &mut Value, expected: &Value) {
+        if let Some(part) =
+            expected["error"].as_str().filter(|part| answer["error"].to_string().contains(part))
+        {
+            answer["error"] = part.into();
         }
-        let served = answer.as_object_mut().unwrap().remove("way");
-        assert_eq!(answer, plain(case["expect"].clone()), "{context}");
-        if case["do"] == "page" && answer["error"].is_null() {
-            let reads_other_keys =
-                ["get", "in", "notIn", "where"].iter().any(|name| !case["options"][name].is_null());
-            let is_by_module = way == Way::Module && (is_at_least(7, 0) || !reads_other_keys);
-            assert_eq!(served.unwrap(), if is_by_module { "module" } else { "script" }, "{context}");
-        }
+        let results = answer.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten();
+        results.zip(0..).for_each(|(result, at)| shorten_errors(result, &expected["results"][at]));
+    }
+    let mut answer = adapter.exchange(case);
+    shorten_errors(&mut answer, &case["expect"]);
+    let served = answer.as_object_mut().unwrap().remove("way");
+    assert_eq!(answer, plain(case["expect"].clone()), "{} with {setup}", case["name"]);
+    served
+}
+
+fn check_all(adapter: &mut Adapter, driver: &str, file: &Value, setup: &Value, way: Way) {
+    for case in cases(file, driver, setup) {
+        let Some(served) = check(adapter, case, setup).filter(|_| case["options"]["keep"].is_null()) else {
+            continue;
+        };
+        let reads_other_keys =
+            ["get", "in", "notIn", "where"].iter().any(|name| !case["options"][name].is_null());
+        let expected = if driver == "java_redisson" {
+            "script"
+        } else if way == Way::Module && (is_at_least(7, 0) || !reads_other_keys) {
+            "module"
+        } else if is_plain(case) {
+            "native"
+        } else {
+            "script"
+        };
+        assert_eq!(served, expected, "{} with {setup}", case["name"]);
     }
 }
 
-/// Both ways in both protocols. Half of the runs are in text, and half have a key prefix if the driver can.
-fn runs(driver: &str, way: Way, is_cluster: bool) -> [Value; 2] {
-    let has_prefixes = driver.starts_with("node") || driver.starts_with("java");
+/// Both protocols. Half of all runs are in text, and half have a key prefix if the driver can.
+fn runs(way: Way, is_cluster: bool) -> [Value; 2] {
     [2, 3].map(|protocol| {
-        let key_prefix = if has_prefixes && (protocol == 3) != is_cluster { "app:" } else { "" };
-        json!({"protocol": protocol, "text": (protocol == 3) == ((way == Way::Module) != is_cluster), "keyPrefix": key_prefix})
+        let key_prefix = if (protocol == 3) != is_cluster { "app:" } else { "" };
+        let is_text = (protocol == 3) == ((way == Way::Module) != is_cluster);
+        json!({"protocol": protocol, "text": is_text, "keyPrefix": key_prefix})
     })
+}
+
+fn key_prefix<'a>(adapter: &Adapter, setup: &'a Value) -> &'a str {
+    if adapter.lacks("keyPrefix") { "" } else { setup["keyPrefix"].as_str().unwrap() }
+}
+
+fn clear(server: &Server) {
+    server.client().run("FLUSHALL");
+    server.client().run("SCRIPT FLUSH");
 }
 
 fn on_a_server(driver: &str) {
     let file = load("{t}");
     for way in [Way::Module, Way::Script] {
         let server = Launch::by(way).tcp().start();
-        for setup in runs(driver, way, false) {
-            server.client().run("FLUSHALL");
-            server.client().run("SCRIPT FLUSH");
-            fill(&mut server.client(), &file, setup["keyPrefix"].as_str().unwrap());
-            check(&mut Adapter::start(driver, &server, setup.clone()), &file, &setup, way);
+        for setup in runs(way, false) {
+            let (mut adapter, mut client) = (Adapter::start(driver, &server, setup.clone()), server.client());
+            clear(&server);
+            fill(&file, key_prefix(&adapter, &setup), |command| client.try_send(command));
+            check_all(&mut adapter, driver, &file, &setup, way);
         }
     }
 }
@@ -89,14 +121,13 @@ fn on_a_server(driver: &str) {
 fn on_a_cluster_without_a_redirection(driver: &str) {
     for way in [Way::Module, Way::Script] {
         let cluster = Cluster::start(way);
-        for setup in runs(driver, way, true) {
+        for setup in runs(way, true) {
             let mut adapter = Adapter::start(driver, &cluster.nodes[0], setup.clone());
             for (node, tag) in cluster.nodes.iter().zip(["{b}", "{c}", "{a}"]) {
                 let (file, mut client) = (load(tag), node.client());
-                client.run("FLUSHALL");
-                client.run("SCRIPT FLUSH");
-                fill(&mut client, &file, setup["keyPrefix"].as_str().unwrap());
-                check(&mut adapter, &file, &setup, way);
+                clear(node);
+                fill(&file, key_prefix(&adapter, &setup), |command| client.try_send(command));
+                check_all(&mut adapter, driver, &file, &setup, way);
             }
         }
         assert_eq!(cluster.redirections(), 0);
@@ -105,4 +136,46 @@ fn on_a_cluster_without_a_redirection(driver: &str) {
     }
 }
 
-every_driver!(on_a_server, on_a_cluster_without_a_redirection,);
+/// Without its hash tag, each key of the cases lies in a slot of its own.
+fn across_slots(driver: &str) {
+    let (file, cluster) = (load("t"), Cluster::of([Way::Module, Way::Script, Way::Module]));
+    for setup in runs(Way::Module, true).map(|setup| merged(setup, json!({"acrossSlots": true}))) {
+        let mut adapter = Adapter::start(driver, &cluster.nodes[0], setup.clone());
+        cluster.nodes.iter().for_each(clear);
+        fill(&file, key_prefix(&adapter, &setup), |command| cluster.try_send(command));
+        let redirections = cluster.redirections();
+        for case in cases(&file, driver, &setup) {
+            match case["acrossSlots"].as_str() {
+                Some(refusal) => assert_error(&adapter.exchange(case), refusal),
+                None => drop(check(&mut adapter, case, &setup)),
+            }
+        }
+        // Redisson routes by text, so it first sends a key that is not UTF-8 to another node.
+        assert!(cluster.redirections() == redirections || driver == "java_redisson");
+    }
+}
+
+every_driver!(on_a_server, on_a_cluster_without_a_redirection, across_slots);
+
+fn on_other_hosts(driver: &str) {
+    let file = load("{t}");
+    for (name, way) in ["kvrocks", "fakeredis", "miniredis"]
+        .into_iter()
+        .flat_map(|name| [(name, None), (name, Some("script"))])
+    {
+        let (mut host, setup) = (OtherHost::start(name), json!({"text": false, "way": way, "host": name}));
+        fill(&file, "", |command| host.client.try_send(command));
+        let mut adapter = Adapter::at_port(driver, host.port, setup.clone());
+        // Kvrocks refuses a ZRANGE that ends at -inf, and miniredis refuses TIME in a read-only script.
+        let can_serve = |case: &&Value| match name {
+            "kvrocks" => case["options"]["max"] != "-inf",
+            "miniredis" => case["options"]["due"].is_null(),
+            _ => true,
+        };
+        for case in cases(&file, driver, &setup).filter(can_serve) {
+            check(&mut adapter, case, &setup);
+        }
+    }
+}
+
+for_drivers!([python_redis, go_redis]: on_other_hosts);

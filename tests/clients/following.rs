@@ -1,14 +1,16 @@
 //! Following a key: waiting where the module can, and else polling.
 
-use harness::{Client, Cluster, Launch, Way, is_at_least, wait_until};
+use harness::{Client, Cluster, Launch, Sentinel, Way, is_at_least, wait_until};
 use serde_json::{Value, json};
 
-use crate::adapter::Adapter;
+use crate::adapter::{Adapter, assert_error};
 
-fn await_items(adapter: &mut Adapter, items: Value) {
+pub fn await_items(adapter: &mut Adapter, items: Value) {
     let mut followed = Value::Null;
     wait_until("the follower has the entries", || {
-        followed = adapter.ask("followed", &[], json!({}))["items"].take();
+        let mut answer = adapter.ask("followed", &[], json!({}));
+        assert!(answer["error"].is_null(), "{answer}");
+        followed = answer["items"].take();
         followed.as_array().unwrap().len() >= items.as_array().unwrap().len()
     });
     assert_eq!(followed, items);
@@ -25,7 +27,7 @@ fn a_follower_gets_what_comes_until_it_is_cancelled(driver: &str) {
     for way in [Way::Module, Way::Script] {
         let server = Launch::by(way).tcp().start();
         let (mut client, mut adapter) = (server.client(), Adapter::start(driver, &server, json!({})));
-        let waits = way == Way::Module && is_at_least(7, 0);
+        let waits = way == Way::Module && is_at_least(7, 0) && !adapter.lacks("waiting");
         client.run("ZADD k 1 old");
         adapter.ask("follow", &["k"], json!({"cursor": "$", "count": 2, "match": "?", "maxScan": 2}));
         wait_until("it has caught up", || {
@@ -49,12 +51,14 @@ fn a_follower_gets_what_comes_until_it_is_cancelled(driver: &str) {
 
 fn a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves(driver: &str) {
     let cluster = Cluster::start(Way::Module);
+    // With RESP3, valkey-py follows no redirection, for its own commands either.
+    let setup = json!({"protocol": if driver.starts_with("python_valkey") { 2 } else { 3 }});
     let (mut client, mut adapter) =
-        (cluster.nodes[2].client(), Adapter::start(driver, &cluster.nodes[0], json!({"protocol": 3})));
+        (cluster.nodes[2].client(), Adapter::start(driver, &cluster.nodes[0], setup));
     client.run("ZADD {a}1 1 a");
     adapter.ask("follow", &["{a}1", "{a}2"], json!({"rev": true, "before": "0"}));
     await_items(&mut adapter, json!(["a"]));
-    if is_at_least(7, 0) {
+    if is_at_least(7, 0) && !adapter.lacks("waiting") {
         wait_until("it waits", || connections(&mut client, "bzmpage").len() == 1);
         assert_eq!(cluster.redirections(), 0);
         let waiter = connections(&mut client, "bzmpage").remove(0);
@@ -69,7 +73,67 @@ fn a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves(driver: &str) {
     assert_eq!(adapter.ask("cancel", &[], json!({})), json!({}));
 }
 
+fn a_follower_outlives_a_dropped_connection_and_a_restart(driver: &str) {
+    let mut server = Launch::default().tcp().config("appendonly yes\nappendfsync always").start();
+    let mut adapter = Adapter::start(driver, &server, json!({}));
+    server.client().run("ZADD k 1 old");
+    adapter.ask("follow", &["k"], json!({"cursor": "$"}));
+    wait_until("it has fixed its start", || {
+        server.client().calls("zpage") + server.client().calls("zcard") > 1
+    });
+
+    // The entry arrives while the follower has no connection, so a second `$` would lose it.
+    let mut client = server.client();
+    client.post("CLIENT KILL TYPE normal");
+    client.post("ZADD k 2 a");
+    await_items(&mut adapter, json!(["a"]));
+    server.kill_and_restart();
+    server.client().run("ZADD k 3 b");
+    await_items(&mut adapter, json!(["a", "b"]));
+    assert_eq!(adapter.ask("cancel", &[], json!({})), json!({}));
+}
+
+fn a_follower_outlives_a_sentinel_failover(driver: &str) {
+    let mut sentinel = Sentinel::start();
+    let mut adapter = Adapter::at_port(driver, sentinel.port, json!({"sentinel": true}));
+    if adapter.lacks("sentinel") {
+        return assert_eq!(driver, "node_redis", "only node-redis 4 has no Sentinel client");
+    }
+    sentinel.primary.client().run("ZADD k 1 a");
+    adapter.ask("follow", &["k"], json!({}));
+    await_items(&mut adapter, json!(["a"]));
+
+    sentinel.fail_over();
+    sentinel.replica.client().run("ZADD k 2 b");
+    await_items(&mut adapter, json!(["a", "b"]));
+    assert_eq!(adapter.page("k")["items"], json!(["a", "b"]));
+}
+
+fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
+    let server = Launch::default().tcp().start();
+    server.client().run("SET text x");
+    let mut adapter = Adapter::start(driver, &server, json!({}));
+    let calls = [
+        ("k", json!({"rev": true, "cursor": "$"}), "efore"),
+        ("k", json!({"before": "$"}), "the past"),
+        ("text", json!({}), "WRONGTYPE"),
+    ];
+    for (key, options, cause) in calls {
+        let mut answer = adapter.ask("follow", &[key], options);
+        wait_until("it has failed", || {
+            if answer["error"].is_null() {
+                answer = adapter.ask("followed", &[], json!({}));
+            }
+            answer["error"].is_string()
+        });
+        assert_error(&answer, cause);
+    }
+}
+
 every_driver!(
     a_follower_gets_what_comes_until_it_is_cancelled,
     a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves,
+    a_follower_outlives_a_dropped_connection_and_a_restart,
+    a_follower_outlives_a_sentinel_failover,
+    a_follower_ends_at_an_error_that_would_only_recur,
 );

@@ -1,4 +1,6 @@
 //! Follows each package's README outside the checkout: its commands, and then its example.
+//!
+//! The programs in released/ were written against the first release of the packages, and must never change.
 
 use std::fs;
 use std::path::Path;
@@ -21,7 +23,7 @@ impl Trial {
         shell(
             repository(),
             &format!(
-                "mkdir {clone} && git ls-files -co --exclude-standard lua clients | tar -cT - | tar -xC {clone}"
+                "mkdir {clone} && git ls-files -co --exclude-standard lua clients package.json | tar -cT - | tar -xC {clone}"
             ),
         );
         shell(
@@ -41,16 +43,25 @@ impl Trial {
         fs::write(self.root.path().join("app").join(file), text).unwrap();
     }
 
-    /// Runs the example on a server with no module. It must print what its comments say.
+    fn shell(&self, script: &str) -> String {
+        shell(&self.root.path().join("app"), script)
+    }
+
+    /// Runs the README's example and the released one. Each must print what its comments say.
     fn check(&self, language: &str, file: &str, install: &str, run: &str) {
-        let (server, example) = (Launch::without_module().tcp().start(), self.block(language, 0));
-        self.write(file, &example.replace("6379", &server.port().to_string()));
-        let app = self.root.path().join("app");
-        shell(&app, install);
-        let mark = if language == "python" { "  # " } else { " // " };
-        let expected: Vec<&str> = example.lines().filter_map(|line| Some(line.split_once(mark)?.1)).collect();
-        assert!(!expected.is_empty());
-        assert_eq!(shell(&app, run).lines().collect::<Vec<_>>(), expected);
+        let released =
+            fs::read_to_string(repository().join(format!("tests/clients/released/{file}.txt"))).unwrap();
+        self.write(file, &released);
+        self.shell(install);
+        for example in [self.block(language, 0), &released] {
+            let server = Launch::without_module().tcp().start();
+            self.write(file, &example.replace("6379", &server.port().to_string()));
+            let mark = if language == "python" { "  # " } else { " // " };
+            let expected: Vec<&str> =
+                example.lines().filter_map(|line| Some(line.split_once(mark)?.1)).collect();
+            assert!(!expected.is_empty());
+            assert_eq!(self.shell(run).lines().collect::<Vec<_>>(), expected);
+        }
     }
 }
 
@@ -74,16 +85,56 @@ fn python_from_git_and_from_a_wheel() {
 }
 
 #[test]
-fn node_from_a_tarball() {
+fn node_from_git_and_from_a_tarball() {
     let trial = Trial::of("node");
-    trial.write("package.json", "{}");
-    trial.check("js", "main.mjs", trial.block("sh", 0), "node main.mjs");
+    for index in 0..2 {
+        let install = format!(
+            "rm -rf node_modules package-lock.json && echo {{}} >package.json\n{}",
+            trial.block("sh", index)
+        );
+        trial.check("js", "main.mjs", &install, "node main.mjs");
+        check_module_systems(&trial);
+    }
+}
+
+fn check_module_systems(trial: &Trial) {
+    let server = Launch::without_module().tcp().start();
+    server.client().run("ZADD k 1 a");
+    let program = format!(
+        r#"const client = new Redis({});
+        new Pager(client).page("k", {{ withRanks: true }}).then((page) => {{
+          console.log(page.items[0].member, page.way);
+          client.disconnect();
+        }});"#,
+        server.port()
+    );
+    let (required, imported) = (
+        r#"const { Redis } = require("ioredis"), { Pager } = require("zpage");"#,
+        r#"import { Redis } from "ioredis"; import { Pager } from "zpage";"#,
+    );
+    trial.write("required.cjs", &format!("{required}{program}"));
+    trial.write("typed.ts", &format!("{imported}{program}"));
+    let tools = repository().join("clients/node/node_modules").display().to_string();
+    let bundle = format!(
+        "{tools}/.bin/esbuild typed.ts --bundle --platform=node --log-level=error --outfile=../bundle.cjs"
+    );
+    assert_eq!(
+        trial.shell(&format!("node required.cjs && {bundle} && node ../bundle.cjs")),
+        "a script\na script\n"
+    );
+    for (module, resolution) in [("commonjs", "node10"), ("node16", "node16"), ("esnext", "bundler")] {
+        trial.shell(&format!(
+            "{tools}/.bin/tsc typed.ts --noEmit --strict --target es2022 --module {module} --moduleResolution {resolution} \
+            --ignoreDeprecations 6.0 --typeRoots {tools}/@types --types node --skipLibCheck"
+        ));
+    }
 }
 
 #[test]
-fn go_by_replace() {
+fn go_from_a_clone() {
     let trial = Trial::of("go");
     trial.check("go", "main.go", &format!("go mod init app\n{}", trial.block("sh", 0)), "go run .");
+    assert!(trial.shell("go list -m all").contains("go-redis/v9 v9.7.0"), "it asks for no newer driver");
 }
 
 #[test]
@@ -101,4 +152,5 @@ fn java_from_the_local_repository_with_one_driver() {
     let resolve = "mvn org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies";
     let install = format!("{}{resolve}", trial.block("sh", 0));
     trial.check("java", "Main.java", &install, "java -cp 'target/dependency/*' Main.java");
+    trial.shell("ls zpage/clients/java/target/zpage-*-{sources,javadoc}.jar");
 }

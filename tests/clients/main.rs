@@ -1,14 +1,13 @@
 //! Tests the packages under clients/, each through an adapter that `make test-clients` has built.
 
-/// Makes a test for each driver out of each function, which takes the driver's name.
-macro_rules! every_driver {
-    ($($test:ident,)*) => {
+/// Makes a test for each of the drivers out of each function, which takes the driver's name.
+macro_rules! for_drivers {
+    ($drivers:tt: $($test:ident),* $(,)?) => {
         $(mod $test {
-            every_driver!(@ $test: python_redis, python_asyncio, node_ioredis, node_redis, go_redis,
-                java_jedis, java_lettuce, java_spring_lettuce, java_spring_jedis);
+            for_drivers!(@ $test $drivers);
         })*
     };
-    (@ $test:ident: $($driver:ident),*) => {
+    (@ $test:ident [$($driver:ident),*]) => {
         $(#[test]
         fn $driver() {
             super::$test(stringify!($driver));
@@ -16,8 +15,33 @@ macro_rules! every_driver {
     };
 }
 
+/// For what a transport does.
+macro_rules! every_driver {
+    ($($tests:tt)*) => {
+        for_drivers!([
+            python_redis, python_asyncio, python_valkey, python_valkey_asyncio, node_ioredis, node_iovalkey,
+            node_redis, go_redis, java_jedis, java_lettuce, java_lettuce_reactor, java_spring_lettuce,
+            java_spring_jedis, java_redisson
+        ]: $($tests)*);
+    };
+}
+
+/// For what a planner does, which is the same on every driver.
+macro_rules! every_language {
+    ($($tests:tt)*) => {
+        for_drivers!([python_redis, node_ioredis, go_redis, java_lettuce]: $($tests)*);
+    };
+}
+
+mod across_slots;
 mod adapter;
 mod cases;
+mod comparison;
 mod following;
+mod frameworks;
 mod install;
+mod native;
+mod ring;
+mod sealing;
+mod snapshots;
 mod ways;

@@ -64,3 +64,19 @@ fn the_manual_the_fuzzer_and_the_model_have_every_option() {
         ["query", "filter", "world", "suites"].map(|file| read(&format!("tests/model/src/{file}.rs")));
     assert_has_every_option("the model", &model.concat());
 }
+
+#[test]
+fn each_client_and_the_shared_cases_have_every_option() {
+    let files = [
+        "cases.json",
+        "python/src/zpage/_options.py",
+        "node/src/options.ts",
+        "java/src/main/java/zpage/Options.java",
+        "go/call.go",
+    ];
+    for file in files {
+        // Each language has its own letter case, and Python has underscores.
+        let text = read(&format!("clients/{file}")).replace('_', "").to_uppercase();
+        assert_has_every_option(file, &text);
+    }
+}

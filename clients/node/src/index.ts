@@ -1,5 +1,7 @@
-export type { Keys, Options, Text, Where } from "./call.js";
-export type { Client } from "./drivers/index.js";
-export type { Info, Item, Page, Way } from "./page.js";
-export { type FollowOptions, Pager, type PagerOptions } from "./pager.js";
-export { InvalidCursorError } from "./ways.js";
+export { InvalidCursorError, SnapshotLostError } from "./errors.js";
+export type { Keys, Members, Options, Text, Where } from "./options.js";
+export type { Connection, Info, Item, Page, Way } from "./page.js";
+export { type ConnectionOptions, type FollowOptions, Pager, type PagerOptions } from "./pager.js";
+export { Position, type Sealing } from "./position.js";
+export type { Snapshot, SnapshotOptions } from "./snapshot.js";
+export type { Client } from "./transports/index.js";

@@ -1,8 +1,6 @@
-// A page, read from a reply of any shape.
+// What a pager gives.
 
-import type { Options } from "./call.js";
-
-export type Way = "module" | "script";
+export type Way = "module" | "script" | "native";
 
 /** An entry of a page. What was not asked for is absent. */
 export interface Item<T = string> {
@@ -10,6 +8,8 @@ export interface Item<T = string> {
   score?: number;
   rank?: number;
   cursor?: string;
+  /** The paged keys that hold the entry, without any key prefix. */
+  keys?: T[];
   /** One for each pattern of `get`. */
   values?: (T | null)[];
 }
@@ -29,63 +29,20 @@ export interface Page<T = string> {
   items: Item<T>[];
   /** Goes on with the walk. Only null ends it, since a filtered page can be empty. */
   cursor: string | null;
+  /** Whether the walk has ended. Its cursor, null, would start the walk again. */
+  done: boolean;
   info?: Info;
   /** What served this page. */
   way: Way;
 }
 
-/** With some settings, drivers give numbers as text. */
-type Field = Buffer | string | number | null;
-export type Reply = [cursor: Buffer, items: Field[] | Field[][], info?: Field[] | Record<string, Field>];
-
-export function readPage<T>(reply: Reply, options: Options, way: Way, decode: (bytes: Buffer) => T): Page<T> {
-  const [cursor, items, info] = reply;
-  return {
-    items: rows(items, options).map((row) => readItem(row, options, decode)),
-    cursor: String(cursor) === "0" && !options.follow ? null : String(cursor),
-    ...(info && { info: readInfo(info) }),
-    way,
-  };
-}
-
-function rows(items: Reply[1], options: Options): Field[][] {
-  if (Array.isArray(items[0])) {
-    return items as Field[][];
-  }
-  const width = options.withScores ? 2 : 1;
-  return Array.from({ length: items.length / width }, (_, at) =>
-    (items as Field[]).slice(at * width, (at + 1) * width),
-  );
-}
-
-function readItem<T>([member, ...rest]: Field[], options: Options, decode: (bytes: Buffer) => T): Item<T> {
-  const item: Item<T> = { member: decode(member as Buffer) };
-  if (options.withScores) {
-    const score = rest.shift();
-    item.score = typeof score === "number" ? score : Number(String(score).replace("inf", "Infinity"));
-  }
-  if (options.withRanks) {
-    item.rank = Number(rest.shift());
-  }
-  if (options.withCursors) {
-    item.cursor = String(rest.shift());
-  }
-  if (rest.length > 0) {
-    item.values = rest.map((value) => (value === null ? null : decode(value as Buffer)));
-  }
-  return item;
-}
-
-/** The fields come in a fixed order. */
-function readInfo(info: NonNullable<Reply[2]>): Info {
-  const values = Array.isArray(info) ? info.filter((_, at) => at % 2 === 1) : Object.values(info);
-  const [total, offset, first, last, hasPrev, hasNext] = values;
-  return {
-    total: total == null ? null : Number(total),
-    offset: offset == null ? null : Number(offset),
-    first: first?.toString() ?? null,
-    last: last?.toString() ?? null,
-    hasPrev: Number(hasPrev) === 1,
-    hasNext: Number(hasNext) === 1,
+/** A page in the shape and with the names that Relay specifies. */
+export interface Connection<Node> {
+  edges: { node: Node; cursor: string }[];
+  pageInfo: {
+    hasPreviousPage: boolean;
+    hasNextPage: boolean;
+    startCursor: string | null;
+    endCursor: string | null;
   };
 }

@@ -1,27 +1,40 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { Bell } from "./bell.js";
-import { Call, type Keys, type Options } from "./call.js";
-import type { Driver } from "./drivers/driver.js";
-import { type Client, driverOf } from "./drivers/index.js";
-import { type Item, type Page, readPage, type Way } from "./page.js";
-import { Ways } from "./ways.js";
+import { follow, type FollowSettings } from "./following.js";
+import { callOf, type Keys, type Options, prefixed, type RangeOptions, type Text } from "./options.js";
+import type { Connection, Item, Page, Way } from "./page.js";
+import { Copy } from "./planner/copy.js";
+import { Planner } from "./planner/planner.js";
+import { connection } from "./planner/relay.js";
+import { each, type Plan } from "./planner/rounds.js";
+import { type Snapshot, snapshotOf, type SnapshotOptions } from "./snapshot.js";
+import { type Client, transportOf } from "./transports/index.js";
+import { run, type Transport } from "./transports/transport.js";
+import { itemsOf, pagesOf } from "./walks.js";
 
 export interface PagerOptions<Buffers extends boolean = false> {
-  /** Pins the module or the script. */
+  /** Pins how pages are served. */
   way?: Way | null;
-  /** Gives members and values as buffers. Without it they must be UTF-8. */
+  /** Gives members, values and keys as buffers. Without it they must be UTF-8. */
   buffers?: Buffers;
+  /** Lets a call use keys in any slots of a cluster. */
+  acrossSlots?: boolean;
+  /** Every cursor is sealed by the first of these, and opened by any. Each has at least 32 bytes. */
+  secrets?: readonly Text[] | null;
 }
 
-export interface FollowOptions extends Options {
-  /** Ends the walk, with no error. */
-  signal?: AbortSignal;
-  /** How often to ask, in milliseconds, where it cannot wait in the server. 100 by default. */
-  poll?: number;
+export interface FollowOptions<T = string | Buffer> extends Options<T>, FollowSettings {}
+
+export interface ConnectionOptions<T = string, Node = Item<T>> extends RangeOptions<T> {
+  first?: number | null;
+  after?: string | null;
+  last?: number | null;
+  before?: string | null;
+  /** Makes an edge's node from its item. */
+  node?: (item: Item<T>) => Node;
 }
 
 type Member<Buffers> = Buffers extends true ? Buffer : string;
 
+const SNAPSHOT_MS = 300_000;
 const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 function text(bytes: Buffer): string {
@@ -32,82 +45,93 @@ function text(bytes: Buffer): string {
   }
 }
 
-/** Pages sorted sets over an ioredis or node-redis client. */
+/** Pages sorted sets over a client of ioredis, iovalkey or node-redis: one server, a cluster or Sentinel. */
 export class Pager<Buffers extends boolean = false> {
-  readonly #driver: Driver;
-  readonly #ways: Ways;
-  readonly #decode: (bytes: Buffer) => Member<Buffers>;
-  #way: Way | null;
+  readonly #transport: Transport;
+  readonly #planner: Planner<Member<Buffers>>;
 
-  constructor(client: Client, { way = null, buffers }: PagerOptions<Buffers> = {}) {
-    this.#driver = driverOf(client);
-    this.#ways = new Ways(this.#driver, way);
-    this.#decode = (bytes) => (buffers ? bytes : text(bytes)) as Member<Buffers>;
-    this.#way = way;
+  constructor(client: Client, settings: PagerOptions<Buffers> = {}) {
+    // An unset environment variable must not turn sealing off.
+    if ("secrets" in settings && settings.secrets === undefined) {
+      throw new TypeError("secrets is undefined: give an array, or null for plain cursors");
+    }
+    const decode = (bytes: Buffer) => (settings.buffers ? bytes : text(bytes)) as Member<Buffers>;
+    this.#transport = transportOf(client);
+    this.#planner = new Planner(this.#transport, decode, settings);
   }
 
   /** The way that is pinned, or else the one that served the latest page. */
   get way(): Way | null {
-    return this.#way;
+    return this.#planner.latestWay;
   }
 
   /** One page of a key, or of several keys as one. */
-  async page(keys: Keys, options: Options = {}): Promise<Page<Member<Buffers>>> {
-    return this.#page(new Call(keys, options, this.#driver.keyPrefix));
+  async page(keys: Keys, options: Options<Member<Buffers>> = {}): Promise<Page<Member<Buffers>>> {
+    return run(this.#transport, this.#plan(keys, options));
   }
 
   /** The pages of a whole walk, less the empty ones. */
-  async *pages(keys: Keys, options: Options = {}): AsyncGenerator<Page<Member<Buffers>>, void> {
-    let call: Call | null = new Call(keys, options, this.#driver.keyPrefix);
-    while (call) {
-      const page = await this.#page(call);
-      call = call.next(page.cursor);
-      if (page.items.length > 0) {
-        yield page;
-      }
-    }
+  async *pages(
+    keys: Keys,
+    options: Options<Member<Buffers>> = {},
+  ): AsyncGenerator<Page<Member<Buffers>>, void> {
+    yield* pagesOf(callOf(this.#planner, keys, options), (call) =>
+      run(this.#transport, this.#planner.page(call)),
+    );
   }
 
   /** The items of a whole walk, in the order in which it passes them. */
-  async *items(keys: Keys, options: Options = {}): AsyncGenerator<Item<Member<Buffers>>, void> {
-    for await (const { items } of this.pages(keys, options)) {
-      yield* options.before == null ? items : items.reverse();
+  items(keys: Keys, options: Options<Member<Buffers>> = {}): AsyncGenerator<Item<Member<Buffers>>, void> {
+    return itemsOf(this.pages(keys, options), options);
+  }
+
+  /** Runs several calls in shared round trips, and gives each its page or its error. */
+  async batch(
+    calls: readonly (readonly [keys: Keys, options?: Options<Member<Buffers>>])[],
+  ): Promise<(Page<Member<Buffers>> | Error)[]> {
+    return run(this.#transport, each(calls.map(([keys, options = {}]) => this.#plan(keys, options))));
+  }
+
+  /** A GraphQL Relay connection. */
+  async connection<Node = Item<Member<Buffers>>>(
+    keys: Keys,
+    { first = null, after, last = null, node, ...options }: ConnectionOptions<Member<Buffers>, Node> = {},
+  ): Promise<Connection<Node>> {
+    if ("cursor" in options) {
+      throw new TypeError("a connection takes its cursor as after or before");
     }
+    const call = callOf(this.#planner, keys, { ...options, cursor: after });
+    return run(
+      this.#transport,
+      connection(this.#planner, call, first, last, node ?? ((item) => item as Node)),
+    );
   }
 
   /** The pages of a walk that has no end, as entries arrive. `cursor: "$"` leaves out those that are there. */
   async *follow(
     keys: Keys,
-    { signal, poll = 100, ...options }: FollowOptions = {},
+    { signal, poll, onRetry, ...options }: FollowOptions<Member<Buffers>> = {},
   ): AsyncGenerator<Page<Member<Buffers>>, void> {
-    let call = new Call(keys, { ...options, follow: true }, this.#driver.keyPrefix);
-    let nextLook = 0;
-    const bell = new Bell(this.#driver);
+    const call = callOf(this.#planner, keys, { ...options, follow: true });
+    yield* follow(this.#transport, this.#planner, call, { signal, poll, onRetry });
+  }
+
+  /** Copies a key, or a range of it, for as long as `use` runs. */
+  async snapshot<Result>(
+    key: Text,
+    use: (frozen: Snapshot<Member<Buffers>>) => Promise<Result>,
+    { min, max, ttl = SNAPSHOT_MS }: SnapshotOptions = {},
+  ): Promise<Result> {
+    const copy = new Copy(this.#planner, prefixed(this.#transport.keyPrefix, key), ttl);
     try {
-      while (!signal?.aborted) {
-        const page = await this.#page(call);
-        const following = call.next(page.cursor);
-        if (page.items.length > 0) {
-          yield page;
-        }
-        if (following) {
-          [call, nextLook] = [following, 0];
-          continue;
-        }
-        await sleep(Math.max(0, nextLook - performance.now()), null, { signal }).catch(() => null);
-        nextLook = performance.now() + poll;
-        if (page.way === "module") {
-          await bell.wait(call, signal);
-        }
-      }
+      await run(this.#transport, copy.make(String(min ?? "-inf"), String(max ?? "inf")));
+      return await use(snapshotOf(this.#transport, this.#planner, copy));
     } finally {
-      bell.close();
+      await run(this.#transport, copy.remove());
     }
   }
 
-  async #page(call: Call): Promise<Page<Member<Buffers>>> {
-    const [reply, way] = await this.#ways.send(call);
-    this.#way = way;
-    return readPage(reply, call.options, way, this.#decode);
+  *#plan(keys: Keys, options: Options<Member<Buffers>>): Plan<Page<Member<Buffers>>> {
+    return yield* this.#planner.page(callOf(this.#planner, keys, options));
   }
 }

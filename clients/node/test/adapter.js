@@ -1,14 +1,16 @@
 // Does what tests/clients asks on standard input. docs/development.md describes the exchange.
 import assert from "node:assert";
 import { Buffer } from "node:buffer";
+import { performance } from "node:perf_hooks";
 import process from "node:process";
 import { createInterface } from "node:readline";
-import { Cluster, Redis } from "ioredis";
-import { createClient, createCluster } from "redis";
-import { InvalidCursorError, Pager } from "zpage";
+import { InvalidCursorError, Pager, Position, SnapshotLostError } from "zpage";
+import { connect } from "./connect.js";
+import { execute } from "./relay.js";
 
 const lines = createInterface(process.stdin)[Symbol.asyncIterator]();
 const setup = JSON.parse((await lines.next()).value);
+const { way, acrossSlots, secrets } = setup;
 const WORDS = ["cursor", "before", "until", "min", "max", "due"];
 
 function inward(value) {
@@ -26,35 +28,40 @@ function outward(value) {
 function option([name, value]) {
   if (name === "where") {
     return [name, value.map(([pattern, test, operand]) => [inward(pattern), test, inward(operand)])];
+  } else if (name === "keep") {
+    return [
+      name,
+      ({ member, values = [] }) => [member, ...values].some((each) => outward(each)?.includes(value)),
+    ];
   }
   return [name, WORDS.includes(name) ? value : inward(value)];
 }
+
+const callOf = ({ keys, options }) => [inward(keys), Object.fromEntries(Object.entries(options).map(option))];
+const scoreText = (score) => (Object.is(score, -0) ? "-0" : score?.toString());
+const scoreOf = (text) => (text == null ? null : Number(text.replace("inf", "Infinity")));
 
 function itemJson(item) {
   return {
     ...item,
     member: outward(item.member),
-    score: item.score?.toString(),
+    score: scoreText(item.score),
+    keys: item.keys?.map(outward),
     values: item.values?.map(outward),
   };
 }
 
-function pageJson({ items, cursor, info }) {
+function pageJson({ items, cursor, done, info }) {
+  assert.equal(done, cursor === null);
   return { items: items.map(itemJson), cursor, info };
 }
 
-function connect({ driver, port, protocol, cluster, replicas, keyPrefix, text }) {
-  const address = { host: "127.0.0.1", port };
-  if (driver === "node_ioredis") {
-    // Each of its two reply mappings gets half of the runs.
-    const redisOptions = { protocol, keyPrefix, replyMapping: text && protocol === 3 ? "resp3" : "legacy" };
-    return cluster
-      ? new Cluster([address], { redisOptions, scaleReads: replicas ? "slave" : "master" })
-      : new Redis({ ...address, ...redisOptions });
-  }
-  return cluster
-    ? createCluster({ rootNodes: [{ socket: address }], RESP: protocol, keyPrefix, useReplicas: replicas })
-    : createClient({ socket: address, RESP: protocol, keyPrefix });
+function errorJson(error) {
+  return {
+    error: error.message,
+    invalidCursor: error instanceof InvalidCursorError,
+    snapshotLost: error instanceof SnapshotLostError || null,
+  };
 }
 
 async function collect(walk, into = []) {
@@ -64,44 +71,91 @@ async function collect(walk, into = []) {
   return into;
 }
 
-const client = connect(setup).on("error", () => {});
-await (setup.driver === "node_ioredis" ? client.ping() : client.connect());
-const pager = new Pager(client, { way: setup.way, buffers: !setup.text });
-let follower;
+const { client, lacks } = await connect(setup);
+let pager, follower, block;
 
 const actions = {
+  start() {
+    pager = new Pager(client, { way, acrossSlots, secrets, buffers: !setup.text });
+    return { lacks };
+  },
   async page(keys, options) {
     const page = await pager.page(keys, options);
-    assert.equal(page.way, pager.way);
+    assert(follower || page.way === pager.way);
     return { ...pageJson(page), way: page.way };
   },
   pages: async (keys, options) => ({ pages: (await collect(pager.pages(keys, options))).map(pageJson) }),
   items: async (keys, options) => ({ items: (await collect(pager.items(keys, options))).map(itemJson) }),
+  async batch(keys, options, { calls }) {
+    const results = await pager.batch(calls.map(callOf));
+    return { results: results.map((each) => (each instanceof Error ? errorJson(each) : pageJson(each))) };
+  },
+  graphql: (keys, options, { query }) => execute(pager, keys, options, query),
+  async time(keys, options, { times }) {
+    const start = performance.now();
+    while (times--) {
+      await pager.page(keys, options);
+    }
+    return { seconds: (performance.now() - start) / 1000 };
+  },
   follow(keys, options) {
     const [controller, pages] = [new globalThis.AbortController(), []];
     const done = collect(pager.follow(keys, { ...options, signal: controller.signal }), pages);
-    done.catch(() => {});
     follower = { controller, pages, done };
+    done.catch((error) => (follower.error = errorJson(error)));
   },
-  followed: () => ({ items: follower.pages.flatMap((page) => page.items).map(itemJson) }),
+  followed: () => follower.error ?? { items: follower.pages.flatMap((page) => page.items).map(itemJson) },
   async cancel() {
     follower.controller.abort();
     await follower.done;
   },
+  snapshot: ([key], { ttl, ...range }) =>
+    new Promise((answer, refuse) => {
+      const use = (frozen) =>
+        new Promise((end, fail) => {
+          Object.assign(block, { frozen, end, fail });
+          answer({ size: frozen.size });
+        });
+      block = { done: pager.snapshot(key, use, { ...range, ttl: ttl && ttl * 1000 }) };
+      block.done.catch(refuse);
+    }),
+  "frozen page": async (keys, options) => pageJson(await block.frozen.page(options)),
+  "frozen items": async (keys, options) => ({
+    items: (await collect(block.frozen.items(options))).map(itemJson),
+  }),
+  async leave(keys, options, { failing }) {
+    (failing ? block.fail : block.end)(new Error("the application failed"));
+    await block.done;
+  },
+  "read position"(keys, { cursor, scope }) {
+    const at = Position.fromCursor(cursor, { secrets, scope });
+    return (
+      at && {
+        score: scoreText(at.score),
+        member: at.member.toString("latin1"),
+        rev: at.rev,
+        pin: scoreText(at.pin),
+      }
+    );
+  },
+  "write position"(keys, { scope }, { position: { score, member, rev = null, pin } }) {
+    const parts = { score: scoreOf(score), member: Buffer.from(member, "latin1"), rev, pin: scoreOf(pin) };
+    return { cursor: new Position(parts).toCursor({ secrets, scope }) };
+  },
 };
 
-process.stdout.write("{}\n");
-for await (const line of lines) {
-  const request = JSON.parse(line);
-  let answer;
+async function answer(request) {
+  let result;
   try {
-    answer = await actions[request.do](
-      inward(request.keys),
-      Object.fromEntries(Object.entries(request.options).map(option)),
-    );
+    result = await actions[request.do](...callOf(request), request);
   } catch (error) {
-    answer = { error: error.message, invalidCursor: error instanceof InvalidCursorError };
+    result = errorJson(error);
   }
-  process.stdout.write(`${JSON.stringify(answer ?? {})}\n`);
+  process.stdout.write(`${JSON.stringify(result ?? {})}\n`);
+}
+
+await answer({ do: "start", keys: [], options: {} });
+for await (const line of lines) {
+  await answer(JSON.parse(line));
 }
 process.exit();

@@ -1,20 +1,21 @@
 """Does what tests/clients asks on standard input. docs/development.md describes the exchange."""
 
 import asyncio
+import inspect
 import json
 import re
 import sys
 import threading
+import time
+from contextlib import AsyncExitStack
 from dataclasses import asdict
-
-import redis
-import redis.asyncio
-from redis.cluster import LoadBalancingStrategy
+from importlib import import_module
 
 import zpage
 
 SETUP = json.loads(sys.stdin.readline())
-IS_ASYNC = SETUP["driver"] == "python_asyncio"
+IS_ASYNC = SETUP["driver"].endswith("asyncio")
+PACKAGE = "valkey" if "valkey" in SETUP["driver"] else "redis"
 WORDS = {"cursor", "before", "until", "min", "max", "due"}
 
 
@@ -28,48 +29,74 @@ def inward(value):
 
 
 def outward(value):
-    assert value is None or isinstance(value, str if SETUP["text"] else bytes)
-    return value and (value.encode("utf-8", "surrogateescape") if SETUP["text"] else value).decode("latin-1")
+    if value is None:
+        return None
+    assert isinstance(value, str if SETUP["text"] else bytes)
+    return (value.encode("utf-8", "surrogateescape") if SETUP["text"] else value).decode("latin-1")
 
 
-def options_of(request):
-    options = {}
-    for name, value in request["options"].items():
-        if name == "where":
-            options[name] = [
-                zpage.Where(inward(pattern), test, inward(operand)) for pattern, test, operand in value
-            ]
-        else:
-            snake = "in_" if name == "in" else re.sub("([A-Z])", r"_\1", name).lower()
-            options[snake] = value if name in WORDS else inward(value)
-    return options
+def option(name, value):
+    if name == "where":
+        return [zpage.Where(inward(pattern), test, inward(operand)) for pattern, test, operand in value]
+    if name == "keep":
+        return lambda item: any(value in (outward(each) or "") for each in (item.member, *item.values))
+    return value if name in WORDS else inward(value)
+
+
+def call_of(request):
+    def snake(name):
+        return name + "_" if name in ("in", "except") else re.sub("([A-Z])", r"_\1", name).lower()
+
+    options = {snake(name): option(name, value) for name, value in request["options"].items()}
+    return inward(request["keys"]), options
 
 
 def item_json(item):
     return {
-        "member": outward(item.member) or "",
+        "member": outward(item.member),
         "score": None if item.score is None else repr(item.score),
         "rank": item.rank,
         "cursor": item.cursor,
-        "values": [None if value is None else outward(value) or "" for value in item.values],
+        "keys": list(map(outward, item.keys)),
+        "values": list(map(outward, item.values)),
     }
 
 
 def page_json(page):
+    assert page.done == (page.cursor is None)
     info = page.info and {re.sub("_(.)", lambda m: m[1].upper(), k): v for k, v in asdict(page.info).items()}
     return {"items": [item_json(item) for item in page.items], "cursor": page.cursor, "info": info}
 
 
+def error_json(error):
+    if isinstance(error, AssertionError):
+        raise error
+    return {
+        "error": str(error),
+        "invalidCursor": isinstance(error, zpage.InvalidCursorError),
+        "snapshotLost": isinstance(error, zpage.SnapshotLostError) or None,
+    }
+
+
 def connect():
-    library = redis.asyncio if IS_ASYNC else redis
-    settings = {"host": "127.0.0.1", "port": SETUP["port"], "protocol": SETUP["protocol"]}
-    settings["decode_responses"] = SETUP["text"]
-    if SETUP["cluster"]:
-        strategy = LoadBalancingStrategy.RANDOM_REPLICA if SETUP["replicas"] else None
-        client = library.RedisCluster(**settings, load_balancing_strategy=strategy)
-    else:
-        client = library.Redis(connection_pool=library.BlockingConnectionPool(**settings, max_connections=1))
-    return (zpage.AsyncPager if IS_ASYNC else zpage.Pager)(client, way=SETUP["way"])
+    library, name = import_module(PACKAGE + ".asyncio" * IS_ASYNC), PACKAGE.title()
+    address = {"host": "127.0.0.1", "port": SETUP["port"]}
+    settings = {"protocol": SETUP["protocol"], "decode_responses": SETUP["text"]}
+    if SETUP["sentinel"]:
+        return library.Sentinel([tuple(address.values())]).master_for("main", **settings)
+    if not SETUP["cluster"]:
+        pool = library.BlockingConnectionPool(**address, **settings, max_connections=1)
+        return getattr(library, name)(connection_pool=pool)
+    strategies = getattr(import_module(PACKAGE + ".cluster"), "LoadBalancingStrategy", None)
+    if SETUP["replicas"] and strategies:
+        settings["load_balancing_strategy"] = strategies.RANDOM_REPLICA
+    elif SETUP["replicas"]:
+        settings["read_from_replicas"] = True
+    return getattr(library, name + "Cluster")(**address, **settings)
+
+
+async def result(outcome):
+    return await outcome if inspect.isawaitable(outcome) else outcome
 
 
 async def collect(walk):
@@ -82,9 +109,8 @@ class Follower:
         if IS_ASYNC:
             self.task = asyncio.create_task(self.run_async(pager.follow(keys, **options)))
         else:
-            self.task = asyncio.create_task(
-                asyncio.to_thread(self.run, pager.follow(keys, stop=self.stop, **options))
-            )
+            pages = pager.follow(keys, stop=self.stop, **options)
+            self.task = asyncio.create_task(asyncio.to_thread(self.run, pages))
 
     def run(self, pages):
         for page in pages:
@@ -104,35 +130,97 @@ class Follower:
         await self.task
 
 
+class Actions:
+    def __init__(self):
+        settings = {"way": SETUP["way"], "across_slots": SETUP["acrossSlots"], "secrets": SETUP["secrets"]}
+        self.pager = (zpage.AsyncPager if IS_ASYNC else zpage.Pager)(connect(), **settings)
+        self.blocks, self.follower = AsyncExitStack(), None
+
+    async def page(self, keys, options, request):
+        page = await result(self.pager.page(keys, **options))
+        assert self.follower or page.way == self.pager.way
+        return page_json(page) | {"way": page.way}
+
+    async def pages(self, keys, options, request):
+        return {"pages": list(map(page_json, await collect(self.pager.pages(keys, **options))))}
+
+    async def items(self, keys, options, request):
+        return {"items": list(map(item_json, await collect(self.pager.items(keys, **options))))}
+
+    async def batch(self, keys, options, request):
+        results = await result(self.pager.batch(map(call_of, request["calls"])))
+        return {"results": [(error_json if isinstance(it, Exception) else page_json)(it) for it in results]}
+
+    async def graphql(self, keys, options, request):
+        return await import_module("relay").execute(self.pager, keys, options, request["query"])
+
+    async def time(self, keys, options, request):
+        start = time.perf_counter()
+        for _ in range(request["times"]):
+            await result(self.pager.page(keys, **options))
+        return {"seconds": time.perf_counter() - start}
+
+    async def follow(self, keys, options, request):
+        self.follower = Follower(self.pager, keys, options)
+
+    async def followed(self, keys, options, request):
+        if self.follower.task.done():
+            await self.follower.task
+        return {"items": list(map(item_json, self.follower.items))}
+
+    async def cancel(self, keys, options, request):
+        await self.follower.cancel()
+
+    async def snapshot(self, keys, options, request):
+        block = self.pager.snapshot(keys[0], **options)
+        enter = self.blocks.enter_async_context if IS_ASYNC else self.blocks.enter_context
+        self.frozen = await result(enter(block))
+        return {"size": self.frozen.size}
+
+    async def frozen_page(self, keys, options, request):
+        return page_json(await result(self.frozen.page(**options)))
+
+    async def frozen_items(self, keys, options, request):
+        return {"items": list(map(item_json, await collect(self.frozen.items(**options))))}
+
+    async def leave(self, keys, options, request):
+        async with self.blocks:
+            if request.get("failing"):
+                raise RuntimeError("the application failed")
+
+    async def read_position(self, keys, options, request):
+        at = zpage.Position.from_cursor(**options, secrets=SETUP["secrets"])
+        pin = at and at.pin is not None and repr(at.pin) or None
+        return at and {
+            "score": repr(at.score),
+            "member": at.member.decode("latin-1"),
+            "rev": at.rev,
+            "pin": pin,
+        }
+
+    async def write_position(self, keys, options, request):
+        at = request["position"]
+        pin = at.get("pin") and float(at["pin"])
+        position = zpage.Position(float(at["score"]), at["member"].encode("latin-1"), at.get("rev"), pin)
+        return {"cursor": position.to_cursor(**options, secrets=SETUP["secrets"])}
+
+
+async def answer(actions, request):
+    try:
+        action = getattr(actions, request["do"].replace(" ", "_"))
+        return await action(*call_of(request), request) or {}
+    except Exception as error:  # noqa: BLE001  # The test decides whether it is the right one.
+        return error_json(error)
+
+
 async def main():
-    pager, follower = connect(), None
-    print("{}", flush=True)
+    try:
+        actions = Actions()
+    except ValueError as error:
+        return print(json.dumps(error_json(error)))
+    print(json.dumps({"lacks": ["keyPrefix"]}), flush=True)
     while line := await asyncio.to_thread(sys.stdin.readline):
-        request, answer = json.loads(line), {}
-        keys, options = inward(request["keys"]), options_of(request)
-        try:
-            match request["do"]:
-                case "page":
-                    page = await pager.page(keys, **options) if IS_ASYNC else pager.page(keys, **options)
-                    assert page.way == pager.way
-                    answer = page_json(page) | {"way": page.way}
-                case "pages":
-                    answer = {
-                        "pages": [page_json(page) for page in await collect(pager.pages(keys, **options))]
-                    }
-                case "items":
-                    answer = {
-                        "items": [item_json(item) for item in await collect(pager.items(keys, **options))]
-                    }
-                case "follow":
-                    follower = Follower(pager, keys, options)
-                case "followed":
-                    answer = {"items": [item_json(item) for item in follower.items]}
-                case "cancel":
-                    await follower.cancel()
-        except (redis.RedisError, ValueError) as error:
-            answer = {"error": str(error), "invalidCursor": isinstance(error, zpage.InvalidCursorError)}
-        print(json.dumps(answer), flush=True)
+        print(json.dumps(await answer(actions, json.loads(line))), flush=True)
 
 
 asyncio.run(main())

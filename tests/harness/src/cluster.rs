@@ -45,6 +45,21 @@ impl Cluster {
         replica
     }
 
+    /// The same, once every node lists it, so that a client that connects now will find it.
+    pub fn add_known_replica(&self, key: &str) -> Server {
+        let replica = self.add_replica(key);
+        // `CLUSTER SLOTS` leaves out a replica that has not had a write yet.
+        let mut primary = self.owner(key).client();
+        primary.run(&format!("SET {{{0}}}:mark 1 PX 1", key.trim_matches(['{', '}'])));
+        assert_eq!(primary.get::<u8>("WAIT 1 60000"), 1);
+        let port = format!("int({})", replica.port());
+        wait_until("the nodes list the replica", || {
+            let lists = |node: &Server| format!("{:?}", node.client().run("CLUSTER SLOTS")).contains(&port);
+            self.nodes.iter().all(lists) && lists(&replica)
+        });
+        replica
+    }
+
     /// Sends a command as a cluster's client does, following `MOVED` and `ASK`.
     pub fn try_send(&self, command: &Cmd) -> Result<Value, String> {
         let mut client = self.nodes[0].client();

@@ -10,6 +10,7 @@ mod cluster;
 mod feed;
 mod other_hosts;
 mod script;
+mod sentinel;
 mod server;
 mod valgrind;
 
@@ -25,6 +26,7 @@ pub use model::{Entry, cursor_json, deep_tie, json_cursor};
 pub use other_hosts::OtherHost;
 pub use redis::{Cmd, FromRedisValue, Value};
 pub use script::{Way, script, script_call};
+pub use sentinel::Sentinel;
 pub use server::{Launch, Server, free_port, is_at_least, is_valkey};
 
 /// Polls until `is_done`, and panics after a minute.

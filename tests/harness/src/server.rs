@@ -144,15 +144,28 @@ impl Server {
         });
     }
 
+    /// For a primary: waits until its replica has all that was written.
+    pub fn await_replica(&self) {
+        // WAIT covers only the writes of its own connection, and those before them.
+        let mut client = self.client();
+        client.run("PUBLISH mark 1");
+        assert_eq!(client.get::<u8>("WAIT 1 60000"), 1);
+    }
+
     pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
         let path = self.dir.path().join("redis.conf");
         fs::write(&path, edit(fs::read_to_string(&path).unwrap())).unwrap();
     }
 
-    /// Sends `SIGKILL`, and starts again from the files that are left.
-    pub fn kill_and_restart(&mut self) {
+    /// Sends `SIGKILL`.
+    pub fn kill(&mut self) {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
+    }
+
+    /// Starts again from the files that are left.
+    pub fn kill_and_restart(&mut self) {
+        self.kill();
         self.process = spawn(self.dir.path(), &self.launch);
         self.await_ready().unwrap();
     }
@@ -226,7 +239,7 @@ pub fn free_port() -> u16 {
     ports.find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
 }
 
-fn binary() -> PathBuf {
+pub(crate) fn binary() -> PathBuf {
     let name = PathBuf::from(env::var_os("REDIS_SERVER").unwrap_or_else(|| "redis-server".into()));
     // The server starts in another directory. Links stay, since it reads its mode from its name.
     if name.components().count() > 1 { std::path::absolute(name).unwrap() } else { name }

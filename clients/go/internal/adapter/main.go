@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"sync"
 	"time"
@@ -15,180 +16,178 @@ import (
 	"zpage"
 )
 
-type object = map[string]any
-
-type request struct {
-	Do      string
-	Keys    []string
-	Options struct {
-		zpage.Options
-		Min, Max any
-		Where    [][3]any
-		Lag      int64
-	}
+type setup struct {
+	Port, Protocol                           int
+	Ring                                     []int
+	Cluster, Sentinel, Replicas, AcrossSlots bool
+	Way                                      zpage.Way
+	Secrets                                  []string
 }
 
-func inward(text string) string {
-	var bytes []byte
-	for _, char := range text {
-		bytes = append(bytes, byte(char))
-	}
-	return string(bytes)
-}
+func address(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
-func outward(bytes string) string {
-	var text []rune
-	for _, b := range []byte(bytes) {
-		text = append(text, rune(b))
-	}
-	return string(text)
-}
-
-func bound(value any) zpage.Bound {
-	if score, ok := value.(float64); ok {
-		return zpage.Inclusive(score)
-	}
-	text, _ := value.(string)
-	return zpage.Bound(text)
-}
-
-func (r request) options() zpage.Options {
-	options := r.Options.Options
-	options.Min, options.Max = bound(r.Options.Min), bound(r.Options.Max)
-	options.Lag = time.Duration(r.Options.Lag) * time.Millisecond
-	options.Prefix, options.Match = inward(options.Prefix), inward(options.Match)
-	if options.Around != nil {
-		options.Around = new(inward(*options.Around))
-	}
-	for _, where := range r.Options.Where {
-		pattern, test, operand := where[0].(string), zpage.Test(where[1].(string)), inward(fmt.Sprint(where[2]))
-		options.Where = append(options.Where, zpage.Where{Pattern: pattern, Test: test, Operand: operand})
-	}
-	return options
-}
-
-func when(isGiven bool, value any) any {
-	if isGiven {
-		return value
-	}
-	return nil
-}
-
-func itemsJSON(items []zpage.Item, options zpage.Options) []object {
-	all := []object{}
-	for _, item := range items {
-		for _, value := range item.Values {
-			if value != nil {
-				*value = outward(*value)
-			}
+func (s setup) connect() redis.UniversalClient {
+	addresses := []string{address(s.Port)}
+	switch {
+	case s.Ring != nil:
+		shards := map[string]string{}
+		for at, port := range s.Ring {
+			shards[fmt.Sprint("shard", at)] = address(port)
 		}
-		all = append(all, object{
-			"member": outward(item.Member),
-			"score":  when(options.WithScores, fmt.Sprint(item.Score)),
-			"rank":   when(options.WithRanks, item.Rank),
-			"cursor": when(item.Cursor != "", item.Cursor),
-			"values": item.Values,
-		})
+		return redis.NewRing(&redis.RingOptions{Addrs: shards, Protocol: s.Protocol})
+	case s.Sentinel:
+		return redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "main", SentinelAddrs: addresses})
+	case s.Cluster:
+		return redis.NewClusterClient(&redis.ClusterOptions{Addrs: addresses, Protocol: s.Protocol, ReadOnly: s.Replicas})
 	}
-	return all
-}
-
-func pageJSON(page zpage.Page, options zpage.Options) object {
-	result := object{"items": itemsJSON(page.Items, options), "cursor": when(page.Cursor != "", page.Cursor)}
-	if info := page.Info; info != nil {
-		result["info"] = object{
-			"total": info.Total, "offset": info.Offset, "hasPrev": info.HasPrev, "hasNext": info.HasNext,
-			"first": when(info.First != "", info.First), "last": when(info.Last != "", info.Last),
-		}
-	}
-	return result
+	return redis.NewClient(&redis.Options{Addr: addresses[0], Protocol: s.Protocol, PoolSize: 1})
 }
 
 type adapter struct {
-	pager    *zpage.Pager
+	client  redis.UniversalClient
+	pager   *zpage.Pager
+	secrets []string
+
 	lock     sync.Mutex
-	followed []object
+	followed object
 	cancel   context.CancelFunc
 	ended    chan error
+
+	frozen      *zpage.Snapshot
+	leave, left chan error
 }
 
-func (a *adapter) follow(ctx context.Context, options zpage.Options, keys []string) {
-	for page, err := range a.pager.Follow(ctx, options, keys...) {
-		if err != nil {
-			a.ended <- err
-		}
-		a.lock.Lock()
-		a.followed = append(a.followed, itemsJSON(page.Items, options)...)
-		a.lock.Unlock()
-	}
-}
-
-func (a *adapter) answer(r request) (object, error) {
-	ctx, options, all := context.Background(), r.options(), []object{}
+func (a *adapter) answer(ctx context.Context, r request) (object, error) {
+	options, keys := r.options(), each(r.Keys, inward)
 	switch r.Do {
 	case "page":
-		page, err := a.pager.Page(ctx, options, r.Keys...)
+		page, err := a.pager.Page(ctx, options, keys...)
 		result := pageJSON(page, options)
 		result["way"] = when(page.Way == a.pager.Way(), page.Way)
 		return result, err
 	case "pages":
-		for page, err := range a.pager.Pages(ctx, options, r.Keys...) {
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, pageJSON(page, options))
-		}
-		return object{"pages": all}, nil
+		pages, err := collect(a.pager.Pages(ctx, options, keys...))
+		return object{"pages": each(pages, func(page zpage.Page) object { return pageJSON(page, options) })}, err
 	case "items":
-		for item, err := range a.pager.Items(ctx, options, r.Keys...) {
-			if err != nil {
+		items, err := collect(a.pager.Items(ctx, options, keys...))
+		return object{"items": itemsJSON(items, options)}, err
+	case "batch":
+		return a.batch(ctx, r.Calls), nil
+	case "time":
+		start := time.Now()
+		for range r.Times {
+			if _, err := a.pager.Page(ctx, options, keys...); err != nil {
 				return nil, err
 			}
-			all = append(all, itemsJSON([]zpage.Item{item}, options)...)
 		}
-		return object{"items": all}, nil
+		return object{"seconds": time.Since(start).Seconds()}, nil
 	case "follow":
 		ctx, a.cancel = context.WithCancel(ctx)
-		a.followed, a.ended = all, make(chan error, 1)
-		go a.follow(ctx, options, r.Keys)
+		a.followed, a.ended = object{"items": []object{}}, make(chan error, 1)
+		go a.follow(a.pager.Follow(ctx, options, keys...), options)
 	case "followed":
 		a.lock.Lock()
 		defer a.lock.Unlock()
-		return object{"items": a.followed}, nil
+		return a.followed, nil
 	case "cancel":
 		a.cancel()
 		if err := <-a.ended; !errors.Is(err, context.Canceled) {
 			return nil, err
 		}
+	case "snapshot":
+		return a.snapshot(ctx, zpage.SnapshotOptions{Min: options.Min, Max: options.Max, TTL: r.Options.TTL * time.Second}, keys[0])
+	case "frozen page":
+		page, err := a.frozen.Page(ctx, options)
+		return pageJSON(page, options), err
+	case "frozen items":
+		items, err := collect(a.frozen.Items(ctx, options))
+		return object{"items": itemsJSON(items, options)}, err
+	case "leave":
+		a.leave <- map[bool]error{true: errors.New("the application failed")}[r.Failing]
+		return object{}, <-a.left
+	case "read position":
+		position, err := zpage.ReadPosition(options.Cursor, zpage.Sealing{Secrets: a.secrets, Scope: options.Scope})
+		return positionJSON(position), err
+	case "write position":
+		cursor, err := r.position().Cursor(zpage.Sealing{Secrets: a.secrets, Scope: options.Scope})
+		return object{"cursor": cursor}, err
+	case "write":
+		return object{}, a.client.Do(ctx, each(keys, func(word string) any { return word })...).Err()
 	}
 	return object{}, nil
 }
 
+func (a *adapter) batch(ctx context.Context, requests []request) object {
+	calls := each(requests, func(r request) zpage.Call { return zpage.Call{Options: r.options(), Keys: r.Keys} })
+	answers := []object{}
+	for at, result := range a.pager.Batch(ctx, calls...) {
+		answers = append(answers, orError(pageJSON(result.Page, calls[at].Options), result.Err))
+	}
+	return object{"results": answers}
+}
+
+func (a *adapter) follow(pages iter.Seq2[zpage.Page, error], options zpage.Options) {
+	var items []zpage.Item
+	for page, err := range pages {
+		items = append(items, page.Items...)
+		a.lock.Lock()
+		a.followed = orError(object{"items": itemsJSON(items, options)}, err)
+		a.lock.Unlock()
+		if err != nil {
+			a.ended <- err
+		}
+	}
+}
+
+func (a *adapter) snapshot(ctx context.Context, options zpage.SnapshotOptions, key string) (object, error) {
+	entered := make(chan *zpage.Snapshot)
+	a.leave, a.left = make(chan error), make(chan error)
+	go func() {
+		a.left <- a.pager.Snapshot(ctx, options, key, func(frozen *zpage.Snapshot) error {
+			entered <- frozen
+			return <-a.leave
+		})
+	}()
+	select {
+	case a.frozen = <-entered:
+		return object{"size": a.frozen.Size()}, nil
+	case err := <-a.left:
+		return nil, err
+	}
+}
+
+func collect[T any](walk iter.Seq2[T, error]) (all []T, err error) {
+	for value, err := range walk {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, value)
+	}
+	return all, nil
+}
+
+func start(s setup) (a *adapter, err error) {
+	a = &adapter{client: s.connect(), secrets: s.Secrets}
+	a.pager = zpage.NewPager(a.client).Pinned(s.Way)
+	if s.AcrossSlots {
+		a.pager = a.pager.AcrossSlots()
+	}
+	if s.Secrets != nil {
+		a.pager, err = a.pager.Sealed(s.Secrets...)
+	}
+	return a, err
+}
+
 func main() {
 	input, output := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
-	var setup struct {
-		Port, Protocol    int
-		Cluster, Replicas bool
-		Way               zpage.Way
-	}
-	check(input.Decode(&setup))
-	settings := &redis.UniversalOptions{
-		Addrs:         []string{fmt.Sprint("127.0.0.1:", setup.Port)},
-		Protocol:      setup.Protocol,
-		IsClusterMode: setup.Cluster,
-		ReadOnly:      setup.Replicas,
-		PoolSize:      1,
-	}
-	a := adapter{pager: zpage.NewPager(redis.NewUniversalClient(settings)).Pinned(setup.Way)}
-	check(output.Encode(object{}))
+	var s setup
+	check(input.Decode(&s))
+	a, err := start(s)
+	check(output.Encode(orError(object{"lacks": []string{"keyPrefix"}}, err)))
 	for input.More() {
 		var r request
 		check(input.Decode(&r))
-		answer, err := a.answer(r)
-		if err != nil {
-			answer = object{"error": err.Error(), "invalidCursor": errors.Is(err, zpage.ErrInvalidCursor)}
-		}
-		check(output.Encode(answer))
+		check(output.Encode(orError(a.answer(context.Background(), r))))
 	}
 }
 

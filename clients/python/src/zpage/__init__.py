@@ -1,9 +1,26 @@
 """Exact cursor paging of Redis and Valkey sorted sets, with the zpage module or without."""
 
-from ._async import AsyncPager
-from ._call import Options, Where
-from ._page import Info, Item, Page, Way
-from ._sync import Pager
-from ._ways import InvalidCursorError
+from ._async import AsyncPager, AsyncSnapshot
+from ._errors import InvalidCursorError, SnapshotLostError
+from ._options import Options, Where
+from ._page import Connection, Info, Item, Page
+from ._planner.rows import Way
+from ._position import Position
+from ._sync import Pager, Snapshot
 
-__all__ = ["AsyncPager", "Info", "InvalidCursorError", "Item", "Options", "Page", "Pager", "Way", "Where"]
+__all__ = [
+    "AsyncPager",
+    "AsyncSnapshot",
+    "Connection",
+    "Info",
+    "InvalidCursorError",
+    "Item",
+    "Options",
+    "Page",
+    "Pager",
+    "Position",
+    "Snapshot",
+    "SnapshotLostError",
+    "Way",
+    "Where",
+]

@@ -1,113 +1,149 @@
-"""The pager for redis.asyncio.Redis and redis.asyncio.RedisCluster."""
+"""The pager for asyncio clients."""
+
+from __future__ import annotations
 
 import asyncio
-import inspect
-import time
-from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
-from functools import partial
-from typing import Any, Unpack
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
 
-from redis.asyncio import Redis, RedisCluster
-from redis.exceptions import RedisError, SlotNotCoveredError
+from ._async_transport import AsyncDedicatedConnection, AsyncTransport, cancellable
+from ._base import POLL_SECONDS, SNAPSHOT_SECONDS, BasePager, Calls, in_walk_order
+from ._options import Keys, Options, RangeOptions, call_of
+from ._page import Connection, Item, Page, Text
+from ._planner.call import Call
+from ._planner.copy import Copy
+from ._planner.following import Sleep, Wait, follow
+from ._planner.planner import Planner
+from ._planner.rounds import Plan
+from ._planner.rows import Way
 
-from ._base import NODE_FAILURES, POLL_SECONDS, RAW, REST_SECONDS, WAIT_SECONDS, BasePager, connection_beside
-from ._call import Argument, Call, Keys, Options, Text
-from ._page import Item, Page, Way, read_page
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
 class AsyncPager(BasePager):
     """`Pager` for an asyncio client."""
 
-    def __init__(self, client: Redis | RedisCluster, *, way: Way | None = None) -> None:
-        if not inspect.iscoroutinefunction(client.execute_command):
-            raise TypeError("a client without asyncio needs zpage.Pager")
-        super().__init__(client, way)
+    def __init__(
+        self,
+        client: Any,
+        *,
+        way: Way | None = None,
+        across_slots: bool = False,
+        secrets: Sequence[Text] | None = None,
+    ) -> None:
+        self._transport = AsyncTransport(client)
+        super().__init__(Planner(self._transport, way, across_slots, secrets))
 
     async def page(self, keys: Keys, **options: Unpack[Options]) -> Page:
         """As `Pager.page`."""
-        return await self._page(Call(keys, options))
+        return await self._transport.run(self._planner.page(call_of(self._planner, keys, options)))
 
     async def pages(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Page, None]:
         """As `Pager.pages`."""
-        call: Call | None = Call(keys, options)
-        while call:
-            page = await self._page(call)
-            if page.items:
-                yield page
-            call = call.then(page.cursor)
+        async for page in _walk(self._transport, self._planner.page, call_of(self._planner, keys, options)):
+            yield page
 
     async def items(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Item, None]:
         """As `Pager.items`."""
         async for page in self.pages(keys, **options):
-            for item in page.items if options.get("before") is None else reversed(page.items):
+            for item in in_walk_order(page, options):
                 yield item
 
+    async def batch(self, calls: Calls) -> list[Page | Exception]:
+        """As `Pager.batch`."""
+        return await self._transport.run(self._plan_batch(calls))
+
+    async def connection(
+        self,
+        keys: Keys,
+        *,
+        first: int | None = None,
+        after: str | None = None,
+        last: int | None = None,
+        before: str | None = None,
+        node: Callable[[Item], Any] | None = None,
+        **options: Unpack[RangeOptions],
+    ) -> Connection:
+        """As `Pager.connection`."""
+        return await self._transport.run(
+            self._plan_connection(keys, first, after, last, before, node, options)
+        )
+
     async def follow(
-        self, keys: Keys, *, poll: float = POLL_SECONDS, **options: Unpack[Options]
+        self,
+        keys: Keys,
+        *,
+        poll: float = POLL_SECONDS,
+        on_retry: Callable[[Exception], object] | None = None,
+        **options: Unpack[Options],
     ) -> AsyncGenerator[Page, None]:
         """As `Pager.follow`. It ends when the loop is left or its task is cancelled."""
-        call = Call(keys, options | {"follow": True})
-        bell, next_look = _Bell(partial(self._connect, call.keys[0])), 0.0
+        steps = follow(self._planner, call_of(self._planner, keys, options), poll, on_retry)
+        connection = AsyncDedicatedConnection(self._transport)
+        await self._transport.connect()
         try:
+            answer: Any = None
             while True:
-                page = await self._page(call)
-                if page.items:
-                    yield page
-                if following := call.then(page.cursor):
-                    call, next_look = following, 0.0
-                    continue
-                await asyncio.sleep(next_look - time.monotonic())
-                next_look = time.monotonic() + poll
-                if page.way == "module":
-                    await bell.wait(self._encode(call.for_waiting(WAIT_SECONDS)))
+                match step := steps.send(answer):
+                    case Page():
+                        yield step
+                    case Sleep(seconds):
+                        await asyncio.sleep(seconds)
+                    case Wait(request):
+                        answer = await cancellable(connection.wait(request))
+                    case _:
+                        answer = await cancellable(self._transport.send(step))
         finally:
-            await bell.close()
+            await connection.close()
 
-    async def _page(self, call: Call) -> Page:
-        await self._client.initialize()
-        node = self._target(call.keys[0])
-        attempts = self._ways.attempts(node.name if node else "", call)
-        way, command = next(attempts)
-        while True:
-            try:
-                reply = await self._send(node, self._encode(command))
-            except RedisError as error:
-                way, command = attempts.send(error)
-            else:
-                self._way = way
-                return read_page(reply, call.options, way, self._decode)
-
-    async def _send(self, node: Any, command: list[Argument]) -> Any:
-        if node:
-            with suppress(*NODE_FAILURES):
-                return await self._client.execute_command(*command, target_nodes=node, **RAW)
-        return await self._client.execute_command(*command, **RAW)
-
-    def _connect(self, key: Text) -> Any:
-        return connection_beside(self._node(key) if self._is_cluster else self._client.connection_pool)
-
-
-class _Bell:
-    """Waits for a page on a connection of its own. The pager then reads it, and meets any real error."""
-
-    def __init__(self, connect: Callable[[], Any]) -> None:
-        self._connect = connect
-        self._connection: Any = None
-        self._rests_until = 0.0
-
-    async def wait(self, command: list[Argument]) -> None:
-        if time.monotonic() < self._rests_until:
-            return
+    @asynccontextmanager
+    async def snapshot(
+        self,
+        key: Text,
+        *,
+        min: float | str | None = None,
+        max: float | str | None = None,
+        ttl: float = SNAPSHOT_SECONDS,
+    ) -> AsyncIterator[AsyncSnapshot]:
+        """As `Pager.snapshot`, for `async with`."""
+        copy, making = self._plan_copy(key, min, max, ttl)
         try:
-            self._connection = self._connection or self._connect()
-            await self._connection.send_command(*command)
-            await self._connection.read_response(disable_decoding=True)
-        except (RedisError, SlotNotCoveredError):
-            await self.close()
-            self._rests_until = time.monotonic() + REST_SECONDS
+            await self._transport.run(making)
+            yield AsyncSnapshot(self._transport, self._planner, copy)
+        finally:
+            await self._transport.run(copy.remove())
 
-    async def close(self) -> None:
-        if self._connection:
-            await self._connection.disconnect(nowait=True)
-        self._connection = None
+
+class AsyncSnapshot:
+    """`Snapshot` for an asyncio client."""
+
+    def __init__(self, transport: AsyncTransport, planner: Planner, copy: Copy) -> None:
+        self._transport, self._planner, self._copy = transport, planner, copy
+        self.size = copy.size
+        """The number of its entries."""
+
+    async def page(self, **options: Unpack[Options]) -> Page:
+        return await self._transport.run(self._copy.page(call_of(self._planner, self._copy.key, options)))
+
+    async def pages(self, **options: Unpack[Options]) -> AsyncGenerator[Page, None]:
+        async for page in _walk(
+            self._transport, self._copy.page, call_of(self._planner, self._copy.key, options)
+        ):
+            yield page
+
+    async def items(self, **options: Unpack[Options]) -> AsyncGenerator[Item, None]:
+        async for page in self.pages(**options):
+            for item in in_walk_order(page, options):
+                yield item
+
+
+async def _walk(
+    transport: AsyncTransport, plan: Callable[[Call], Plan[Page]], call: Call | None
+) -> AsyncIterator[Page]:
+    while call:
+        page = await transport.run(plan(call))
+        if page.items:
+            yield page
+        call = call.next(page.cursor)

@@ -1,68 +1,58 @@
-"""What the two pagers share: all that needs no waiting."""
+"""What the two pagers share: from an application's arguments to a plan."""
 
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from redis import exceptions
-from redis.client import NEVER_DECODE
-
-from ._call import Argument, Text
-from ._page import Way
-from ._ways import Ways
+from ._options import Keys, Options, call_of
+from ._page import Connection, Item, Page
+from ._planner import relay
+from ._planner.copy import Copy
+from ._planner.planner import Planner
+from ._planner.rounds import Plan, each
+from ._planner.rows import Way
 
 POLL_SECONDS = 0.1
-WAIT_SECONDS = 1
-# How long a follower polls after a wait has failed.
-REST_SECONDS = 10
-
-RAW = {NEVER_DECODE: True}
-# A cluster's client retries after these only if it has picked the node itself.
-NODE_FAILURES = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.ClusterDownError)
+SNAPSHOT_SECONDS = 300
+Calls = Iterable[tuple[Keys, Options]]
 
 
 class BasePager:
-    def __init__(self, client: Any, way: Way | None) -> None:
-        self._client = client
-        self._ways = Ways(way)
-        self._encoder = client.get_encoder()
-        self._is_cluster = hasattr(client, "nodes_manager")
-        self._way = way
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
 
     @property
     def way(self) -> Way | None:
         """The way that is pinned, or else the one that served the latest page."""
-        return self._way
+        return self._planner.latest_way
 
-    def _node(self, key: Text) -> Any:
-        """The cluster's node for a read of `key`. redis-py would not send ZPAGE to a replica."""
-        client = self._client
-        slot = client.keyslot(self._encode([key])[0])
-        return client.nodes_manager.get_node_from_slot(
-            slot, client.read_from_replicas, client.load_balancing_strategy
+    def _plan_batch(self, calls: Calls) -> Plan[list[Page | Exception]]:
+        def page(keys: Keys, options: Options) -> Plan[Page]:
+            return (yield from self._planner.page(call_of(self._planner, keys, options)))
+
+        return each(page(keys, options) for keys, options in calls)
+
+    def _plan_connection(
+        self,
+        keys: Keys,
+        first: int | None,
+        after: str | None,
+        last: int | None,
+        before: str | None,
+        node: Callable[[Item], Any] | None,
+        options: Mapping[str, Any],
+    ) -> Plan[Connection]:
+        if "cursor" in options:
+            raise TypeError("a connection takes its cursor as after or before")
+        call = call_of(self._planner, keys, {**options, "cursor": after, "before": before})
+        return relay.connection(self._planner, call, first, last, node)
+
+    def _plan_copy(self, key: object, low: object, high: object, ttl: float) -> tuple[Copy, Plan[None]]:
+        encode = self._planner.driver.encode
+        copy = Copy(self._planner, encode(key), ttl)
+        return copy, copy.make(
+            encode("-inf" if low is None else low), encode("inf" if high is None else high)
         )
 
-    def _target(self, key: Text) -> Any:
-        """Where to send a call, or None to leave that to the client."""
-        try:
-            return self._node(key) if self._is_cluster else None
-        except exceptions.SlotNotCoveredError:
-            return None
 
-    def _decode(self, data: bytes) -> Text:
-        # Bytes that are no text become lone surrogates, which _encode turns back.
-        return (
-            data.decode(self._encoder.encoding, "surrogateescape") if self._encoder.decode_responses else data
-        )
-
-    def _encode(self, command: list[Argument]) -> list[Argument]:
-        """Leaves ASCII as it is, since redis-py looks up a command's name as text."""
-        return [
-            word.encode(self._encoder.encoding, "surrogateescape")
-            if isinstance(word, str) and not word.isascii()
-            else word
-            for word in command
-        ]
-
-
-def connection_beside(pool: Any) -> Any:
-    """A connection like the pool's, but outside it, so that waiting takes nothing from the application."""
-    return pool.connection_class(**pool.connection_kwargs | {"socket_timeout": WAIT_SECONDS + 5})
+def in_walk_order(page: Page, options: Mapping[str, Any]) -> Iterable[Item]:
+    return page.items if options.get("before") is None else reversed(page.items)

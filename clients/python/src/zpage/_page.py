@@ -1,25 +1,26 @@
-"""A page, read from a reply of any shape."""
+"""What a pager gives."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, TypedDict
 
-from ._call import Options, Text
+from ._planner.rows import Way
 
-Way = Literal["module", "script"]
+Text = str | bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """An entry of a page. What was not asked for is None."""
+    """An entry of a page. What was not asked for is None or empty."""
 
     member: Text
-    """Text if the client has `decode_responses`, else bytes. So are the values."""
+    """Text if the client has `decode_responses`, else bytes. So are the values and the keys."""
     score: float | None = None
     rank: int | None = None
     cursor: str | None = None
     values: tuple[Text | None, ...] = ()
     """One for each pattern of `get`."""
+    keys: tuple[Text, ...] = ()
+    """The paged keys that hold the entry."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,38 +45,26 @@ class Page:
     way: Way
     """What served this page."""
 
-
-def read_page(reply: Any, options: Options, way: Way, decode: Callable[[bytes], Text]) -> Page:
-    cursor = reply[0].decode()
-    return Page(
-        items=[_item(row, options, decode) for row in _rows(reply[1], options)],
-        cursor=None if cursor == "0" and not options.get("follow") else cursor,
-        info=_info(reply[2]) if options.get("with_info") else None,
-        way=way,
-    )
+    @property
+    def done(self) -> bool:
+        """Whether the walk has ended. Its cursor, None, would start the walk again."""
+        return self.cursor is None
 
 
-def _rows(items: list[Any], options: Options) -> list[Any]:
-    if items and isinstance(items[0], list):
-        return items
-    width = 2 if options.get("with_scores") else 1
-    return [items[at : at + width] for at in range(0, len(items), width)]
+class Edge(TypedDict):
+    node: Any
+    cursor: str | None
 
 
-def _item(row: list[Any], options: Options, decode: Callable[[bytes], Text]) -> Item:
-    fields = iter(row)
-    return Item(
-        member=decode(next(fields)),
-        score=float(next(fields)) if options.get("with_scores") else None,
-        rank=next(fields) if options.get("with_ranks") else None,
-        cursor=next(fields).decode() if options.get("with_cursors") else None,
-        values=tuple(None if value is None else decode(value) for value in fields),
-    )
+class PageInfo(TypedDict):
+    hasPreviousPage: bool
+    hasNextPage: bool
+    startCursor: str | None
+    endCursor: str | None
 
 
-def _info(reply: Any) -> Info:
-    fields = reply if isinstance(reply, dict) else dict(zip(reply[::2], reply[1::2], strict=True))
-    first, last = (fields[name] and fields[name].decode() for name in (b"first", b"last"))
-    return Info(
-        fields[b"total"], fields[b"offset"], first, last, fields[b"has_prev"] == 1, fields[b"has_next"] == 1
-    )
+class Connection(TypedDict):
+    """A page in the shape and with the names that Relay specifies."""
+
+    edges: list[Edge]
+    pageInfo: PageInfo

@@ -1,26 +1,30 @@
 package zpage;
 
+import java.time.Duration;
 import java.util.Iterator;
 import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.stream.Stream;
+import zpage.planner.Following;
 
 /**
- * The pages of a walk that has no end, as entries arrive. One thread iterates. Closing it from any
- * thread ends the loop, and so does an interrupt, within a second.
+ * The pages of a walk that has no end, as entries arrive. It gets past outages. One thread
+ * iterates. Closing it from any thread ends the loop, and so does an interrupt, within a second
+ * unless the driver is reconnecting.
  */
 public final class Follower<V> implements Iterable<Page<V>>, AutoCloseable {
-  private final Function<Call, Page<V>> read;
-  private final Bell bell;
+  final Walk<V> walk;
+  final Following following;
+  final EntryWaiter waiter;
+  private final Transport transport;
   private final CountDownLatch closed = new CountDownLatch(1);
-  private Call call;
 
-  Follower(Function<Call, Page<V>> read, Driver driver, Call call) {
-    this.read = read;
-    this.bell = new Bell(driver);
-    this.call = call;
+  Follower(Pager<?, V> pager, Walk<V> walk) {
+    this.walk = walk;
+    transport = pager.transport;
+    following = new Following(pager.planner, walk.call, walk.options.poll, walk.options.onRetry);
+    waiter = new EntryWaiter(transport);
   }
 
   @Override
@@ -31,36 +35,26 @@ public final class Follower<V> implements Iterable<Page<V>>, AutoCloseable {
   @Override
   public void close() {
     closed.countDown();
-    bell.close();
+    waiter.close();
   }
 
   /** Null once it has ended. */
   private Page<V> next() {
-    long nextLook = System.nanoTime();
-    while (isOpenAfter(0)) {
-      Page<V> page = read.apply(call);
-      Call following = call.next(page.cursor());
-      if (following != null) {
-        call = following;
-        if (!page.items().isEmpty()) {
-          return page;
-        }
-        nextLook = System.nanoTime();
-      } else if (isOpenAfter(nextLook - System.nanoTime())) {
-        nextLook = System.nanoTime() + call.options().poll.toNanos();
-        if (page.way() == Way.MODULE) {
-          bell.await(call);
-        }
+    while (isOpenAfter(Duration.ZERO)) {
+      Following.Turn turn = transport.run(following.next());
+      if (turn.page() != null) {
+        return walk.page(turn.page());
+      } else if (isOpenAfter(turn.pause())) {
+        waiter.await(turn.waiting()).join();
       }
     }
-    // A wait may have opened its connection just as another thread closed the bell.
     close();
     return null;
   }
 
-  private boolean isOpenAfter(long nanos) {
+  private boolean isOpenAfter(Duration pause) {
     try {
-      return !closed.await(nanos, TimeUnit.NANOSECONDS);
+      return !closed.await(pause.toNanos(), TimeUnit.NANOSECONDS);
     } catch (InterruptedException interrupt) {
       Thread.currentThread().interrupt();
       return false;

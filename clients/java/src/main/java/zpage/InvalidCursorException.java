@@ -1,10 +1,10 @@
 package zpage;
 
-/** The server cannot use a cursor. If it came with a web request, that is a 400. */
+/** A cursor cannot be used. If it came with a web request, that is a 400. */
 public final class InvalidCursorException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  InvalidCursorException(String message, Throwable cause) {
+  public InvalidCursorException(String message, Throwable cause) {
     super(message, cause);
   }
 }

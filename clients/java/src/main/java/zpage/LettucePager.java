@@ -1,9 +1,11 @@
 package zpage;
 
 import io.lettuce.core.AbstractRedisClient;
+import io.lettuce.core.StatefulRedisConnectionImpl;
 import io.lettuce.core.api.StatefulConnection;
+import io.lettuce.core.cluster.ClusterReadOnlyCommands;
 import io.lettuce.core.codec.RedisCodec;
-import java.nio.ByteBuffer;
+import io.lettuce.core.protocol.RedisCommand;
 
 /** Makes pagers for Lettuce. Keys, members and values go through the connection's codec. */
 public final class LettucePager {
@@ -19,14 +21,39 @@ public final class LettucePager {
    */
   public static <K, V> Pager<K, V> of(
       StatefulConnection<K, V> connection, AbstractRedisClient client) {
-    RedisCodec<K, V> codec = connection.getCodec();
-    Codec.Values<V> values =
-        new Codec.Values<>(
-            value -> LettuceDriver.bytes(codec.encodeValue(value)),
-            bytes -> codec.decodeValue(ByteBuffer.wrap(bytes)));
+    RedisCodec<K, V> codec;
+    try {
+      codec =
+          connection instanceof StatefulRedisConnectionImpl<K, V> single
+              ? single.getCodec()
+              : connection.getCodec();
+    } catch (NoSuchMethodError tooOld) {
+      throw new IllegalArgumentException(
+          "this version of Lettuce does not show a connection's codec: use of(connection, client,"
+              + " codec)",
+          tooOld);
+    }
+    return of(connection, client, codec);
+  }
+
+  /** The same for any version of Lettuce, with the connection's codec. The client may be null. */
+  public static <K, V> Pager<K, V> of(
+      StatefulConnection<K, V> connection, AbstractRedisClient client, RedisCodec<K, V> codec) {
+    String name = codec.getClass().getName();
+    Serializer<K> keys = Serializer.ofBuffers(name, codec::encodeKey, codec::decodeKey);
+    Serializer<V> values = Serializer.ofBuffers(name, codec::encodeValue, codec::decodeValue);
     return new Pager<>(
-        new LettuceDriver(connection, client),
-        new Codec<>(key -> LettuceDriver.bytes(codec.encodeKey(key)), values, values),
-        null);
+        new LettuceTransport(connection, client), new Codec<>(keys, values, keys, values));
+  }
+
+  /**
+   * Whether a command is one of Lettuce's reads or of a pager's. Lettuce applies {@code ReadFrom}
+   * to the module's commands only with {@code
+   * ClientOptions.builder().readOnlyCommands(LettucePager::isRead)}.
+   */
+  public static boolean isRead(RedisCommand<?, ?, ?> command) {
+    return command.getType() instanceof LettuceTransport.Keyword keyword
+        ? keyword.isRead()
+        : ClusterReadOnlyCommands.asPredicate().isReadOnly(command);
   }
 }

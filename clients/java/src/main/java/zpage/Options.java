@@ -2,26 +2,31 @@ package zpage;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import zpage.planner.Call;
+import zpage.planner.Filter;
 
-/** The options of ZPAGE and ZMPAGE. Null is the same as leaving one out. */
+/** The options of ZPAGE and ZMPAGE, and those of the pager. Null is the same as leaving one out. */
 public final class Options<K, V> {
-  private static final byte[][] FLAG = {};
+  /** These are the options that come only once. */
+  final Map<String, String> words = new LinkedHashMap<>();
 
-  /** The options that come once, and their operands. */
-  final Map<String, byte[][]> singles = new LinkedHashMap<>();
+  final List<Filter> filters = new ArrayList<>();
+  final List<String> patterns = new ArrayList<>();
 
-  final List<byte[]> repeated = new ArrayList<>();
+  /** Each reads the value of the pattern at its index. */
+  final List<Function<byte[], ?>> decoders = new ArrayList<>();
 
-  /** The keys that filters name. */
-  final List<byte[]> named = new ArrayList<>();
-
-  /** How to read the value of each GET. */
-  final List<Codec.Values<?>> gets = new ArrayList<>();
-
+  Predicate<Item<V>> keep;
+  String scope = "";
   Duration poll = Duration.ofMillis(100);
+  Consumer<RuntimeException> onRetry = error -> {};
   private final Codec<K, V> codec;
 
   Options(Codec<K, V> codec) {
@@ -40,7 +45,7 @@ public final class Options<K, V> {
 
   /** Puts this member in the middle of the page. */
   public Options<K, V> around(V member) {
-    return set("AROUND", member == null ? null : codec.values().encode(member));
+    return put("AROUND", member == null ? null : codec.values.encode(member));
   }
 
   /** Stops short of this cursor. */
@@ -103,14 +108,19 @@ public final class Options<K, V> {
     return flag("WITHCURSORS");
   }
 
+  /** Fills in {@link Item#keys}. */
+  public Options<K, V> withKeys() {
+    return flag("WITHKEYS");
+  }
+
   /** Fills in {@link Page#info}. */
   public Options<K, V> withInfo() {
     return flag("WITHINFO");
   }
 
-  /** Keeps members whose stored bytes match. */
+  /** Keeps members that match. They must be stored as text. */
   public Options<K, V> match(String glob) {
-    return set("MATCH", glob);
+    return put("MATCH", glob == null ? null : Codec.textTest("MATCH", glob, codec.values));
   }
 
   /** Keeps members whose stored bytes match. */
@@ -118,9 +128,9 @@ public final class Options<K, V> {
     return set("MATCH", glob);
   }
 
-  /** Keeps members whose stored bytes start with this. */
+  /** Keeps members that start with this. They must be stored as text. */
   public Options<K, V> prefix(String start) {
-    return set("PREFIX", start);
+    return put("PREFIX", start == null ? null : Codec.textTest("PREFIX", start, codec.values));
   }
 
   /** Keeps members whose stored bytes start with this. */
@@ -130,12 +140,28 @@ public final class Options<K, V> {
 
   /** Keeps the members of this set or sorted set. It can be repeated. */
   public Options<K, V> in(K key) {
-    return key == null ? this : repeat("IN", name(key));
+    return key == null ? this : filter(null, "IN", List.of(codec.key(key)));
   }
 
   /** Drops the members of this set or sorted set. It can be repeated. */
   public Options<K, V> notIn(K key) {
-    return key == null ? this : repeat("NOTIN", name(key));
+    return key == null ? this : filter(null, "NOTIN", List.of(codec.key(key)));
+  }
+
+  /** Keeps these members, and so with an empty list none. It can be repeated. */
+  public Options<K, V> among(Collection<? extends V> members) {
+    return list("AMONG", members);
+  }
+
+  /** Drops these members. It can be repeated. */
+  public Options<K, V> except(Collection<? extends V> members) {
+    return list("EXCEPT", members);
+  }
+
+  /** A filter in your own code. It sees each item that passes the others, with its values. */
+  public Options<K, V> keep(Predicate<Item<V>> test) {
+    keep = test == null ? keep : keep == null ? test : keep.and(test);
+    return this;
   }
 
   /** Gives a member of several keys only once. */
@@ -163,20 +189,33 @@ public final class Options<K, V> {
     return set("LAG", lag == null ? null : lag.plusNanos(999_999).toMillis());
   }
 
-  /** Adds to {@link Item#values} what this pattern names. It can be repeated. */
+  /**
+   * Adds to {@link Item#values} what this pattern names, as the driver deserializes it. It can be
+   * repeated.
+   */
   public Options<K, V> get(K pattern) {
-    if (pattern == null) {
-      return this;
-    }
-    byte[] bytes = codec.pattern(pattern);
-    gets.add(codec.valuesAt(bytes));
-    return repeat("GET", bytes);
+    return pattern == null ? this : get(pattern, codec.valuesAt(codec.pattern(pattern)).decoder());
+  }
+
+  /**
+   * The same for values that another serializer wrote: {@code get("post:*", json::deserialize)}.
+   */
+  public Options<K, V> get(K pattern, Function<byte[], ?> decoder) {
+    patterns.add(codec.pattern(pattern));
+    decoders.add(decoder);
+    return this;
   }
 
   /** Keeps members for which the value that this pattern names meets a test. It can be repeated. */
   public Options<K, V> where(K pattern, Where<? extends K> where) {
-    byte[] bytes = codec.pattern(pattern);
-    return repeat("WHERE", bytes, Codec.word(where.test), operand(bytes, where));
+    String stored = codec.pattern(pattern);
+    return filter(stored, where.test, codec.operands(stored, where));
+  }
+
+  /** The call takes and gives only sealed cursors of this scope. */
+  public Options<K, V> scope(String scope) {
+    this.scope = scope == null ? "" : Codec.word(scope);
+    return this;
   }
 
   /** How often a follower asks where it cannot wait in the server. 100 ms by default. */
@@ -185,33 +224,33 @@ public final class Options<K, V> {
     return this;
   }
 
-  private byte[] operand(byte[] pattern, Where<?> where) {
-    return switch (where.test) {
-      case "EQ", "NE" -> codec.valuesAt(pattern).encode(where.operand);
-      case "IN", "NOTIN" -> name(where.operand);
-      default -> Codec.word(where.operand);
-    };
-  }
-
-  private byte[] name(Object key) {
-    byte[] bytes = codec.key(key);
-    named.add(bytes);
-    return bytes;
-  }
-
-  private Options<K, V> set(String word, Object value) {
-    singles.compute(word, (same, old) -> value == null ? null : new byte[][] {Codec.word(value)});
+  /** It is told of each failure that a follower will try to get past. */
+  public Options<K, V> onRetry(Consumer<RuntimeException> listener) {
+    onRetry = listener == null ? onRetry : listener;
     return this;
   }
 
-  private Options<K, V> flag(String word) {
-    singles.put(word, FLAG);
+  private Options<K, V> set(String option, Object value) {
+    return put(option, value == null ? null : Codec.word(value));
+  }
+
+  private Options<K, V> flag(String option) {
+    return put(option, Call.FLAG);
+  }
+
+  private Options<K, V> put(String option, String bytes) {
+    words.compute(option, (same, old) -> bytes);
     return this;
   }
 
-  private Options<K, V> repeat(String word, byte[]... operands) {
-    repeated.add(Codec.word(word));
-    repeated.addAll(List.of(operands));
+  private Options<K, V> list(String test, Collection<? extends V> members) {
+    return members == null
+        ? this
+        : filter(null, test, members.stream().map(codec.values::encode).toList());
+  }
+
+  private Options<K, V> filter(String pattern, String test, List<String> operands) {
+    filters.add(new Filter(pattern, test, operands));
     return this;
   }
 }

@@ -10,4 +10,9 @@ import java.util.List;
  * @param info null without {@link Options#withInfo}
  * @param way what served this page
  */
-public record Page<V>(List<Item<V>> items, String cursor, Info info, Way way) {}
+public record Page<V>(List<Item<V>> items, String cursor, Info info, Way way) {
+  /** Whether the walk has ended. Its cursor, null, would start the walk again. */
+  public boolean done() {
+    return cursor == null;
+  }
+}

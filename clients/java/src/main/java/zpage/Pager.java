@@ -1,40 +1,54 @@
 package zpage;
 
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
-import java.util.Spliterator;
-import java.util.Spliterators;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
+import zpage.planner.Planner;
+import zpage.planner.Sealer;
 
 /**
- * Pages sorted sets by cursor. {@link JedisPager}, {@link LettucePager} and {@link SpringPager}
- * make one, which is as safe for threads as its client.
+ * Pages sorted sets by cursor. {@link JedisPager}, {@link LettucePager}, {@link SpringPager} and
+ * {@link RedissonPager} make one, which is as safe for threads as its client.
  */
 public final class Pager<K, V> {
-  private final Driver driver;
-  private final Codec<K, V> codec;
-  private final Ways ways;
-  private volatile Way way;
+  final Transport transport;
+  final Codec<K, V> codec;
+  final Planner planner;
 
-  Pager(Driver driver, Codec<K, V> codec, Way pinned) {
-    this.driver = driver;
-    this.codec = codec;
-    this.ways = new Ways(driver, pinned);
-    this.way = pinned;
+  Pager(Transport transport, Codec<K, V> codec) {
+    this(transport, codec, new Planner.Settings(null, false, null));
   }
 
-  /** A pager on the same client that uses only this way, or with null either. */
-  public Pager<K, V> pinned(Way pinned) {
-    return new Pager<>(driver, codec, pinned);
+  private Pager(Transport transport, Codec<K, V> codec, Planner.Settings settings) {
+    this.transport = transport;
+    this.codec = codec;
+    planner = new Planner(transport, settings);
+  }
+
+  /** A pager like this one that uses only this way, or with null any. */
+  public Pager<K, V> pinned(Way way) {
+    return with(way, planner.settings.acrossSlots(), planner.settings.sealer());
+  }
+
+  /** A pager like this one that takes keys in any slots of a cluster. */
+  public Pager<K, V> acrossSlots() {
+    return with(planner.settings.way(), true, planner.settings.sealer());
+  }
+
+  /** A pager like this one that hands out and takes only sealed cursors. */
+  public Pager<K, V> sealed(Secrets secrets) {
+    return with(planner.settings.way(), planner.settings.acrossSlots(), secrets.sealer);
+  }
+
+  /** The same pager with futures. Jedis has none. */
+  public AsyncPager<K, V> async() {
+    return new AsyncPager<>(this);
   }
 
   /** The way that is pinned, or else the one that served the latest page, or null. */
   public Way way() {
-    return way;
+    return planner.latestWay();
   }
 
   /** One page of a key. */
@@ -44,7 +58,7 @@ public final class Pager<K, V> {
 
   /** One page of several keys as one. */
   public Page<V> page(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return read(call(keys, options));
+    return transport.run(walk(keys, options).next());
   }
 
   /** The pages of a whole walk, less the empty ones. Each is read when it is needed. */
@@ -54,7 +68,7 @@ public final class Pager<K, V> {
 
   /** The same for several keys as one. */
   public Stream<Page<V>> pages(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return walk(call(keys, options));
+    return walk(keys, options).pages(transport);
   }
 
   /** The items of a whole walk, in the order in which it passes them. */
@@ -64,16 +78,12 @@ public final class Pager<K, V> {
 
   /** The same for several keys as one. */
   public Stream<Item<V>> items(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    Call call = call(keys, options);
-    return walk(call)
-        .flatMap(
-            page -> {
-              List<Item<V>> items = new ArrayList<>(page.items());
-              if (call.has("BEFORE")) {
-                Collections.reverse(items);
-              }
-              return items.stream();
-            });
+    return walk(keys, options).items(transport);
+  }
+
+  /** Runs several calls in shared round trips, and gives each its page or its error. */
+  public List<Result<V>> batch(Consumer<Batch<K, V>> calls) {
+    return transport.run(new Batch<>(this).plan(calls));
   }
 
   /** Follows a key as it grows. The cursor "$" leaves out the entries that are there. */
@@ -83,37 +93,31 @@ public final class Pager<K, V> {
 
   /** The same for several keys as one. */
   public Follower<V> follow(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return new Follower<>(this::read, driver, call(keys, options.andThen(Options::follow)));
+    return new Follower<>(this, walk(keys, options.andThen(Options::follow)));
   }
 
-  private Call call(Collection<? extends K> keys, Consumer<Options<K, V>> fill) {
-    Options<K, V> options = new Options<>(codec);
-    fill.accept(options);
-    return new Call(keys.stream().map(codec::key).toList(), options, options.singles);
+  /** Copies a key, until the snapshot is closed. */
+  public Snapshot<K, V> snapshot(K key) {
+    return snapshot(key, options -> {});
   }
 
-  private Stream<Page<V>> walk(Call first) {
-    Spliterator<Page<V>> pages =
-        new Spliterators.AbstractSpliterator<>(Long.MAX_VALUE, Spliterator.ORDERED) {
-          private Call call = first;
-
-          @Override
-          public boolean tryAdvance(Consumer<? super Page<V>> action) {
-            if (call == null) {
-              return false;
-            }
-            Page<V> page = read(call);
-            call = call.next(page.cursor());
-            action.accept(page);
-            return true;
-          }
-        };
-    return StreamSupport.stream(pages, false).filter(page -> !page.items().isEmpty());
+  /** The same for a range of it, or with another expiry. */
+  public Snapshot<K, V> snapshot(K key, Consumer<SnapshotOptions> options) {
+    Snapshot<K, V> snapshot = new Snapshot<>(this, key, options);
+    try {
+      transport.run(snapshot.copy.make());
+      return snapshot;
+    } catch (RuntimeException error) {
+      snapshot.close();
+      throw error;
+    }
   }
 
-  private Page<V> read(Call call) {
-    Ways.Served served = ways.send(call);
-    way = served.way();
-    return Replies.page(served.reply(), call, codec, served.way());
+  Walk<V> walk(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
+    return new Walk<>(codec, keys, codec::key, options, planner::page);
+  }
+
+  private Pager<K, V> with(Way way, boolean acrossSlots, Sealer sealer) {
+    return new Pager<>(transport, codec, new Planner.Settings(way, acrossSlots, sealer));
   }
 }

@@ -3,5 +3,7 @@ package zpage;
 /** How pages are served. */
 public enum Way {
   MODULE,
-  SCRIPT
+  SCRIPT,
+  /** A plain page from classic reads, which the pager cuts itself. */
+  NATIVE
 }

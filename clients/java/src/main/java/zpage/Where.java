@@ -1,5 +1,8 @@
 package zpage;
 
+import java.util.Collection;
+import java.util.List;
+
 /** What {@link Options#where} asks of a value. */
 public final class Where<K> {
   final String test;
@@ -18,6 +21,16 @@ public final class Where<K> {
   /** It is not this value, or is missing. */
   public static <K> Where<K> ne(Object value) {
     return new Where<>("NE", value);
+  }
+
+  /** It is one of these values. */
+  public static <K> Where<K> among(Collection<?> values) {
+    return new Where<>("AMONG", List.copyOf(values));
+  }
+
+  /** It is none of these values, or is missing. */
+  public static <K> Where<K> except(Collection<?> values) {
+    return new Where<>("EXCEPT", List.copyOf(values));
   }
 
   /** It is this number or more. */
@@ -40,7 +53,7 @@ public final class Where<K> {
     return new Where<>("MAX", "(" + number);
   }
 
-  /** Its stored bytes match. */
+  /** It matches, and is stored as text. */
   public static <K> Where<K> match(String glob) {
     return new Where<>("MATCH", glob);
   }

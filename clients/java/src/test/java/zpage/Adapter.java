@@ -9,180 +9,211 @@ import com.google.gson.JsonObject;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Does what tests/clients asks on standard input. docs/development.md describes the exchange. */
 final class Adapter {
   private static final Gson GSON = new Gson();
 
-  private record Row(String member, String score, Long rank, String cursor, List<String> values) {}
-
-  private record Rows(List<Row> items, String cursor, Info info, String way) {}
-
   private final Setup setup;
+  private final Json json;
   private final Pager<Object, Object> pager;
-  private final List<Row> followed = new CopyOnWriteArrayList<>();
-  private Follower<Object> follower;
-  private CompletableFuture<Void> following;
+
+  /** It is null unless the driver is under test with Reactor. */
+  private final ReactivePager<Object, Object> reactive;
+
+  private final List<Json.ItemJson> followed = new CopyOnWriteArrayList<>();
+  private volatile Throwable followerError;
+  private Runnable cancel;
+  private Snapshot<Object, Object> frozen;
 
   @SuppressWarnings("unchecked")
   private Adapter(Setup setup) {
     this.setup = setup;
-    Way way = setup.way() == null ? null : Way.valueOf(setup.way().toUpperCase(Locale.ROOT));
-    pager = (Pager<Object, Object>) setup.connect().pinned(way);
+    json = new Json(setup);
+    pager = (Pager<Object, Object>) setup.connect();
+    reactive = setup.driver().endsWith("reactor") ? ReactivePager.of(pager) : null;
   }
 
   public static void main(String[] args) throws IOException {
     var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
     var output = new PrintStream(System.out, true, UTF_8);
-    var adapter = new Adapter(GSON.fromJson(input.readLine(), Setup.class));
-    output.println("{}");
-    input.lines().forEach(line -> output.println(GSON.toJson(adapter.answer(line))));
+    // The drivers' logs must not mix with the answers.
+    System.setOut(new PrintStream(OutputStream.nullOutputStream()));
+    try {
+      var adapter = new Adapter(GSON.fromJson(input.readLine(), Setup.class));
+      output.println(GSON.toJson(Map.of("lacks", Setup.LACKS)));
+      input.lines().forEach(line -> output.println(GSON.toJson(adapter.answer(line))));
+    } catch (IllegalArgumentException error) {
+      output.println(GSON.toJson(Json.error(error)));
+    } finally {
+      output.close();
+    }
     System.exit(0);
   }
 
   private Object answer(String line) {
     try {
       return perform(GSON.fromJson(line, JsonObject.class));
-    } catch (RuntimeException error) {
-      return Map.of(
-          "error",
-          error + " " + error.getCause(),
-          "invalidCursor",
-          error instanceof InvalidCursorException);
+    } catch (RuntimeException | LinkageError error) {
+      return Json.error(error);
     }
   }
 
   private Object perform(JsonObject request) {
-    List<Object> keys = request.getAsJsonArray("keys").asList().stream().map(this::key).toList();
-    Consumer<Options<Object, Object>> options =
-        given ->
-            request
-                .getAsJsonObject("options")
-                .asMap()
-                .forEach((name, value) -> set(given, name, value));
+    List<Object> keys = json.keys(request);
+    Consumer<Options<Object, Object>> options = json.options(request);
+    JsonObject given = request.getAsJsonObject("options");
     return switch (request.get("do").getAsString()) {
-      case "page" -> {
-        Page<Object> page = pager.page(keys, options);
-        yield rows(
-            page, page.way() == pager.way() ? page.way().name().toLowerCase(Locale.ROOT) : null);
-      }
+      case "page" ->
+          json.page(
+              reactive == null ? pager.page(keys, options) : reactive.page(keys, options).block(),
+              pager.way());
       case "pages" ->
-          Map.of("pages", pager.pages(keys, options).map(page -> rows(page, null)).toList());
-      case "items" -> Map.of("items", pager.items(keys, options).map(this::row).toList());
-      case "follow" -> follow(pager.follow(keys, options));
-      case "followed" -> Map.of("items", followed);
-      default -> {
-        follower.close();
-        following.join();
+          Map.of(
+              "pages",
+              (reactive == null
+                      ? pager.pages(keys, options)
+                      : reactive.pages(keys, options).toStream())
+                  .map(page -> json.page(page, null))
+                  .toList());
+      case "items" ->
+          items(
+              reactive == null
+                  ? pager.items(keys, options)
+                  : reactive.items(keys, options).toStream());
+      case "batch" -> batch(request.getAsJsonArray("calls").asList());
+      case "time" -> {
+        long start = System.nanoTime();
+        IntStream.range(0, request.get("times").getAsInt())
+            .forEach(time -> pager.page(keys, options));
+        yield Map.of("seconds", (System.nanoTime() - start) / 1e9);
+      }
+      case "follow" -> follow(keys, options);
+      case "followed" ->
+          followerError == null ? Map.of("items", followed) : Json.error(followerError);
+      case "cancel" -> {
+        cancel.run();
         yield Map.of();
       }
+      case "snapshot" -> {
+        frozen =
+            pager.snapshot(
+                keys.get(0),
+                copied ->
+                    given
+                        .entrySet()
+                        .forEach(
+                            option -> set(copied, option.getKey(), option.getValue().getAsInt())));
+        yield Map.of("size", frozen.size());
+      }
+      case "frozen page" -> json.page(frozen.page(options), null);
+      case "frozen items" -> items(frozen.items(options));
+      case "leave" -> leave(request.has("failing"));
+      case "read position" -> readPosition(given.get("cursor").getAsString(), scope(given));
+      default -> writePosition(request.getAsJsonObject("position"), scope(given));
     };
   }
 
-  private Object follow(Follower<Object> pages) {
+  private Object items(Stream<Item<Object>> items) {
+    return Map.of("items", items.map(json::item).toList());
+  }
+
+  private Object batch(List<JsonElement> calls) {
+    Consumer<Batch<Object, Object>> fill =
+        batch ->
+            calls.forEach(
+                call ->
+                    batch.page(
+                        json.keys(call.getAsJsonObject()), json.options(call.getAsJsonObject())));
+    List<Result<Object>> results =
+        reactive == null ? pager.batch(fill) : reactive.batch(fill).block();
+    return Map.of(
+        "results",
+        results.stream()
+            .map(
+                result ->
+                    result.error() == null
+                        ? json.page(result.page(), null)
+                        : Json.error(result.error()))
+            .toList());
+  }
+
+  private Object follow(List<Object> keys, Consumer<Options<Object, Object>> options) {
     followed.clear();
-    follower = pages;
-    following =
-        CompletableFuture.runAsync(
-            () -> pages.forEach(page -> followed.addAll(rows(page, null).items())));
+    followerError = null;
+    Consumer<Page<Object>> take = page -> followed.addAll(json.page(page, null).items());
+    if (reactive != null) {
+      cancel =
+          reactive.follow(keys, options).subscribe(take, error -> followerError = error)::dispose;
+      return Map.of();
+    }
+    Follower<Object> pages = pager.follow(keys, options);
+    var running = CompletableFuture.runAsync(() -> pages.forEach(take));
+    running.whenComplete((ended, error) -> followerError = error);
+    cancel =
+        () -> {
+          pages.close();
+          running.join();
+        };
     return Map.of();
   }
 
-  private void set(Options<Object, Object> options, String name, JsonElement value) {
-    String text = value.isJsonPrimitive() ? value.getAsString() : "";
+  private static void set(SnapshotOptions options, String name, int value) {
     switch (name) {
-      case "cursor" -> options.cursor(text);
-      case "before" -> options.before(text);
-      case "around" -> options.around(member(value));
-      case "until" -> options.until(text);
-      case "offset" -> options.offset(value.getAsLong());
-      case "count" -> options.count(value.getAsInt());
-      case "rev" -> options.rev();
-      case "min" -> bound(text, text.startsWith("(") ? options::above : options::min);
-      case "max" -> bound(text, text.startsWith("(") ? options::below : options::max);
-      case "pin" -> options.pin();
-      case "withScores" -> options.withScores();
-      case "withRanks" -> options.withRanks();
-      case "withCursors" -> options.withCursors();
-      case "withInfo" -> options.withInfo();
-      case "get" -> value.getAsJsonArray().forEach(pattern -> options.get(key(pattern)));
-      case "match" -> options.match(text.getBytes(ISO_8859_1));
-      case "prefix" -> options.prefix(text.getBytes(ISO_8859_1));
-      case "in" -> value.getAsJsonArray().forEach(key -> options.in(key(key)));
-      case "notIn" -> value.getAsJsonArray().forEach(key -> options.notIn(key(key)));
-      case "where" ->
-          value
-              .getAsJsonArray()
-              .forEach(
-                  each -> {
-                    List<JsonElement> parts = each.getAsJsonArray().asList();
-                    options.where(
-                        key(parts.get(0)), where(parts.get(1).getAsString(), parts.get(2)));
-                  });
-      case "distinct" -> options.distinct();
-      case "maxScan" -> options.maxScan(value.getAsInt());
-      case "follow" -> options.follow();
-      case "due" -> options.due(Due.values()[List.of("S", "MS", "US").indexOf(text)]);
-      case "lag" -> options.lag(Duration.ofMillis(value.getAsLong()));
-      default -> throw new AssertionError(name);
+      case "min" -> options.min(value);
+      case "max" -> options.max(value);
+      default -> options.ttl(Duration.ofSeconds(value));
     }
   }
 
-  private Where<Object> where(String test, JsonElement operand) {
-    String text = operand.getAsString();
-    return switch (test) {
-      case "EQ" -> Where.eq(member(operand));
-      case "NE" -> Where.ne(member(operand));
-      case "MIN" -> text.startsWith("(") ? Where.above(number(text)) : Where.min(number(text));
-      case "MAX" -> text.startsWith("(") ? Where.below(number(text)) : Where.max(number(text));
-      case "MATCH" -> Where.match(text);
-      case "IN" -> Where.in(key(operand));
-      default -> Where.notIn(key(operand));
-    };
+  private Object leave(boolean isFailing) {
+    try (var open = frozen) {
+      if (isFailing) {
+        throw new IllegalStateException("the application failed with " + open.size() + " entries");
+      }
+      return Map.of();
+    }
   }
 
-  private static void bound(String text, Consumer<Double> set) {
-    set.accept(number(text));
+  private static String scope(JsonObject options) {
+    return options.has("scope") ? Json.utf8(options.get("scope").getAsString()) : null;
   }
 
-  private static double number(String bound) {
-    return Double.parseDouble(bound.replace("(", "").replace("inf", "Infinity"));
+  private Object readPosition(String cursor, String scope) {
+    Position at =
+        setup.secrets() == null
+            ? Position.fromCursor(cursor)
+            : Position.fromCursor(cursor, Secrets.of(setup.secrets()), scope);
+    var fields = new JsonObject();
+    if (at != null) {
+      fields.addProperty("score", String.valueOf(at.score()));
+      fields.addProperty("member", new String(at.member(), ISO_8859_1));
+      fields.addProperty("rev", at.rev());
+      fields.addProperty("pin", Objects.toString(at.pin(), null));
+    }
+    return fields;
   }
 
-  private Object key(JsonElement key) {
-    return setup.driver().equals("java_jedis") ? member(key) : key.getAsString();
-  }
-
-  private Object member(JsonElement member) {
-    byte[] bytes = member.getAsString().getBytes(ISO_8859_1);
-    return setup.text() ? new String(bytes, UTF_8) : bytes;
-  }
-
-  private String outward(Object value) {
-    return value == null
-        ? null
-        : new String(setup.text() ? ((String) value).getBytes(UTF_8) : (byte[]) value, ISO_8859_1);
-  }
-
-  private Row row(Item<Object> item) {
-    String score = item.score() == null ? null : item.score().toString();
-    return new Row(
-        outward(item.member()),
-        score,
-        item.rank(),
-        item.cursor(),
-        item.values().stream().map(this::outward).toList());
-  }
-
-  private Rows rows(Page<Object> page, String way) {
-    return new Rows(page.items().stream().map(this::row).toList(), page.cursor(), page.info(), way);
+  private Object writePosition(JsonObject fields, String scope) {
+    var at =
+        new Position(
+            Json.number(fields.get("score").getAsString()),
+            fields.get("member").getAsString().getBytes(ISO_8859_1),
+            fields.has("rev") ? fields.get("rev").getAsBoolean() : null,
+            fields.has("pin") ? Json.number(fields.get("pin").getAsString()) : null);
+    return Map.of(
+        "cursor",
+        setup.secrets() == null ? at.toCursor() : at.toCursor(Secrets.of(setup.secrets()), scope));
   }
 }

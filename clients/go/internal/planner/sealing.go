@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	sealedVersion  = "\x01"
+	keyLabel       = "zpage sealed cursor 1"
+	shortestSecret = 32
+	nonceBytes     = 12
+)
+
+const (
+	flagRev = 1 << iota
+	flagHasPin
+	flagEitherDirection
+)
+
+// A Sealer makes cursors that show nothing and cannot be changed. docs/sealed-cursors.md has the format.
+type Sealer struct{ ciphers []cipher.AEAD }
+
+// NewSealer returns one that seals with the first secret, and opens with any.
+func NewSealer(secrets []string) (*Sealer, error) {
+	if len(secrets) == 0 || slices.ContainsFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret }) {
+		return nil, fmt.Errorf("sealing needs a secret, and each must have at least %d bytes", shortestSecret)
+	}
+	sealer := &Sealer{}
+	for _, secret := range secrets {
+		key := hmac.New(sha256.New, []byte(secret))
+		key.Write([]byte(keyLabel))
+		block, err := aes.NewCipher(key.Sum(nil))
+		if err != nil {
+			return nil, err
+		}
+		gcm, err := cipher.NewGCM(block)
+		if err != nil {
+			return nil, err
+		}
+		sealer.ciphers = append(sealer.ciphers, gcm)
+	}
+	return sealer, nil
+}
+
+// Seal gives another text each time.
+func (s *Sealer) Seal(cursor Cursor, scope string) (string, error) {
+	plain := binary.BigEndian.AppendUint64([]byte{0}, math.Float64bits(cursor.Score))
+	if cursor.Rev == nil {
+		plain[0] |= flagEitherDirection
+	} else if *cursor.Rev {
+		plain[0] |= flagRev
+	}
+	if cursor.Pin != nil {
+		plain[0] |= flagHasPin
+		plain = binary.BigEndian.AppendUint64(plain, math.Float64bits(*cursor.Pin))
+	}
+	nonce := make([]byte, nonceBytes)
+	if _, err := rand.Read(nonce); err != nil {
+		return "", err
+	}
+	head := append([]byte(sealedVersion), nonce...)
+	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), []byte(sealedVersion+scope))), nil
+}
+
+// Open reads a cursor that was sealed with the same scope.
+func (s *Sealer) Open(text, scope string) (Cursor, error) {
+	data, ok := []byte(nil), false
+	if len(text) <= 2*maxCursorBytes {
+		data, ok = fromBase64(text)
+	}
+	if !ok || len(data) <= 1+nonceBytes || data[0] != sealedVersion[0] {
+		return Cursor{}, fmt.Errorf("%w, it is not a sealed cursor that this release can read", ErrInvalidCursor)
+	}
+	for _, gcm := range s.ciphers {
+		if plain, err := gcm.Open(nil, data[1:1+nonceBytes], data[1+nonceBytes:], []byte(sealedVersion+scope)); err == nil {
+			return unpack(plain), nil
+		}
+	}
+	return Cursor{}, fmt.Errorf("%w, it was changed, or sealed with another secret or scope", ErrInvalidCursor)
+}
+
+func unpack(plain []byte) (cursor Cursor) {
+	flags, rest := plain[0], plain[9:]
+	cursor.Score = math.Float64frombits(binary.BigEndian.Uint64(plain[1:]))
+	if flags&flagEitherDirection == 0 {
+		rev := flags&flagRev != 0
+		cursor.Rev = &rev
+	}
+	if flags&flagHasPin != 0 {
+		pin := math.Float64frombits(binary.BigEndian.Uint64(rest))
+		cursor.Pin, rest = &pin, rest[8:]
+	}
+	cursor.Member = string(rest)
+	return cursor
+}

@@ -1,0 +1,202 @@
+package zpage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"regexp"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"zpage/internal/planner"
+)
+
+var (
+	errShardDown = errors.New("a shard of the ring is down, and its keys would read as empty")
+	passingFault = regexp.MustCompile(`^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) `)
+	// This is where each command has its first key, if that is not its first argument.
+	firstKeyAt = map[string]int8{"ZMPAGE": 2, "BZMPAGE": 3, "EVAL": 3, "EVAL_RO": 3, "EVALSHA": 3, "EVALSHA_RO": 3}
+)
+
+// The oldest go-redis that is supported cannot say which shard of a ring has a key.
+type shardFinder interface {
+	GetShardClientForKey(key string) (*redis.Client, error)
+}
+
+type processor interface {
+	Process(context.Context, redis.Cmder) error
+	Pipeline() redis.Pipeliner
+}
+
+// A transport sends rounds over a go-redis client.
+type transport struct {
+	client redis.UniversalClient
+	// needsWholeRing refuses the replies of a ring that has given a shard's keys to the others.
+	needsWholeRing bool
+}
+
+func (t transport) topology() planner.Topology {
+	// go-redis knows a cluster's slots after its first command, and then needs no I/O for this.
+	topology := planner.Topology{NodeOf: func(key string) string {
+		if primary := t.primaryOf(context.Background(), key); primary != nil {
+			return primary.Options().Addr
+		}
+		return ""
+	}}
+	switch client := t.client.(type) {
+	case *redis.ClusterClient:
+		topology.SlotOf = planner.ClusterSlot
+	case *redis.Ring:
+		topology.IsRing = true
+		if _, findsShards := t.client.(shardFinder); findsShards {
+			topology.SlotOf = topology.NodeOf
+		} else if len(client.Options().Addrs) != 1 {
+			topology.SlotOf = planner.HashedPart
+		}
+	}
+	return topology
+}
+
+// primaryOf is the client of the node that owns key, or nil if that is not known.
+func (t transport) primaryOf(ctx context.Context, key string) (primary *redis.Client) {
+	switch client := t.client.(type) {
+	case *redis.Client:
+		primary = client
+	case *redis.ClusterClient:
+		primary, _ = client.MasterForKey(ctx, key)
+	case shardFinder:
+		primary, _ = client.GetShardClientForKey(key)
+	}
+	return primary
+}
+
+func (t transport) exchange(ctx context.Context) planner.Exchange {
+	return func(round []planner.Request) []any {
+		wasWhole := t.isWhole()
+		replies := t.send(ctx, round)
+		if !wasWhole || !t.isWhole() {
+			for at := range replies {
+				replies[at] = errShardDown
+			}
+		}
+		return replies
+	}
+}
+
+func (t transport) isWhole() bool {
+	ring, isRing := t.client.(*redis.Ring)
+	return !isRing || !t.needsWholeRing || ring.Len() >= len(ring.Options().Addrs)
+}
+
+func (t transport) send(ctx context.Context, round []planner.Request) []any {
+	byNode := map[processor][]int{}
+	for at, request := range round {
+		node := t.nodeFor(ctx, request)
+		byNode[node] = append(byNode[node], at)
+	}
+	replies := make([]any, len(round))
+	if all := byNode[t.client]; len(all) == len(round) {
+		pipeline(ctx, t.client, round, all, replies)
+		return replies
+	}
+	var sent sync.WaitGroup
+	for node, indexes := range byNode {
+		sent.Add(1)
+		go func() {
+			defer sent.Done()
+			pipeline(ctx, node, round, indexes, replies)
+			if cluster, ok := t.client.(*redis.ClusterClient); ok && node != t.client {
+				resend(ctx, cluster, round, indexes, replies)
+			}
+		}()
+	}
+	sent.Wait()
+	return replies
+}
+
+// nodeFor is the application's client, unless that would pick the wrong node. It would send TIME to any,
+// and with ClusterOptions.ReadOnly its versions differ on whether a module's command goes to a replica.
+func (t transport) nodeFor(ctx context.Context, request planner.Request) processor {
+	var node *redis.Client
+	cluster, isCluster := t.client.(*redis.ClusterClient)
+	if usesReplicas := isCluster && cluster.Options().ReadOnly; usesReplicas && request.ReadOnly {
+		node, _ = cluster.SlaveForKey(ctx, request.Key)
+	} else if usesReplicas || request.Name == "TIME" {
+		node = t.primaryOf(ctx, request.Key)
+	}
+	if node == nil {
+		return t.client
+	}
+	return node
+}
+
+// Only the cluster's own client follows a redirection, or gets past a node that is down.
+func resend(ctx context.Context, cluster *redis.ClusterClient, round []planner.Request, indexes []int, replies []any) {
+	var failed []int
+	for _, at := range indexes {
+		if err, ok := replies[at].(error); ok && isTransient(err) {
+			cluster.ReloadState(ctx)
+			// It might send a snapshot's page to a replica, which need not have the copy yet.
+			if round[at].ReadOnly || round[at].Name != "ZPAGE" {
+				failed = append(failed, at)
+			}
+		}
+	}
+	pipeline(ctx, cluster, round, failed, replies)
+}
+
+// pipeline sends the requests at these indexes, and fills in their replies.
+func pipeline(ctx context.Context, node processor, round []planner.Request, indexes []int, replies []any) {
+	if len(indexes) == 1 {
+		cmd := command(ctx, round[indexes[0]])
+		replies[indexes[0]] = replyOf(cmd, node.Process(ctx, cmd))
+		return
+	}
+	pipe, cmds := node.Pipeline(), make([]*redis.Cmd, len(indexes))
+	for n, at := range indexes {
+		cmds[n] = command(ctx, round[at])
+		// This only queues it.
+		_ = pipe.Process(ctx, cmds[n])
+	}
+	_, failure := pipe.Exec(ctx)
+	for n, at := range indexes {
+		replies[at] = replyOf(cmds[n], failure)
+	}
+}
+
+func command(ctx context.Context, request planner.Request) *redis.Cmd {
+	args := make([]any, 1+len(request.Args))
+	args[0] = request.Name
+	for at, arg := range request.Args {
+		args[1+at] = arg
+	}
+	cmd := redis.NewCmd(ctx, args...)
+	if len(request.Args) > 0 {
+		cmd.SetFirstKeyPos(cmp.Or(firstKeyAt[request.Name], 1))
+	}
+	return cmd
+}
+
+// A command that a failed pipeline never sent has neither a value nor an error of its own.
+func replyOf(cmd *redis.Cmd, failure error) any {
+	switch value, err := cmd.Result(); {
+	case errors.Is(err, redis.Nil):
+		return nil
+	case err != nil:
+		return err
+	case value == nil:
+		return failure
+	default:
+		return value
+	}
+}
+
+// isTransient says whether an error of go-redis may go away by itself.
+func isTransient(err error) bool {
+	var reply redis.Error
+	if errors.As(err, &reply) {
+		return passingFault.MatchString(reply.Error())
+	}
+	return !errors.Is(err, redis.ErrClosed) && !errors.Is(err, context.Canceled)
+}

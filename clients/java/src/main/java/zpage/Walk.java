@@ -1,0 +1,128 @@
+package zpage;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Spliterator;
+import java.util.Spliterators;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
+import zpage.planner.Bytes;
+import zpage.planner.Call;
+import zpage.planner.Plan;
+import zpage.planner.RawPage;
+import zpage.planner.Row;
+
+/** An application's call, which moves on with each page that it gives. */
+final class Walk<V> {
+  final Options<?, V> options;
+
+  /** It is null once the walk has ended. */
+  Call call;
+
+  private final Serializer<V> members;
+  private final Function<Call, Plan<RawPage>> reader;
+  private final Map<String, Object> givenKeys = new HashMap<>();
+
+  /** {@code stored} gives a key as the server has it. */
+  <K> Walk(
+      Codec<K, V> codec,
+      Collection<? extends K> keys,
+      Function<K, String> stored,
+      Consumer<Options<K, V>> fill,
+      Function<Call, Plan<RawPage>> reader) {
+    if (keys.isEmpty()) {
+      throw new IllegalArgumentException("zpage needs at least one key");
+    }
+    Options<K, V> filled = new Options<>(codec);
+    fill.accept(filled);
+    this.reader = reader;
+    options = filled;
+    members = codec.values;
+    List<String> names = new ArrayList<>();
+    for (K key : keys) {
+      names.add(stored.apply(key));
+      givenKeys.put(names.get(names.size() - 1), key);
+    }
+    // ZPAGE has no DISTINCT, as one key holds no member twice.
+    if (names.size() == 1) {
+      options.words.remove("DISTINCT");
+    }
+    Predicate<Row> keep = options.keep == null ? null : row -> options.keep.test(item(row));
+    call =
+        new Call(
+            names,
+            options.words,
+            options.filters,
+            options.patterns,
+            new Call.Local(keep, options.scope, codec.naming, false));
+  }
+
+  Plan<Page<V>> next() {
+    return reader
+        .apply(call)
+        .map(
+            raw -> {
+              Page<V> page = page(raw);
+              call = call.next(raw.cursor());
+              return page;
+            });
+  }
+
+  Page<V> page(RawPage raw) {
+    return new Page<>(
+        raw.rows().stream().map(this::item).toList(), raw.cursor(), raw.info(), raw.way());
+  }
+
+  List<Item<V>> inWalkOrder(Page<V> page) {
+    List<Item<V>> items = new ArrayList<>(page.items());
+    if (options.words.containsKey("BEFORE")) {
+      Collections.reverse(items);
+    }
+    return items;
+  }
+
+  /** Each page is read when it is needed, and the empty ones are left out. */
+  Stream<Page<V>> pages(Transport transport) {
+    Spliterator<Page<V>> pages =
+        new Spliterators.AbstractSpliterator<>(Long.MAX_VALUE, Spliterator.ORDERED) {
+          @Override
+          public boolean tryAdvance(Consumer<? super Page<V>> action) {
+            if (call == null) {
+              return false;
+            }
+            action.accept(transport.run(next()));
+            return true;
+          }
+        };
+    return StreamSupport.stream(pages, false).filter(page -> !page.items().isEmpty());
+  }
+
+  Stream<Item<V>> items(Transport transport) {
+    return pages(transport).flatMap(page -> inWalkOrder(page).stream());
+  }
+
+  private Item<V> item(Row row) {
+    Object[] values = new Object[row.values.size()];
+    for (int at = 0; at < values.length; at++) {
+      String stored = row.values.get(at);
+      values[at] = stored == null ? null : options.decoders.get(at).apply(Bytes.array(stored));
+    }
+    return new Item<>(
+        members.decode(row.entry.member()),
+        options.words.containsKey("WITHSCORES") ? row.entry.score() : null,
+        row.rank,
+        row.cursor,
+        Collections.unmodifiableList(Arrays.asList(values)),
+        options.words.containsKey("WITHKEYS")
+            ? row.keys.stream().map(givenKeys::get).toList()
+            : List.of());
+  }
+}

@@ -1,0 +1,128 @@
+package zpage.planner;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * Asks for one page.
+ *
+ * @param options those that come only once, by their names in the command
+ * @param patterns those of GET
+ */
+public record Call(
+    List<String> keys,
+    Map<String, String> options,
+    List<Filter> filters,
+    List<String> patterns,
+    Local local) {
+  /** The value of an option that has no operand. */
+  public static final String FLAG = "";
+
+  private static final Set<String> FLAGS =
+      Set.of(
+          "REV",
+          "PIN",
+          "WITHSCORES",
+          "WITHRANKS",
+          "WITHCURSORS",
+          "WITHKEYS",
+          "WITHINFO",
+          "DISTINCT",
+          "FOLLOW");
+
+  /** What no command says. {@code keep} may be null. */
+  public record Local(Predicate<Row> keep, String scope, Naming naming, boolean onPrimary) {
+    static final Local NONE = new Local(null, "", Naming.AS_STORED, false);
+  }
+
+  public boolean has(String option) {
+    return options.containsKey(option);
+  }
+
+  String key() {
+    return keys.get(0);
+  }
+
+  String option(String name, String otherwise) {
+    return options.getOrDefault(name, otherwise);
+  }
+
+  String startOption() {
+    return has("BEFORE") ? "BEFORE" : "CURSOR";
+  }
+
+  boolean isFromNow() {
+    return has("FOLLOW") && option(startOption(), "").strip().equals("$");
+  }
+
+  long filterCount() {
+    return filters.size() + Stream.of("MATCH", "PREFIX", "DISTINCT").filter(this::has).count();
+  }
+
+  Stream<String> allPatterns() {
+    return Stream.concat(
+        patterns.stream(), filters.stream().map(Filter::pattern).filter(Objects::nonNull));
+  }
+
+  /** The call with this option set, or by null taken away. */
+  public Call with(String option, String value) {
+    Map<String, String> changed = new LinkedHashMap<>(options);
+    changed.compute(option, (same, old) -> value);
+    return new Call(keys, changed, filters, patterns, local);
+  }
+
+  Call withFlag(String option, boolean isGiven) {
+    return with(option, isGiven ? FLAG : null);
+  }
+
+  Call withLookups(List<Filter> filters, List<String> patterns) {
+    return new Call(keys, options, filters, patterns, local);
+  }
+
+  /** The call for the next page, or null if a reply's cursor leads no further. */
+  public Call next(String cursor) {
+    return cursor == null || cursor.equals(options.get(startOption()))
+        ? null
+        : with(startOption(), cursor).with("AROUND", null).with("OFFSET", null);
+  }
+
+  Request forModule() {
+    return keys.size() == 1
+        ? request("ZPAGE", List.of(), keys)
+        : request("ZMPAGE", List.of(keys.size()), keys);
+  }
+
+  Request forWaiting(int seconds) {
+    Call call = with("COUNT", "1");
+    return keys.size() == 1
+        ? call.request("BZPAGE", List.of(), keys, seconds)
+        : call.request("BZMPAGE", List.of(seconds, keys.size()), keys);
+  }
+
+  /** It declares the filters' keys too, since some hosts let a script read no others. */
+  Request forScript(String name, String script) {
+    List<String> declared =
+        Stream.concat(keys.stream(), filters.stream().map(Filter::key).filter(Objects::nonNull))
+            .toList();
+    return request(name, List.of(script, declared.size()), declared, "PAGED", keys.size());
+  }
+
+  private Request request(String name, List<?> head, List<String> declared, Object... tail) {
+    List<String> words = new ArrayList<>();
+    List.of(head, declared, List.of(tail))
+        .forEach(part -> part.forEach(word -> words.add(word.toString())));
+    options.forEach(
+        (option, value) ->
+            words.addAll(FLAGS.contains(option) ? List.of(option) : List.of(option, value)));
+    patterns.forEach(pattern -> Collections.addAll(words, "GET", pattern));
+    filters.forEach(filter -> words.addAll(filter.words()));
+    return new Request(name, words, key(), !local.onPrimary);
+  }
+}

@@ -1,0 +1,21 @@
+package zpage.planner;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** A test of the member, or with a pattern a test of its value. */
+public record Filter(String pattern, String test, List<String> operands) {
+  String key() {
+    return test.equals("IN") || test.equals("NOTIN") ? operands.get(0) : null;
+  }
+
+  List<String> words() {
+    List<String> words =
+        new ArrayList<>(pattern == null ? List.of(test) : List.of("WHERE", pattern, test));
+    if (test.equals("AMONG") || test.equals("EXCEPT")) {
+      words.add(String.valueOf(operands.size()));
+    }
+    words.addAll(operands);
+    return words;
+  }
+}

@@ -1,0 +1,234 @@
+package zpage.planner;
+
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.IntPredicate;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+
+/**
+ * Reads the keys of filters and patterns that no lane can, for a batch of members at a time. It
+ * serves one page, and asks for each key's type only once.
+ */
+final class Lookups {
+  private static final int MAX_PATTERN_BYTES = 1024;
+
+  private final Function<Call, Plan<RawPage>> serve;
+  private final Naming naming;
+  private final Map<String, String> types = new HashMap<>();
+
+  Lookups(Function<Call, Plan<RawPage>> serve, Naming naming) {
+    this.serve = serve;
+    this.naming = naming;
+  }
+
+  static void checkPattern(String option, String pattern) {
+    if (pattern.length() > MAX_PATTERN_BYTES) {
+      throw Refusal.of(
+          "syntax error, a %s pattern can have at most %d bytes", option, MAX_PATTERN_BYTES);
+    } else if (!pattern.contains("*")) {
+      throw Refusal.of(
+          "syntax error, the %s pattern %s has no * to stand for the member",
+          option, Bytes.quoted(pattern));
+    }
+  }
+
+  /** Checks a filter. An IN of few enough members becomes a list, which any slot can take. */
+  Plan<Filter> prepare(Filter filter, int mostMembers) {
+    if (filter.pattern() != null) {
+      checkPattern("WHERE", filter.pattern());
+    }
+    if (filter.key() == null) {
+      valueTest(filter);
+      return Plan.done(filter);
+    }
+    return typeOf(filter.key())
+        .then(
+            type -> {
+              if (!Set.of("set", "zset", "none").contains(type)) {
+                throw new Refusal(
+                    "WRONGTYPE Operation against a key holding the wrong kind of value");
+              }
+              return filter.pattern() == null && filter.test().equals("IN")
+                  ? listed(filter, type.equals("zset"), mostMembers)
+                  : Plan.done(filter);
+            });
+  }
+
+  private static Plan<Filter> listed(Filter filter, boolean isSorted, int most) {
+    // The key may grow meanwhile, so the listing has a limit of its own.
+    Request listing =
+        isSorted
+            ? Request.read("ZRANGE", filter.key(), 0, most)
+            : Request.read("SRANDMEMBER", filter.key(), most + 1);
+    Function<List<?>, Filter> asList =
+        members ->
+            members.size() > most ? filter : new Filter(null, "AMONG", RawPage.strings(members));
+    return Plan.ask(Request.read(isSorted ? "ZCARD" : "SCARD", filter.key()))
+        .then(size -> (Long) size > most ? Plan.done(filter) : Plan.askList(listing).map(asList));
+  }
+
+  Plan<List<Row>> test(Filter filter, List<Row> rows) {
+    List<String> members = Row.members(rows);
+    return (filter.pattern() == null ? Plan.done(members) : values(filter.pattern(), members))
+        .then(
+            values -> {
+              Plan<Predicate<String>> test =
+                  filter.key() == null ? Plan.done(valueTest(filter)) : memberTest(filter, values);
+              return test.map(passes -> passing(rows, at -> passes.test(values.get(at))));
+            });
+  }
+
+  /** Passes a row if it is the first entry of its member in the range, in display order. */
+  static Plan<List<Row>> testDistinct(List<String> keys, Range range, boolean rev, List<Row> rows) {
+    List<String> members = Row.members(rows);
+    return Plan.askAll(keys.stream().map(key -> Request.read("ZMSCORE", key, members)).toList())
+        .map(
+            replies ->
+                passing(
+                    rows,
+                    at ->
+                        replies.stream()
+                            .map(scores -> ((List<?>) scores).get(at))
+                            .filter(Objects::nonNull)
+                            .map(score -> new Entry(Scores.read(score), members.get(at)))
+                            .noneMatch(
+                                other ->
+                                    range.holds(other.score())
+                                        && other.precedes(rows.get(at).entry, rev))));
+  }
+
+  Plan<List<Row>> addValues(List<String> patterns, List<Row> rows) {
+    if (patterns.isEmpty() || rows.isEmpty()) {
+      return Plan.done(rows);
+    }
+    return Plan.together(patterns, pattern -> values(pattern, Row.members(rows)))
+        .map(
+            columns -> {
+              IntStream.range(0, rows.size())
+                  .forEach(
+                      at ->
+                          rows.get(at).values =
+                              columns.stream().map(column -> column.get(at)).toList());
+              return rows;
+            });
+  }
+
+  private static List<Row> passing(List<Row> rows, IntPredicate passes) {
+    return IntStream.range(0, rows.size()).filter(passes).mapToObj(rows::get).toList();
+  }
+
+  private Plan<String> typeOf(String key) {
+    return types.containsKey(key)
+        ? Plan.done(types.get(key))
+        : Plan.ask(Request.read("TYPE", key))
+            .map(type -> types.compute(key, (same, old) -> (String) type));
+  }
+
+  private Plan<Predicate<String>> memberTest(Filter filter, List<String> values) {
+    List<String> candidates = values.stream().filter(Objects::nonNull).toList();
+    boolean isSorted = types.get(filter.key()).equals("zset");
+    Request probe = Request.read(isSorted ? "ZMSCORE" : "SMISMEMBER", filter.key(), candidates);
+    return (candidates.isEmpty() ? Plan.<List<?>>done(candidates) : Plan.askList(probe))
+        .map(
+            answers -> {
+              Set<String> held = new HashSet<>();
+              for (int at = 0; at < answers.size(); at++) {
+                if (isSorted ? answers.get(at) != null : answers.get(at).equals(1L)) {
+                  held.add(candidates.get(at));
+                }
+              }
+              return value -> held.contains(value) == filter.test().equals("IN");
+            });
+  }
+
+  private Plan<List<String>> values(String pattern, List<String> members) {
+    if (!Naming.namesOneKey(pattern)) {
+      return valuesOfKeys(pattern, members);
+    }
+    String key = pattern.substring(0, pattern.length() - "->*".length());
+    return typeOf(key)
+        .then(
+            type ->
+                switch (type) {
+                  case "hash" ->
+                      Plan.ask(
+                              Request.read(
+                                  "HMGET", key, members.stream().map(naming::field).toList()))
+                          .map(RawPage::strings);
+                  case "zset" -> scores(key, members);
+                  default -> valuesOfKeys(pattern, members);
+                });
+  }
+
+  private Plan<List<String>> valuesOfKeys(String pattern, List<String> members) {
+    String[] ends = pattern.split("\\*", 2);
+    String[] tail = ends[1].split("->", 2);
+    Function<String, Request> lookup =
+        name ->
+            tail.length == 2 && !tail[1].isEmpty()
+                ? Request.read("HGET", ends[0] + name + tail[0], tail[1])
+                : Request.read("GET", ends[0] + name + ends[1]);
+    return Plan.send(members.stream().map(naming::keyPart).map(lookup).toList())
+        .map(
+            replies ->
+                replies.stream()
+                    .map(
+                        reply ->
+                            Errors.isReply(reply, "WRONGTYPE")
+                                ? null
+                                : (String) Plan.success(reply))
+                    .toList());
+  }
+
+  /** Drivers turn a score into a number, so only a page can give it in the server's spelling. */
+  private Plan<List<String>> scores(String key, List<String> members) {
+    Call call =
+        new Call(
+            List.of(key),
+            Map.of("COUNT", String.valueOf(members.size())),
+            List.of(new Filter(null, "AMONG", members)),
+            List.of(key + "->*"),
+            Call.Local.NONE);
+    return serve
+        .apply(call)
+        .map(
+            page -> {
+              Map<String, String> scores = new HashMap<>();
+              page.rows().forEach(row -> scores.put(row.entry.member(), row.values.get(0)));
+              return members.stream().map(scores::get).toList();
+            });
+  }
+
+  private static Predicate<String> valueTest(Filter filter) {
+    Set<String> listed = new HashSet<>(filter.operands());
+    return switch (filter.test()) {
+      case "EQ", "AMONG" -> listed::contains;
+      case "NE", "EXCEPT" -> value -> !listed.contains(value);
+      case "MIN", "MAX" -> {
+        Range.Bound bound = Range.Bound.parse("WHERE " + filter.test(), filter.operands().get(0));
+        Range range =
+            filter.test().equals("MIN")
+                ? new Range(bound, Range.ALL.high())
+                : new Range(Range.ALL.low(), bound);
+        yield value -> {
+          Double number = value == null ? null : Scores.parse(value);
+          return number != null && range.holds(number);
+        };
+      }
+      default -> {
+        if (!listed.contains("*")) {
+          throw new IllegalArgumentException(
+              "a WHERE with MATCH cannot reach into another slot, or past a serializer: use get and"
+                  + " keep instead");
+        }
+        yield Objects::nonNull;
+      }
+    };
+  }
+}

@@ -1,0 +1,50 @@
+package zpage.planner;
+
+/** The scores that a walk may return. */
+record Range(Bound low, Bound high) {
+  static final Range ALL =
+      new Range(
+          new Bound(Double.NEGATIVE_INFINITY, false), new Bound(Double.POSITIVE_INFINITY, false));
+
+  record Bound(double score, boolean isExclusive) {
+    static Bound parse(String option, String text) {
+      boolean isExclusive = text.startsWith("(");
+      Double score = Scores.parse(text.substring(isExclusive ? 1 : 0));
+      if (score == null) {
+        throw Refusal.of("min or max is not a float, got %s for %s", Bytes.quoted(text), option);
+      }
+      return new Bound(score, isExclusive);
+    }
+
+    String text() {
+      String number = Scores.text(score);
+      return (isExclusive ? "(" : "")
+          + (number.endsWith(".0") ? number.substring(0, number.length() - 2) : number);
+    }
+  }
+
+  /** Whether the score lies below the range. */
+  boolean isBelow(double score) {
+    return low.isExclusive ? score <= low.score : score < low.score;
+  }
+
+  boolean isAbove(double score) {
+    return high.isExclusive ? score >= high.score : score > high.score;
+  }
+
+  boolean holds(double score) {
+    return !isBelow(score) && !isAbove(score);
+  }
+
+  /** Without the scores that a walk passes before it reaches this one. */
+  Range startingAt(double score, boolean descending) {
+    if (descending) {
+      return score < high.score ? new Range(low, new Bound(score, false)) : this;
+    }
+    return score > low.score ? new Range(new Bound(score, false), high) : this;
+  }
+
+  Range upTo(Double score) {
+    return score == null ? this : startingAt(score, true);
+  }
+}

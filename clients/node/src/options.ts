@@ -1,0 +1,175 @@
+// The options that an application gives, and the call that they become.
+
+import type { Item } from "./page.js";
+import { Call, type Filter } from "./planner/call.js";
+import type { Planner } from "./planner/planner.js";
+import { SCOPE_NEEDS_SECRETS } from "./planner/sealing.js";
+
+export type Text = string | Buffer;
+export type Keys = Text | readonly Text[];
+export type Members = Text | Iterable<Text | number>;
+
+/** A test of the value that `get: pattern` would give. */
+export type Where =
+  | readonly [
+      pattern: Text,
+      test: "EQ" | "NE" | "MIN" | "MAX" | "MATCH" | "IN" | "NOTIN",
+      operand: Text | number,
+    ]
+  | readonly [pattern: Text, test: "AMONG" | "EXCEPT", values: Members];
+
+/** The options that do not say which page to read. Null is the same as leaving one out. */
+export interface RangeOptions<T = string> {
+  rev?: boolean;
+  /** A score, or text such as "(1.5" for an exclusive bound. */
+  min?: number | string | null;
+  max?: number | string | null;
+  pin?: boolean;
+  withScores?: boolean;
+  withRanks?: boolean;
+  withKeys?: boolean;
+  get?: Keys | null;
+  match?: Text | null;
+  prefix?: Text | null;
+  in?: Keys | null;
+  notIn?: Keys | null;
+  among?: Members | null;
+  except?: Members | null;
+  where?: readonly Where[] | null;
+  distinct?: boolean;
+  /** A filter in your own code. It sees each item that passes the others, with its values. It cannot be async. */
+  keep?(this: void, item: Item<T>): unknown;
+  maxScan?: number | null;
+  due?: "S" | "MS" | "US" | null;
+  /** In milliseconds. */
+  lag?: number | null;
+  /** The call takes and gives only sealed cursors of this scope. */
+  scope?: Text | null;
+}
+
+/** The options of ZPAGE and ZMPAGE, and those of the pager. */
+export interface Options<T = string | Buffer> extends RangeOptions<T> {
+  cursor?: string | null;
+  /** Pages backwards from this cursor, or from the end if it is "0". */
+  before?: string | null;
+  around?: Text | null;
+  until?: string | null;
+  offset?: number | null;
+  count?: number | null;
+  withCursors?: boolean;
+  withInfo?: boolean;
+  follow?: boolean;
+}
+
+// prettier-ignore
+const KINDS: Record<keyof Options, "value" | "flag" | "keys" | "list" | "tests" | "other"> = {
+  cursor: "value", before: "value", around: "value", until: "value", offset: "value", count: "value",
+  rev: "flag", min: "value", max: "value", pin: "flag",
+  withScores: "flag", withRanks: "flag", withCursors: "flag", withKeys: "flag", withInfo: "flag", get: "other",
+  match: "value", prefix: "value", in: "keys", notIn: "keys", among: "list", except: "list", where: "tests",
+  distinct: "flag", maxScan: "value", follow: "flag", due: "value", lag: "value", keep: "other", scope: "other",
+};
+
+/** Every key and pattern of the call gets the driver's key prefix. */
+export function callOf<T>(planner: Planner<T>, given: Keys, options: Options<T>): Call {
+  const { keyPrefix } = planner.driver;
+  const keys = listed(given).map((key) => prefixed(keyPrefix, key));
+  if (keys.length === 0) {
+    throw new TypeError("zpage needs at least one key");
+  }
+  const words: Record<string, Text | true> = {};
+  const filters: Filter[] = [];
+  for (const [name, value] of Object.entries<unknown>({ ...options })) {
+    if (!Object.hasOwn(KINDS, name)) {
+      throw new TypeError(`zpage has no option "${name}"`);
+    }
+    const kind = value == null ? "other" : KINDS[name as keyof Options];
+    const word = name.toUpperCase();
+    if (kind === "value") {
+      words[word] = argument(value);
+    } else if (kind === "flag") {
+      // ZPAGE has no DISTINCT, as one key holds no member twice.
+      if (value && (word !== "DISTINCT" || keys.length > 1)) {
+        words[word] = true;
+      }
+    } else if (kind !== "other") {
+      filters.push(...filtersOf(word, value, keyPrefix));
+    }
+  }
+
+  const { get, keep, scope } = options;
+  if (scope != null && !planner.sealer) {
+    throw new TypeError(SCOPE_NEEDS_SECRETS);
+  }
+  const call: Call = new Call({
+    keys,
+    options: words,
+    filters,
+    patterns: listed(get ?? []).map((pattern) => patternOf(keyPrefix, pattern)),
+    keep: keep ? (row) => verdict(keep(planner.item(row, call))) : null,
+    scope: scope == null ? undefined : bytes(scope),
+  });
+  return call;
+}
+
+function filtersOf(word: string, value: unknown, keyPrefix: Buffer): Filter[] {
+  if (word === "WHERE") {
+    return (value as Where[]).map(([pattern, test, operand]) =>
+      filterOf(patternOf(keyPrefix, pattern), test.toUpperCase(), operand, keyPrefix),
+    );
+  } else if (word === "AMONG" || word === "EXCEPT") {
+    return [filterOf(null, word, value, keyPrefix)];
+  } else if (word === "IN" && listed(value).length === 0) {
+    throw new TypeError("in takes keys, and an empty list would pass everything: for members, use among");
+  }
+  return listed(value).map((key) => filterOf(null, word, key, keyPrefix));
+}
+
+function filterOf(pattern: Buffer | null, test: string, operand: unknown, keyPrefix: Buffer): Filter {
+  if (test === "AMONG" || test === "EXCEPT") {
+    return { pattern, test, operands: listed(operand).map(bytes) };
+  } else if (isList(operand)) {
+    throw new TypeError(`the test ${test} takes one operand: for a list of values, use among or except`);
+  }
+  return {
+    pattern,
+    test,
+    operands: [test === "IN" || test === "NOTIN" ? prefixed(keyPrefix, operand) : bytes(operand)],
+  };
+}
+
+/** A promise would count as true, and so pass every item. */
+function verdict(result: unknown): unknown {
+  if (result instanceof Promise) {
+    throw new TypeError("keep cannot be async: read what it needs with get");
+  }
+  return result;
+}
+
+function isList(value: unknown): value is Iterable<unknown> {
+  return typeof value === "object" && value !== null && Symbol.iterator in value && !Buffer.isBuffer(value);
+}
+
+function listed(value: unknown): unknown[] {
+  return isList(value) ? [...value] : [value];
+}
+
+/** Whatever a query string's parser made of a value, it stays one argument. */
+function argument(value: unknown): Text {
+  return Buffer.isBuffer(value) ? value : String(value);
+}
+
+function bytes(value: unknown): Buffer {
+  return Buffer.from(argument(value));
+}
+
+export function prefixed(keyPrefix: Buffer, key: unknown): Buffer {
+  return Buffer.concat([keyPrefix, bytes(key)]);
+}
+
+function patternOf(keyPrefix: Buffer, pattern: unknown): Buffer {
+  if (keyPrefix.includes("*")) {
+    throw new TypeError("a pattern cannot be used with a key prefix that holds a *");
+  }
+  return prefixed(keyPrefix, pattern);
+}

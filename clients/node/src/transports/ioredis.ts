@@ -1,0 +1,52 @@
+// ioredis, and iovalkey, which has its interface.
+
+import type { Cluster, Command, Redis } from "ioredis";
+import type { Request } from "../planner/rounds.js";
+import { slotOf } from "../planner/slots.js";
+import type { Transport } from "./transport.js";
+
+export type IoredisClient = Redis | Cluster;
+
+/**
+ * To import the driver would make every bundler look for both. So this has `callBuffer` make a command, which
+ * it hands to `sendCommand`, and takes the class from that.
+ */
+function commandClassOf(client: IoredisClient): typeof Command {
+  const recorder = { options: {}, sendCommand: (command: Command) => command.constructor };
+  return client.callBuffer.bind(recorder)("PING") as unknown as typeof Command;
+}
+
+function isCluster(client: IoredisClient): client is Cluster {
+  return client.isCluster;
+}
+
+export function ioredis(client: IoredisClient): Transport {
+  const DriverCommand = commandClassOf(client);
+
+  // ioredis finds keys and reads in a table of its own, so it has to be told both.
+  async function send(target: IoredisClient, { name, args, key, readOnly }: Request): Promise<unknown> {
+    const command = new DriverCommand(name.toLowerCase(), args, { readOnly });
+    command.getKeys = () => [key];
+    return await target.sendCommand(command);
+  }
+
+  return {
+    isCluster: isCluster(client),
+    keyPrefix: Buffer.from(client.options.keyPrefix ?? ""),
+    nodeOf: (key) => (isCluster(client) && client.slots[slotOf(key)]?.[0]) || "",
+    send: (request) => send(client, request),
+    isClosed: () => client.status === "end",
+    isReply: (error) => error.name === "ReplyError",
+    open() {
+      const patient = { commandTimeout: undefined, socketTimeout: undefined, enableOfflineQueue: true };
+      const own = isCluster(client)
+        ? client.duplicate([], {
+            enableOfflineQueue: true,
+            redisOptions: { ...client.options.redisOptions, ...patient },
+          })
+        : client.duplicate(patient);
+      own.on("error", () => {});
+      return { send: (request) => send(own, request), close: () => own.disconnect() };
+    },
+  };
+}

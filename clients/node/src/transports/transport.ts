@@ -1,0 +1,31 @@
+import type { Driver } from "../planner/planner.js";
+import { asError, type Plan, type Request } from "../planner/rounds.js";
+
+/** Sends a request to its key's node, as it is. The reply's strings are buffers. */
+type Send = (request: Request) => Promise<unknown>;
+
+/** A connection that the application does not use. */
+export interface DedicatedConnection {
+  send: Send;
+  close(): void;
+}
+
+/** What a pager needs of a client. */
+export interface Transport extends Driver {
+  send: Send;
+  /** Whether the client has stopped for good, so that to try again is of no use. */
+  isClosed(): boolean;
+  /** Whether the error is a server's reply. */
+  isReply(error: Error): boolean;
+  /** Null if the client cannot open another connection. */
+  open(): DedicatedConnection | null;
+}
+
+/** The drivers pipeline by node whatever is sent without waiting in between. */
+export async function run<T>(transport: Pick<Transport, "send">, plan: Plan<T>): Promise<T> {
+  let step = plan.next([]);
+  while (!step.done) {
+    step = plan.next(await Promise.all(step.value.map((request) => transport.send(request).catch(asError))));
+  }
+  return step.value;
+}

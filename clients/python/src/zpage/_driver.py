@@ -1,0 +1,84 @@
+"""What the sync and the asyncio transport share. valkey-py has redis-py's interface under its own names."""
+
+from importlib import import_module
+from typing import Any
+
+from ._page import Text
+from ._planner.following import WAIT_SECONDS
+from ._planner.rounds import Request
+
+# This option of a command makes the drivers give bytes.
+RAW = {"NEVER_DECODE": True}
+
+
+class Driver:
+    def __init__(self, client: Any) -> None:
+        kinds = type(client).__mro__
+        if any("Pipeline" in kind.__name__ for kind in kinds):
+            raise TypeError("a pager cannot run in a pipeline: give it the client, and use batch")
+        is_valkey = self.is_valkey = any(kind.__module__.startswith("valkey.") for kind in kinds)
+        errors = self.errors = import_module("valkey.exceptions" if is_valkey else "redis.exceptions")
+        self.client = client
+        self.is_cluster = hasattr(client, "nodes_manager")
+        self._encoder = client.get_encoder()
+        cluster_error = errors.ValkeyClusterException if is_valkey else errors.RedisClusterException
+        self.failures = (errors.ValkeyError if is_valkey else errors.RedisError, cluster_error)
+        # A cluster's client gets past these only if it picks the node itself.
+        self.node_failures = (
+            *(errors.ConnectionError, errors.TimeoutError, errors.ClusterError, cluster_error),
+            *(errors.AskError, errors.TryAgainError),
+        )
+
+    def node_of(self, key: bytes) -> str:
+        node = self.target(Request("", (), key, read_only=False))
+        return node.name if node else ""
+
+    def target(self, request: Request) -> Any:
+        """The cluster's node for a request, or None. The drivers would not send ZPAGE to a replica."""
+        if not self.is_cluster:
+            return None
+        client, choice = self.client, [self.client.read_from_replicas and request.read_only]
+        # redis-py has had this setting since 5.3.
+        if request.read_only and getattr(client, "load_balancing_strategy", None):
+            choice.append(client.load_balancing_strategy)
+        try:
+            return client.nodes_manager.get_node_from_slot(client.keyslot(request.key), *choice)
+        except self.errors.SlotNotCoveredError:
+            return None
+
+    def command(self, request: Request) -> list[Any]:
+        """The drivers look for a script's keys only if their number is an int."""
+        if request.name.startswith("EVAL"):
+            return [request.name, request.args[0], int(request.args[1]), *request.args[2:]]
+        return [request.name, *request.args]
+
+    def needs_resending(self, reply: object) -> bool:
+        return self.is_cluster and isinstance(reply, self.node_failures)
+
+    def encode(self, value: object) -> bytes:
+        if isinstance(value, str):
+            return value.encode(self._encoder.encoding, "surrogateescape")
+        return bytes(self._encoder.encode(value))
+
+    def decode(self, data: bytes) -> Text:
+        # Bytes that are no text become lone surrogates, which `encode` turns back.
+        return (
+            data.decode(self._encoder.encoding, "surrogateescape") if self._encoder.decode_responses else data
+        )
+
+    def server_error(self, message: str) -> Exception:
+        error: Exception = self.errors.ResponseError(message)
+        return error
+
+    def is_transient(self, error: Exception) -> bool:
+        if isinstance(error, self.errors.AuthenticationError):
+            return False
+        is_busy = isinstance(error, self.errors.ResponseError) and str(error).startswith(
+            ("BUSY ", "REDIRECT ")
+        )
+        return is_busy or isinstance(error, (*self.node_failures, self.errors.ReadOnlyError))
+
+
+def connection_beside(pool: Any) -> Any:
+    """A connection like the pool's, but outside it, so that waiting takes nothing from the application."""
+    return pool.connection_class(**pool.connection_kwargs | {"socket_timeout": WAIT_SECONDS + 5})

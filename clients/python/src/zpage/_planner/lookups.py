@@ -1,0 +1,140 @@
+"""Reads the keys of filters and patterns that lie in other slots, for a batch of members at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._errors import RefusalError, quoted
+from .call import Call, Filter
+from .order import Bound, Range, parse_score, precedes
+from .rounds import Plan, ask, read, successes, together
+from .rows import RawPage, Row
+
+_MAX_PATTERN_BYTES = 1024
+_TESTS = "EQ, NE, MIN, MAX, MATCH, IN, NOTIN, AMONG or EXCEPT"
+
+
+def check_pattern(option: str, pattern: bytes) -> None:
+    if len(pattern) > _MAX_PATTERN_BYTES:
+        raise RefusalError(f"syntax error, a {option} pattern can have at most {_MAX_PATTERN_BYTES} bytes")
+    if b"*" not in pattern:
+        cause = f"the {option} pattern {quoted(pattern)} has no * to stand for the member"
+        raise RefusalError(f"syntax error, {cause}")
+
+
+class Lookups:
+    """It serves one page, and asks for each key's type only once."""
+
+    def __init__(self, serve: Callable[[Call], Plan[RawPage]]) -> None:
+        self._serve = serve
+        self._types: dict[bytes, bytes] = {}
+
+    def prepare(self, condition: Filter, most_members: int) -> Plan[Filter]:
+        """Checks a filter. An `in_` of at most `most_members` becomes a list, which any slot can take."""
+        if condition.pattern is not None:
+            check_pattern("WHERE", condition.pattern)
+        key = condition.key
+        if key is None:
+            _value_test(condition)
+            return condition
+        kind = yield from self._type_of(key)
+        if kind not in (b"set", b"zset", b"none"):
+            raise RefusalError("WRONGTYPE Operation against a key holding the wrong kind of value")
+        if condition.pattern is not None or condition.test != "IN":
+            return condition
+        (size,) = yield from ask(read("ZCARD" if kind == b"zset" else "SCARD", key))
+        if size > most_members:
+            return condition
+        # The key may have grown meanwhile, so the read has a limit of its own.
+        listing = (
+            read("ZRANGE", key, 0, most_members)
+            if kind == b"zset"
+            else read("SRANDMEMBER", key, most_members + 1)
+        )
+        (members,) = yield from ask(listing)
+        return Filter(None, "AMONG", tuple(members)) if len(members) <= most_members else condition
+
+    def test(self, condition: Filter, rows: list[Row]) -> Plan[list[bool]]:
+        values: list[bytes | None] = [row.member for row in rows]
+        if condition.pattern is not None:
+            values = yield from self._values(condition.pattern, rows)
+        if condition.key is None:
+            return list(map(_value_test(condition), values))
+        members = yield from self._members_of(condition.key, [value for value in values if value is not None])
+        return [(value in members) == (condition.test == "IN") for value in values]
+
+    def test_distinct(self, keys: list[bytes], scores: Range, rev: bool, rows: list[Row]) -> Plan[list[bool]]:
+        """Whether each row is the first entry of its member in the range, in display order."""
+        members = [row.member for row in rows]
+        replies = yield from ask(*(read("ZMSCORE", key, *members) for key in keys))
+        return [
+            not any(
+                scores.holds(other) and precedes((other, row.member), row.entry, rev)
+                for other in (float(reply[at]) for reply in replies if reply[at] is not None)
+            )
+            for at, row in enumerate(rows)
+        ]
+
+    def add_values(self, patterns: tuple[bytes, ...], rows: list[Row]) -> Plan[None]:
+        if patterns and rows:
+            columns = yield from together(self._values(pattern, rows) for pattern in patterns)
+            for row, values in zip(rows, zip(*columns, strict=True), strict=True):
+                row.values = values
+
+    def _type_of(self, key: bytes) -> Plan[bytes]:
+        if key not in self._types:
+            (self._types[key],) = yield from ask(read("TYPE", key))
+        return self._types[key]
+
+    def _members_of(self, key: bytes, candidates: list[bytes]) -> Plan[set[bytes]]:
+        if not candidates:
+            return set()
+        is_sorted = (yield from self._type_of(key)) == b"zset"
+        (answers,) = yield from ask(read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates))
+        pairs = zip(candidates, answers, strict=True)
+        return {member for member, answer in pairs if (answer is not None if is_sorted else answer)}
+
+    def _values(self, pattern: bytes, rows: list[Row]) -> Plan[list[bytes | None]]:
+        members = [row.member for row in rows]
+        head, _, tail = pattern.partition(b"*")
+        if head.endswith(b"->") and not tail:
+            kind = yield from self._type_of(head[:-2])
+            if kind == b"hash":
+                return list((yield from ask(read("HMGET", head[:-2], *members)))[0])
+            if kind == b"zset":
+                return (yield from self._scores(pattern, members))
+        suffix, _, field = tail.partition(b"->")
+        replies: list[Any] = yield [
+            read("HGET", head + member + suffix, field) if field else read("GET", head + member + tail)
+            for member in members
+        ]
+        return successes([None if _is_wrong_type(reply) else reply for reply in replies])
+
+    def _scores(self, pattern: bytes, members: list[bytes]) -> Plan[list[bytes | None]]:
+        """Drivers turn a score into a number, so only a page can give it in the server's spelling."""
+        size = b"%d" % len(members)
+        among = Filter(None, "AMONG", tuple(members))
+        page = yield from self._serve(Call((pattern[:-3],), {"COUNT": size}, (among,), (pattern,)))
+        scores = {row.member: row.values[0] for row in page.rows}
+        return [scores.get(member) for member in members]
+
+
+def _is_wrong_type(reply: object) -> bool:
+    return isinstance(reply, Exception) and str(reply).startswith("WRONGTYPE")
+
+
+def _value_test(condition: Filter) -> Callable[[bytes | None], bool]:
+    test, operands = condition.test, condition.operands
+    if test in ("EQ", "AMONG", "NE", "EXCEPT"):
+        listed = set(operands)
+        return lambda value: (value in listed) == (test in ("EQ", "AMONG"))
+    if test in ("MIN", "MAX"):
+        bound = Bound.parse(f"WHERE {test}", operands[0])
+        numbers = Range(low=bound) if test == "MIN" else Range(high=bound)
+        return lambda value: (number := parse_score(value or b"")) is not None and numbers.holds(number)
+    if test != "MATCH":
+        raise RefusalError(
+            f"syntax error, WHERE takes {_TESTS} after its pattern, got {quoted(test.encode())}"
+        )
+    if operands != (b"*",):
+        raise ValueError("a WHERE with MATCH cannot reach into another slot: use get and keep instead")
+    return lambda value: value is not None
