@@ -1,4 +1,4 @@
-"""A page of 20 over keys in many slots, beside a page from each key by a pipelined ZRANGE. Prints Markdown."""
+"""A page of 20 over keys in many slots, beside a page from each key by a pipelined ZRANGE."""
 
 import heapq
 import random
@@ -65,7 +65,8 @@ def row(count: int) -> str:
         cursor, below = page.cursor, f"({expected[-1][1]}"
     kilobytes, ms, usual, commands, size, slower = map(statistics.median, zip(*pages, strict=True))
     most = max(page[2] for page in pages)
-    return f"| {count:,} | {kilobytes:.0f} | {ms:.1f} | {usual}, at most {most} | {commands:,} | {size:.2f} | {slower:.2f} |"
+    baseline = f"| {count:,} | {kilobytes:.0f} | {ms:.1f}"
+    return f"{baseline} | {usual}, at most {most} | {commands:,} | {size:.2f} | {slower:.2f} |"
 
 
 count_rounds()

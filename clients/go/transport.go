@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	errShardDown = errors.New("a shard of the ring is down, and its keys would read as empty")
-	passingFault = regexp.MustCompile(`^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) `)
+	errShardDown  = errors.New("a shard of the ring is down, and its keys would read as empty")
+	errUnanswered = errors.New("a node could not be reached")
+	passingFault  = regexp.MustCompile(`^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) `)
 	// This is where each command has its first key, if that is not its first argument.
 	firstKeyAt = map[string]int8{"ZMPAGE": 2, "BZMPAGE": 3, "EVAL": 3, "EVAL_RO": 3, "EVALSHA": 3, "EVALSHA_RO": 3}
 )
@@ -178,18 +179,20 @@ func command(ctx context.Context, request planner.Request) *redis.Cmd {
 	return cmd
 }
 
-// A command that a failed pipeline never sent has neither a value nor an error of its own.
+// A command that a failed pipeline never sent has neither a value nor an error of its own. The ring of
+// go-redis 9.7 does not even report that the pipeline has failed.
 func replyOf(cmd *redis.Cmd, failure error) any {
 	switch value, err := cmd.Result(); {
 	case errors.Is(err, redis.Nil):
 		return nil
 	case err != nil:
 		return err
-	case value == nil:
-		return failure
-	default:
+	case value != nil:
 		return value
+	case failure != nil && isTransient(failure):
+		return failure
 	}
+	return errUnanswered
 }
 
 // isTransient says whether an error of go-redis may go away by itself.

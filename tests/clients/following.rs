@@ -51,8 +51,8 @@ fn a_follower_gets_what_comes_until_it_is_cancelled(driver: &str) {
 
 fn a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves(driver: &str) {
     let cluster = Cluster::start(Way::Module);
-    // With RESP3, valkey-py follows no redirection, for its own commands either.
-    let setup = json!({"protocol": if driver.starts_with("python_valkey") { 2 } else { 3 }});
+    // With RESP3, valkey-py and redis-py 5.0 follow no redirection, for their own commands either.
+    let setup = json!({"protocol": if driver.starts_with("python") { 2 } else { 3 }});
     let (mut client, mut adapter) =
         (cluster.nodes[2].client(), Adapter::start(driver, &cluster.nodes[0], setup));
     client.run("ZADD {a}1 1 a");

@@ -35,9 +35,10 @@ fn a_connection_meets_the_relay_specification(driver: &str) {
     let server = Launch::default().tcp().start();
     let members = ["a", "b", "c", "d", "e"];
     server.client().add("k", &members.map(|member| Entry::new(1.0, member)));
-    let edges =
-        members.map(|member| json!({"node": member, "cursor": Entry::new(1.0, member).cursor(false)}));
     let mut adapter = Adapter::start(driver, &server, json!({}));
+    let page = adapter.ask("page", &["k"], json!({"withCursors": true}));
+    let edge = |at: usize| json!({"node": members[at], "cursor": page["items"][at]["cursor"]});
+    let edges: Vec<Value> = (0..members.len()).map(edge).collect();
     let sizes = [None, Some(0), Some(1), Some(2), Some(3), Some(5), Some(9)];
     for (after, before) in
         [(None, None), (Some(0), None), (None, Some(4)), (Some(0), Some(4)), (Some(4), None)]

@@ -133,8 +133,16 @@ fn check_module_systems(trial: &Trial) {
 #[test]
 fn go_from_a_clone() {
     let trial = Trial::of("go");
-    trial.check("go", "main.go", &format!("go mod init app\n{}", trial.block("sh", 0)), "go run .");
-    assert!(trial.shell("go list -m all").contains("go-redis/v9 v9.7.0"), "it asks for no newer driver");
+    trial.check(
+        "go",
+        "main.go",
+        &format!("go mod init app && go get github.com/redis/go-redis/v9@v9.7.0\n{}", trial.block("sh", 0)),
+        "go run .",
+    );
+    assert!(
+        trial.shell("go list -m all").contains("go-redis/v9 v9.7.0"),
+        "it leaves the application's driver as it is"
+    );
 }
 
 #[test]

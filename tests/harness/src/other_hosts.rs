@@ -29,7 +29,13 @@ impl OtherHost {
         let mut command = Command::new(repository().join("target").join(program));
         command.args(args).arg(port.to_string()).current_dir(&dir).stdout(Stdio::null());
         let process = command.spawn().unwrap_or_else(|error| panic!("cannot run {name}: {error}. Use make."));
-        Self { client: Client::to_port(port, Way::Module), port, process, _dir: dir }
+        let mut client = Client::to_port(port, Way::Module);
+        // miniredis takes connections before it knows all its commands.
+        crate::wait_until("the host runs scripts", || {
+            client.try_send(&crate::command("EVAL return(1) 0")).is_ok()
+        });
+        crate::wait_until("the host has sorted sets", || client.try_send(&crate::command("ZCARD k")).is_ok());
+        Self { client, port, process, _dir: dir }
     }
 }
 

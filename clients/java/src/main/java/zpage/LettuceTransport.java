@@ -148,8 +148,9 @@ record LettuceTransport(StatefulConnection<?, ?> connection, AbstractRedisClient
     for (String arg : request.args()) {
       args = arg.equals(request.key()) ? args.addKey(Bytes.array(arg)) : args.add(Bytes.array(arg));
     }
-    ProtocolKeyword type =
-        KNOWN.getOrDefault(request.name(), new Keyword(request.name(), request.readOnly()));
+    // Lettuce 6.1 takes its own EVAL for a read, and would send a snapshot's to a replica.
+    ProtocolKeyword type = new Keyword(request.name(), request.readOnly());
+    type = request.readOnly() ? KNOWN.getOrDefault(request.name(), type) : type;
     AsyncCommand<byte[], byte[], Object> command =
         new AsyncCommand<>(new Command<>(type, new LettuceReply(), args));
     try {
