@@ -52,6 +52,106 @@ end
 parts.budget = budget
 end
 
+if part_name == "chain" then
+-- Tells the entries that pass the filters from those that fail. The cheap filters go first.
+
+local budget = parts.budget
+local chain = { bind = nil, screen = nil, passes = nil, }
+
+-- Refuses filters that the caller may not use, whatever the range holds.
+function chain.bind(request)
+  local given = request.given
+  local member_sets = {}
+  local conditions = {}
+  for index, membership in ipairs(given.memberships or {}) do
+    member_sets[index] = parts.member_set.bind(membership.is_in and "IN" or "NOTIN", membership)
+  end
+  for index, condition in ipairs(given.conditions or {}) do
+    conditions[index] = {
+      condition = condition,
+      lookup = parts.lookup.bind("WHERE", condition.pattern),
+      member_set = condition.membership and parts.member_set.bind("WHERE", condition.membership),
+    }
+  end
+  local is_distinct = given.DISTINCT ~= nil
+  return {
+    prefix = given.PREFIX,
+    glob = request.glob,
+    member_sets = member_sets,
+    conditions = conditions,
+    is_distinct = is_distinct,
+  }
+end
+
+-- Which members of a batch pass the filters that need no more than the member and one command.
+function chain.screen(self, batch)
+  local members = {}
+  local prefix = self.prefix
+  local glob = self.glob
+  for _, entry in ipairs(batch) do
+    local member = entry.member
+    budget.filter(#member * (1 + #self.member_sets + #self.conditions))
+    if (not prefix or member:sub(1, #prefix) == prefix) and (not glob or glob.matches(member)) then
+      members[#members + 1] = member
+    end
+  end
+  for _, member_set in ipairs(self.member_sets) do
+    local verdicts = parts.member_set.test(member_set, members)
+    local kept = {}
+    for index, member in ipairs(members) do
+      kept[#kept + 1] = verdicts[index] and member or nil
+    end
+    members = kept
+  end
+  local is_kept = {}
+  for _, member in ipairs(members) do
+    is_kept[member] = true
+  end
+  return is_kept
+end
+
+-- `DISTINCT`. It looks at the whole range and not at the walk so far, so it needs no memory of pages.
+local function is_first(entry, sets, earlier)
+  for _, set in ipairs(sets) do
+    local score = host.score(set, entry.member)
+    if score and order.contains(earlier, { score = score, member = entry.member }) then
+      return false
+    end
+  end
+  return true
+end
+
+-- Whether an entry that got through the screen passes the other filters too.
+function chain.passes(self, entry, sets, range, display)
+  if self.is_distinct then
+    entry.copies = 1
+    budget.filter(#entry.member * #sets)
+    if not is_first(entry, sets, order.after(range, entry, -display)) then
+      return false
+    end
+  end
+  for _, bound in ipairs(self.conditions) do
+    local value = bound.lookup.read(entry.member)
+    local member_set = bound.member_set
+    local holds
+    budget.filter(#(value or ""))
+    if not member_set then
+      holds = bound.condition.holds(value)
+    elseif value then
+      holds = parts.member_set.test(member_set, { value })[1]
+    else
+      holds = not member_set.is_in
+    end
+    if not holds then
+      return false
+    end
+  end
+  return true
+end
+
+parts.chain = chain
+end
+
 if part_name == "details" then
 -- Items that hold more than `ZRANGE` gives, with the values of `GET`. A nil would end an array, so it is
 -- false here.
@@ -239,7 +339,7 @@ if part_name == "filter" then
 -- shortcut: it looks up the members of an `IN` key or an `AMONG` that the budget covers.
 
 local budget = parts.budget
-local sieve = parts.sieve
+local chain = parts.chain
 local walk = parts.walk
 local filter = { new = nil, plan = nil, is_complete = nil, find = nil, }
 
@@ -247,11 +347,11 @@ local LARGEST_BATCH = 256
 local BATCH_BYTES = 262144
 
 function filter.new(bound, sets, range, request)
-  local self = { sieve = bound, sets = sets, range = range, request = request }
-  for index, roster in ipairs(bound.rosters) do
-    local cost = roster.len * #request.keys
-    if roster.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
-      self.shortcut = { roster = index, cost = cost }
+  local self = { chain = bound, sets = sets, range = range, request = request }
+  for index, member_set in ipairs(bound.member_sets) do
+    local cost = member_set.len * #request.keys
+    if member_set.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
+      self.shortcut = { member_set = index, cost = cost }
     end
   end
   return self
@@ -285,11 +385,11 @@ local function look_up(self, members)
 end
 
 local function take_shortcut(self)
-  local roster = table.remove(self.sieve.rosters, self.shortcut.roster)
+  local member_set = table.remove(self.chain.member_sets, self.shortcut.member_set)
   local is_seen = {}
   self.shortcut = nil
   self.listed = {}
-  for members in parts.roster.members(roster) do
+  for members in parts.member_set.members(member_set) do
     local fresh = {}
     for _, member in ipairs(members) do
       fresh[#fresh + 1] = not is_seen[member] and member or nil
@@ -328,7 +428,7 @@ function filter.is_complete(self)
   local copies = seek.count(self.sets, self.range)
   local max_scan = self.request.max_scan
   local keys = #self.request.keys
-  if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
+  if not self.chain.is_distinct or copies > max_scan or copies * keys <= max_scan then
     return copies <= max_scan
   end
   -- Only reading them tells how many entries the keys share.
@@ -351,7 +451,7 @@ end
 
 -- Whether the budget allows examining `entry`, which it then pays for.
 local function pay(self, entry)
-  local cost = self.sieve.is_distinct and #self.request.keys or entry.copies
+  local cost = self.chain.is_distinct and #self.request.keys or entry.copies
   local shortcut = self.shortcut
   -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
   return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
@@ -375,14 +475,14 @@ function filter.find(self, span, travel, wanted)
       bytes = bytes + #ahead.member
       ahead = source()
     end
-    local is_kept = sieve.screen(self.sieve, batch)
+    local is_kept = chain.screen(self.chain, batch)
     for _, entry in ipairs(batch) do
       if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
       reached = entry
       seen = seen + 1
-      if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
+      if is_kept[entry.member] and chain.passes(self.chain, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then
@@ -465,9 +565,9 @@ local function cut_out(entries, request, window)
   return from, to, to < limit
 end
 
-function filtered.page(sets, request, range, window, sieve)
+function filtered.page(sets, request, range, window, chain)
   local given = request.given
-  local finder = filter.new(sieve, sets, range, request)
+  local finder = filter.new(chain, sets, range, request)
   local travel = window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
@@ -482,7 +582,7 @@ function filtered.page(sets, request, range, window, sieve)
     local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
     error(text:format(jump or "WITHINFO", limits.MAX_FILTERED_BYTES), 0)
   end
-  for _, condition in ipairs(sieve.conditions) do
+  for _, condition in ipairs(chain.conditions) do
     condition.lookup.confirm()
   end
 
@@ -851,6 +951,103 @@ end
 parts.lookup = lookup
 end
 
+if part_name == "member_set" then
+-- The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
+
+local slot = parts.slot
+local member_set = { bind = nil, test = nil, members = nil, }
+
+local STEP_MEMBERS = 128
+local MOST_LISTED_BYTES = 8388608
+
+-- Refuses a key that the caller may not read, before anything of it can show.
+function member_set.bind(option, membership)
+  local key = membership.key
+  if not key then
+    local list = membership.list
+    local is_listed = membership.is_listed
+    return { list = list, is_listed = is_listed, is_in = membership.is_in, option = option, len = #list }
+  elseif slot.is_foreign(key) then
+    error("CROSSSLOT Keys in request don't hash to the same slot, see the key of " .. option, 0)
+  end
+  -- `TYPE` is allowed to a user who may only write the key.
+  local is_sorted = host.call(option, "TYPE", key).ok == "zset"
+  local vetted = redis.pcall(is_sorted and "ZMSCORE" or "SMISMEMBER", key, "")
+  if vetted.err then
+    parts.error.refused(option, "SMISMEMBER or ZMSCORE", vetted.err)
+  end
+  local len = host.call(option, is_sorted and "ZCARD" or "SCARD", key)
+  slot.confirm_absent(option, { len == 0 and key or nil })
+  return { key = key, is_in = membership.is_in, option = option, len = len, is_sorted = is_sorted }
+end
+
+-- For each candidate, whether the filter holds.
+function member_set.test(self, candidates)
+  local verdicts = {}
+  local is_listed = self.is_listed
+  if self.key and self.len > 0 and candidates[1] then
+    verdicts = host.call_with(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, candidates)
+  end
+  for index, candidate in ipairs(candidates) do
+    -- A score can come as the number 0, which for a set would mean that the member is absent.
+    local reply = verdicts[index]
+    local is_member = is_listed and is_listed[candidate] or reply and (self.is_sorted or reply == 1)
+    verdicts[index] = (is_member or false) == self.is_in
+  end
+  return verdicts
+end
+
+-- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
+-- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
+local function scan_set(self)
+  local position = "0"
+  local steps = 0
+  local seen = 0
+  local longest = 0
+  local may_list = true
+  return function()
+    if not position then
+      return nil
+    end
+    local is_sparse = seen > 0 and seen < steps * STEP_MEMBERS / 4
+    if may_list and (self.len <= STEP_MEMBERS or is_sparse and longest * self.len <= MOST_LISTED_BYTES) then
+      local members = redis.pcall("SMEMBERS", self.key)
+      if not members.err then
+        position = nil
+        return members
+      end
+      may_list = false
+    end
+    local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
+    position = reply[1] ~= "0" and reply[1] or nil
+    steps = steps + 1
+    seen = seen + #reply[2]
+    for _, member in ipairs(reply[2]) do
+      longest = math.max(longest, #member)
+    end
+    return reply[2]
+  end
+end
+
+-- Its members, a few at a time and perhaps twice.
+function member_set.members(self)
+  if self.key and not self.is_sorted then
+    return scan_set(self)
+  end
+  local listed = 0
+  return function()
+    local from = listed
+    listed = listed + STEP_MEMBERS
+    if self.list then
+      return from == 0 and self.list or nil
+    end
+    return from < self.len and host.list({ key = self.key }, from, STEP_MEMBERS, 1, false) or nil
+  end
+end
+
+parts.member_set = member_set
+end
+
 if part_name == "merge" then
 -- Several walks as one. An entry that they share comes once, with the number of its copies.
 
@@ -1111,103 +1308,6 @@ end
 parts.repeated = repeated
 end
 
-if part_name == "roster" then
--- The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
-
-local slot = parts.slot
-local roster = { bind = nil, test = nil, members = nil, }
-
-local STEP_MEMBERS = 128
-local MOST_LISTED_BYTES = 8388608
-
--- Refuses a key that the caller may not read, before anything of it can show.
-function roster.bind(option, membership)
-  local key = membership.key
-  if not key then
-    local list = membership.list
-    local is_listed = membership.is_listed
-    return { list = list, is_listed = is_listed, is_in = membership.is_in, option = option, len = #list }
-  elseif slot.is_foreign(key) then
-    error("CROSSSLOT Keys in request don't hash to the same slot, see the key of " .. option, 0)
-  end
-  -- `TYPE` is allowed to a user who may only write the key.
-  local is_sorted = host.call(option, "TYPE", key).ok == "zset"
-  local vetted = redis.pcall(is_sorted and "ZMSCORE" or "SMISMEMBER", key, "")
-  if vetted.err then
-    parts.error.refused(option, "SMISMEMBER or ZMSCORE", vetted.err)
-  end
-  local len = host.call(option, is_sorted and "ZCARD" or "SCARD", key)
-  slot.confirm_absent(option, { len == 0 and key or nil })
-  return { key = key, is_in = membership.is_in, option = option, len = len, is_sorted = is_sorted }
-end
-
--- For each candidate, whether the filter holds.
-function roster.test(self, candidates)
-  local verdicts = {}
-  local is_listed = self.is_listed
-  if self.key and self.len > 0 and candidates[1] then
-    verdicts = host.call_with(self.option, self.is_sorted and "ZMSCORE" or "SMISMEMBER", self.key, candidates)
-  end
-  for index, candidate in ipairs(candidates) do
-    -- A score can come as the number 0, which for a set would mean that the member is absent.
-    local reply = verdicts[index]
-    local is_member = is_listed and is_listed[candidate] or reply and (self.is_sorted or reply == 1)
-    verdicts[index] = (is_member or false) == self.is_in
-  end
-  return verdicts
-end
-
--- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
--- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
-local function scan_set(self)
-  local position = "0"
-  local steps = 0
-  local seen = 0
-  local longest = 0
-  local may_list = true
-  return function()
-    if not position then
-      return nil
-    end
-    local is_sparse = seen > 0 and seen < steps * STEP_MEMBERS / 4
-    if may_list and (self.len <= STEP_MEMBERS or is_sparse and longest * self.len <= MOST_LISTED_BYTES) then
-      local members = redis.pcall("SMEMBERS", self.key)
-      if not members.err then
-        position = nil
-        return members
-      end
-      may_list = false
-    end
-    local reply = host.call(self.option, "SSCAN", self.key, position, "COUNT", tostring(STEP_MEMBERS))
-    position = reply[1] ~= "0" and reply[1] or nil
-    steps = steps + 1
-    seen = seen + #reply[2]
-    for _, member in ipairs(reply[2]) do
-      longest = math.max(longest, #member)
-    end
-    return reply[2]
-  end
-end
-
--- Its members, a few at a time and perhaps twice.
-function roster.members(self)
-  if self.key and not self.is_sorted then
-    return scan_set(self)
-  end
-  local listed = 0
-  return function()
-    local from = listed
-    listed = listed + STEP_MEMBERS
-    if self.list then
-      return from == 0 and self.list or nil
-    end
-    return from < self.len and host.list({ key = self.key }, from, STEP_MEMBERS, 1, false) or nil
-  end
-end
-
-parts.roster = roster
-end
-
 if part_name == "score" then
 -- Scores as text, for a host such as Dragonfly that hands them to a script as numbers.
 
@@ -1266,106 +1366,6 @@ function search.rank_of_absent(set, score, absent)
 end
 
 parts.search = search
-end
-
-if part_name == "sieve" then
--- Tells the entries that pass the filters from those that fail. The cheap filters go first.
-
-local budget = parts.budget
-local sieve = { bind = nil, screen = nil, passes = nil, }
-
--- Refuses filters that the caller may not use, whatever the range holds.
-function sieve.bind(request)
-  local given = request.given
-  local rosters = {}
-  local conditions = {}
-  for index, membership in ipairs(given.memberships or {}) do
-    rosters[index] = parts.roster.bind(membership.is_in and "IN" or "NOTIN", membership)
-  end
-  for index, condition in ipairs(given.conditions or {}) do
-    conditions[index] = {
-      condition = condition,
-      lookup = parts.lookup.bind("WHERE", condition.pattern),
-      roster = condition.membership and parts.roster.bind("WHERE", condition.membership),
-    }
-  end
-  local is_distinct = given.DISTINCT ~= nil
-  return {
-    prefix = given.PREFIX,
-    glob = request.glob,
-    rosters = rosters,
-    conditions = conditions,
-    is_distinct = is_distinct,
-  }
-end
-
--- Which members of a batch pass the filters that need no more than the member and one command.
-function sieve.screen(self, batch)
-  local members = {}
-  local prefix = self.prefix
-  local glob = self.glob
-  for _, entry in ipairs(batch) do
-    local member = entry.member
-    budget.filter(#member * (1 + #self.rosters + #self.conditions))
-    if (not prefix or member:sub(1, #prefix) == prefix) and (not glob or glob.matches(member)) then
-      members[#members + 1] = member
-    end
-  end
-  for _, roster in ipairs(self.rosters) do
-    local verdicts = parts.roster.test(roster, members)
-    local kept = {}
-    for index, member in ipairs(members) do
-      kept[#kept + 1] = verdicts[index] and member or nil
-    end
-    members = kept
-  end
-  local is_kept = {}
-  for _, member in ipairs(members) do
-    is_kept[member] = true
-  end
-  return is_kept
-end
-
--- `DISTINCT`. It looks at the whole range and not at the walk so far, so it needs no memory of pages.
-local function is_first(entry, sets, earlier)
-  for _, set in ipairs(sets) do
-    local score = host.score(set, entry.member)
-    if score and order.contains(earlier, { score = score, member = entry.member }) then
-      return false
-    end
-  end
-  return true
-end
-
--- Whether an entry that got through the screen passes the other filters too.
-function sieve.passes(self, entry, sets, range, display)
-  if self.is_distinct then
-    entry.copies = 1
-    budget.filter(#entry.member * #sets)
-    if not is_first(entry, sets, order.after(range, entry, -display)) then
-      return false
-    end
-  end
-  for _, bound in ipairs(self.conditions) do
-    local value = bound.lookup.read(entry.member)
-    local roster = bound.roster
-    local holds
-    budget.filter(#(value or ""))
-    if not roster then
-      holds = bound.condition.holds(value)
-    elseif value then
-      holds = parts.roster.test(roster, { value })[1]
-    else
-      holds = not roster.is_in
-    end
-    if not holds then
-      return false
-    end
-  end
-  return true
-end
-
-parts.sieve = sieve
 end
 
 if part_name == "slot" then
@@ -2199,7 +2199,7 @@ page = { find = nil, }
 function page.find(request)
   local given = request.given
   local travel = request.travel
-  local sieve = given.filters > 0 and parts.sieve.bind(request)
+  local chain = given.filters > 0 and parts.chain.bind(request)
   local sets = host.open(request.keys, given.WITHKEYS)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and parts.range.new(sets, request) or { span = request.bounds }
@@ -2209,9 +2209,9 @@ function page.find(request)
   local span = order.after(order.after(range.span, request.from, travel), request.stop, -travel)
   local window = { span = span, travel = travel, skip = request.offset }
   local found
-  if sieve and given.filters > (range.is_within_prefix and 1 or 0) then
-    sieve.prefix = not range.is_within_prefix and sieve.prefix or nil
-    found = parts.filtered.page(sets, request, range.span, window, sieve)
+  if chain and given.filters > (range.is_within_prefix and 1 or 0) then
+    chain.prefix = not range.is_within_prefix and chain.prefix or nil
+    found = parts.filtered.page(sets, request, range.span, window, chain)
   else
     found = plain.page(sets, request, range.span, window)
   end
@@ -2285,6 +2285,6 @@ end)
 if is_answered then
   return answer
 end
--- Returned and not raised, or the server would add a trace to it.
+-- The error is returned, because the server would add a trace to one that is raised.
 local text = tostring(type(answer) == "table" and answer.err or answer)
 return { err = text:find("^%u+ ") and text or "ERR internal error in zpage, " .. text }

@@ -1,7 +1,7 @@
 //! Runs the core for a client, whether its call has just come or has been waiting.
 
 use zpage_core::error::{Error, Result};
-use zpage_core::{Call, Tally};
+use zpage_core::{Call, CallStats};
 
 use crate::api::{Context, Failure, Invocation};
 use crate::host::{Client, Server, call_error};
@@ -13,10 +13,10 @@ pub fn attempt<'a, T>(
     Invocation { ctx, keys, argv }: Invocation<'a>,
     body: impl FnOnce(&mut Call<Server<'a>, Client<'a>>) -> Result<T>,
 ) -> Option<T> {
-    let (limits, mut tally) = (settings::current(), Tally::default());
+    let (limits, mut stats) = (settings::current(), CallStats::default());
     let (keyspace, reply) = (&mut Server { ctx, keys }, &mut Client::new(ctx));
-    let outcome = body(&mut Call { argv, keyspace, reply, limits: &limits, tally: &mut tally });
-    stats::record(&tally, outcome.as_ref().err());
+    let outcome = body(&mut Call { argv, keyspace, reply, limits: &limits, stats: &mut stats });
+    stats::record(&stats, outcome.as_ref().err());
     outcome.inspect_err(|error| refuse(ctx, error)).ok()
 }
 

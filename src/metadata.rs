@@ -1,6 +1,6 @@
 //! What `COMMAND DOCS` and `COMMAND INFO` show. The syntax comes from the parser's own tables.
 
-use zpage_core::request::{Command, Operand, TESTS, UNITS, Word};
+use zpage_core::request::{Command, Keyword, Operand, TESTS, UNITS};
 
 use crate::api::{Arg, ArgKind, Spec};
 
@@ -39,13 +39,14 @@ fn arguments(command: Command) -> Vec<Arg> {
         at if at == command.numkeys_at() => arg("numkeys", ArgKind::Integer),
         _ => Arg { is_repeatable: command.numkeys_at().is_some(), ..arg("key", ArgKind::Key) },
     });
-    let (starts, others): (Vec<Word>, Vec<Word>) = Word::of(command).partition(|word| word.is_start());
+    let (starts, others): (Vec<Keyword>, Vec<Keyword>) =
+        Keyword::of(command).partition(|word| word.is_start());
     let start = arg("start", ArgKind::OneOf(starts.into_iter().map(option).collect()));
     let options = [start].into_iter().chain(others.into_iter().map(option));
     fixed.chain(options.map(|option| Arg { is_optional: true, ..option })).collect()
 }
 
-fn option(word: Word) -> Arg {
+fn option(word: Keyword) -> Arg {
     Arg { is_repeatable: word.is_repeatable(), ..with_token(word.name(), word.operand()) }
 }
 

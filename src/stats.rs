@@ -1,7 +1,7 @@
 //! The counters of `INFO zpage`.
 
 use zpage_core::error::Error;
-use zpage_core::{Shortage, Tally};
+use zpage_core::{CallStats, Shortage};
 
 use crate::api::{Counter, PANICS};
 
@@ -39,13 +39,13 @@ pub static ALL: [&Counter; 14] = [
     &OUT_OF_TIME,
 ];
 
-pub fn record(tally: &Tally, error: Option<&Error>) {
-    PAGES.add(tally.page.is_some().into());
-    ENTRIES.add(tally.page.unwrap_or(0));
+pub fn record(stats: &CallStats, error: Option<&Error>) {
+    PAGES.add(stats.page.is_some().into());
+    ENTRIES.add(stats.page.unwrap_or(0));
     REFUSED_CURSORS.add(matches!(error, Some(Error::InvalidCursor(..))).into());
-    SEEKS.iter().zip(tally.seeks).for_each(|(counter, seeks)| counter.add(seeks));
-    EXAMINED.add(tally.examined);
-    match tally.shortage {
+    SEEKS.iter().zip(stats.seeks).for_each(|(counter, seeks)| counter.add(seeks));
+    EXAMINED.add(stats.examined);
+    match stats.shortage {
         Some(Shortage::Entries | Shortage::FilteredBytes) => OUT_OF_BUDGET.add(1),
         Some(Shortage::Time) => OUT_OF_TIME.add(1),
         None => {}

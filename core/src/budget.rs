@@ -25,11 +25,11 @@ const WORK_PER_READING: usize = 32 << 10;
 /// What a call has run out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shortage {
-    /// `MAXSCAN`.
+    /// Its filters have examined `MAXSCAN` entries.
     Entries,
-    /// [`MAX_FILTERED_BYTES`].
+    /// Its filters have gone through [`MAX_FILTERED_BYTES`].
     FilteredBytes,
-    /// `zpage.max-call-ms`.
+    /// It has taken `zpage.max-call-ms`.
     Time,
 }
 
@@ -39,7 +39,7 @@ pub struct Budget<'a> {
     examined: Cell<usize>,
     filtered_bytes: Cell<usize>,
     /// How many more bytes may be held.
-    room: Cell<usize>,
+    free_bytes: Cell<usize>,
     /// How much more work may be done before the clock is read.
     unclocked_work: Cell<usize>,
     clock: fn() -> Instant,
@@ -56,7 +56,7 @@ impl<'a> Budget<'a> {
             max_scan,
             examined: Cell::new(0),
             filtered_bytes: Cell::new(0),
-            room: Cell::new(limits[Setting::MaxPageBytes]),
+            free_bytes: Cell::new(limits[Setting::MaxPageBytes]),
             unclocked_work: Cell::new(if is_timed { ORDINARY_WORK } else { usize::MAX }),
             clock,
             started: Cell::new(None),
@@ -121,8 +121,8 @@ impl<'a> Budget<'a> {
     }
 
     /// How many more bytes may be held.
-    pub fn room(&self) -> usize {
-        self.room.get()
+    pub fn free_bytes(&self) -> usize {
+        self.free_bytes.get()
     }
 
     /// Charges for work that will be finished whatever the time is.
@@ -199,12 +199,12 @@ pub struct Reservation<'b> {
 }
 
 impl<'b> Reservation<'b> {
-    /// To be asked before the bytes are taken, wherever their number is known by then.
+    /// Fails if the call may hold no more. Callers ask before they allocate, wherever they know the size by then.
     #[inline]
     pub fn add(&mut self, bytes: usize) -> Result<()> {
-        let Budget { limits, room, .. } = self.budget;
+        let Budget { limits, free_bytes, .. } = self.budget;
         let refusal = || limits.refusal(Setting::MaxPageBytes, "the memory for this page");
-        room.set(room.get().checked_sub(bytes).ok_or_else(refusal)?);
+        free_bytes.set(free_bytes.get().checked_sub(bytes).ok_or_else(refusal)?);
         self.bytes += bytes;
         Ok(())
     }
@@ -218,7 +218,7 @@ impl<'b> Reservation<'b> {
     }
 
     pub fn release(&mut self) {
-        self.budget.room.update(|room| room + self.bytes);
+        self.budget.free_bytes.update(|free_bytes| free_bytes + self.bytes);
         self.bytes = 0;
     }
 
@@ -226,7 +226,7 @@ impl<'b> Reservation<'b> {
     #[inline]
     pub fn append(&self, buffer: &mut Vec<u8>, bytes: &[u8]) {
         if buffer.capacity() - buffer.len() < bytes.len() {
-            buffer.reserve_exact(bytes.len() + buffer.len().min(self.budget.room()));
+            buffer.reserve_exact(bytes.len() + buffer.len().min(self.budget.free_bytes()));
         }
         buffer.extend_from_slice(bytes);
     }

@@ -7,8 +7,8 @@ use crate::details::Details;
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
-use crate::page::{self, Terms};
-use crate::paged::{Paged, Tally, distinct};
+use crate::page::{self, PageContext};
+use crate::paged_keys::{CallStats, PagedKeys, distinct};
 use crate::reply;
 use crate::request::{Command, Request};
 
@@ -23,7 +23,7 @@ pub struct Call<'c, K: Keyspace, R> {
     /// The settings in force.
     pub limits: &'c Limits,
     /// What it has done, for the server's statistics.
-    pub tally: &'c mut Tally,
+    pub stats: &'c mut CallStats,
 }
 
 impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
@@ -38,16 +38,17 @@ impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
         };
         let due = request.due.map(|due| due.latest(self.keyspace.now()));
         let may_relay = reply::may_relay(&request.extras, self.reply);
-        let terms = Terms { due, may_relay, with_info: request.extras.info, will_wait: false };
+        let context = PageContext { due, may_relay, with_info: request.extras.info, will_wait: false };
 
         let budget = Budget::new(self.limits, request.max_scan, K::instant);
-        let mut paged = Paged { keyspace: self.keyspace, keys: &keys, budget: &budget, tally: self.tally };
+        let mut paged =
+            PagedKeys { keyspace: self.keyspace, keys: &keys, budget: &budget, stats: self.stats };
         let outcome = page::fix_start(&mut paged, &mut request, due).and_then(|()| {
             let mut details = Details::bind(&mut paged, &request.extras.patterns)?;
-            let page = page::find(&mut paged, &request, terms)?;
+            let page = page::find(&mut paged, &request, context)?;
             reply::send(&mut paged, &request, page, &mut details, self.reply)
         });
-        self.tally.settle(&budget, outcome.as_ref().err());
+        self.stats.settle(&budget, outcome.as_ref().err());
         outcome
     }
 

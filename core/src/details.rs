@@ -1,7 +1,8 @@
 //! The values of `GET` for a page.
 //!
 //! Once a byte of the reply is out, an error can no longer take its place. So all values are read
-//! first. If they are too large to hold, that was a rehearsal, and each is read again as it is sent.
+//! first. If they are too large to hold, that only shows that they can be read, and each is read again
+//! as it is sent.
 
 use std::iter;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, Reply};
 use crate::lookup::Lookup;
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::pattern::Pattern;
 use crate::values::Values;
 
@@ -25,11 +26,11 @@ pub struct Details<'r> {
 }
 
 impl<'r> Details<'r> {
-    pub fn bind<'c: 'r>(paged: &mut Paged<'c, impl Keyspace>, patterns: &'r [Pattern]) -> Result<Self> {
+    pub fn bind<'c: 'r>(paged: &mut PagedKeys<'c, impl Keyspace>, patterns: &'r [Pattern]) -> Result<Self> {
         let mut lookups = Vec::new();
         for pattern in patterns {
-            let anchor = paged.anchor();
-            lookups.push(Lookup::bind(paged.keyspace, "GET", pattern, anchor)?);
+            let slot_key = paged.slot_key();
+            lookups.push(Lookup::bind(paged.keyspace, "GET", pattern, slot_key)?);
         }
         Ok(Self { lookups, columns: Some(Vec::new()), held_bytes: 0 })
     }
@@ -53,7 +54,7 @@ impl<'r> Details<'r> {
                 let before = column.held();
                 lookup.read_chunk(keyspace, &mut members, column, budget)?;
                 self.held_bytes += column.held() - before;
-                if self.held_bytes > MOST_HELD_BYTES.min(budget.room()) {
+                if self.held_bytes > MOST_HELD_BYTES.min(budget.free_bytes()) {
                     self.columns = None;
                 }
             }
@@ -77,7 +78,7 @@ impl<'r> Details<'r> {
             let mut value = Values::default();
             match lookup.read_chunk(keyspace, &mut iter::once(member), &mut value, budget) {
                 Ok(()) => reply.bytes_or_nil(value.get(0)),
-                // Only if another module has changed something since the rehearsal.
+                // This happens only if another module has changed something since the first reading.
                 Err(error) => reply.error(&error.to_string()),
             }
         }

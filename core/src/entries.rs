@@ -9,13 +9,13 @@ use crate::order::{Direction, Entry, Score, Span};
 /// All members share one buffer, so a page costs two allocations and not one for each entry.
 pub struct Entries<'m> {
     bytes: Vec<u8>,
-    slots: Vec<Slot>,
+    records: Vec<Record>,
     /// If it is noted which keys hold the entries: for each, their number and then their indexes.
     holders: Option<Vec<u32>>,
     reservation: Reservation<'m>,
 }
 
-struct Slot {
+struct Record {
     score: Score,
     member: Range<usize>,
     /// How many of the paged keys hold the entry.
@@ -24,7 +24,7 @@ struct Slot {
     holders_at: u32,
 }
 
-impl Slot {
+impl Record {
     #[inline]
     fn entry<'a>(&self, bytes: &'a [u8]) -> Entry<'a> {
         Entry { score: self.score, member: &bytes[self.member.clone()] }
@@ -41,7 +41,7 @@ impl<'m> Entries<'m> {
         let expected = expected.min(Self::MOST_EXPECTED);
         Self {
             bytes: Vec::with_capacity(expected * Self::USUAL_MEMBER_BYTES),
-            slots: Vec::with_capacity(expected),
+            records: Vec::with_capacity(expected),
             holders: None,
             reservation: budget.reserve(),
         }
@@ -62,18 +62,18 @@ impl<'m> Entries<'m> {
         holders.push(keys.len() as u32);
         holders.extend(keys.map(|key| key as u32));
         holders[start + 1..].sort_unstable();
-        self.slots[first..].iter_mut().for_each(|slot| slot.holders_at = start as u32);
+        self.records[first..].iter_mut().for_each(|record| record.holders_at = start as u32);
         Ok(())
     }
 
     /// The indexes of the keys that hold an entry, in order. There are none unless they were noted.
     pub fn holders(&self, index: usize) -> impl ExactSizeIterator<Item = usize> {
-        let noted = self.holders.as_ref().map(|holders| &holders[self.slots[index].holders_at as usize..]);
+        let noted = self.holders.as_ref().map(|holders| &holders[self.records[index].holders_at as usize..]);
         noted.map_or(&[][..], |noted| &noted[1..=noted[0] as usize]).iter().map(|&key| key as usize)
     }
 
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.records.len()
     }
 
     /// The memory that is held, which shrinks only by [`Self::clear`].
@@ -87,10 +87,10 @@ impl<'m> Entries<'m> {
 
     #[inline(always)]
     pub fn push(&mut self, entry: Entry, copies: usize) -> Result<()> {
-        self.reservation.add(entry.member.len() + size_of::<Slot>())?;
+        self.reservation.add(entry.member.len() + size_of::<Record>())?;
         let start = self.bytes.len();
         self.reservation.append(&mut self.bytes, entry.member);
-        self.slots.push(Slot {
+        self.records.push(Record {
             score: entry.score,
             member: start..self.bytes.len(),
             copies: copies as u32,
@@ -101,7 +101,7 @@ impl<'m> Entries<'m> {
 
     #[inline]
     pub fn get(&self, index: usize) -> Option<Entry<'_>> {
-        self.slots.get(index).map(|slot| slot.entry(&self.bytes))
+        self.records.get(index).map(|record| record.entry(&self.bytes))
     }
 
     pub fn first(&self) -> Option<Entry<'_>> {
@@ -120,7 +120,7 @@ impl<'m> Entries<'m> {
         &self,
         indexes: Range<usize>,
     ) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator + Clone {
-        self.slots[indexes].iter().map(|slot| slot.entry(&self.bytes))
+        self.records[indexes].iter().map(|record| record.entry(&self.bytes))
     }
 
     pub fn members(&self) -> impl Iterator<Item = &[u8]> + Clone {
@@ -129,56 +129,57 @@ impl<'m> Entries<'m> {
 
     /// The entries at `indexes`, each counted once for every key that holds it.
     pub fn copies(&self, indexes: Range<usize>) -> usize {
-        self.slots[indexes].iter().map(|slot| slot.copies as usize).sum()
+        self.records[indexes].iter().map(|record| record.copies as usize).sum()
     }
 
     /// Where the entries of `span` are, if all are sorted in `direction`.
     pub fn indexes(&self, span: Span, direction: Direction) -> Range<usize> {
-        let [start, end] = [span.start(direction), span.end(direction)]
-            .map(|cut| self.slots.partition_point(|slot| !cut.precedes(slot.entry(&self.bytes), direction)));
+        let [start, end] = [span.start(direction), span.end(direction)].map(|cut| {
+            self.records.partition_point(|record| !cut.precedes(record.entry(&self.bytes), direction))
+        });
         start..end.max(start)
     }
 
     pub fn extend(&mut self, from: &Entries, indexes: impl Iterator<Item = usize>) -> Result<()> {
         for index in indexes {
-            let slot = &from.slots[index];
-            self.push(slot.entry(&from.bytes), slot.copies as usize)?;
+            let record = &from.records[index];
+            self.push(record.entry(&from.bytes), record.copies as usize)?;
             self.note_holders(self.len() - 1, from.holders(index))?;
         }
         Ok(())
     }
 
     pub fn keep(&mut self, indexes: Range<usize>) {
-        self.slots.truncate(indexes.end);
-        self.slots.drain(..indexes.start);
+        self.records.truncate(indexes.end);
+        self.records.drain(..indexes.start);
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(Entry) -> bool) {
-        self.slots.retain(|slot| keeps(slot.entry(&self.bytes)));
+        self.records.retain(|record| keeps(record.entry(&self.bytes)));
     }
 
     /// From now on, each entry counts once.
     pub fn forget_copies(&mut self) {
-        self.slots.iter_mut().for_each(|slot| slot.copies = 1);
+        self.records.iter_mut().for_each(|record| record.copies = 1);
     }
 
     pub fn reverse(&mut self) {
-        self.slots.reverse();
+        self.records.reverse();
     }
 
     /// Sorts in ascending order, and drops repeats.
     pub fn sort(&mut self) {
         let bytes = self.bytes.as_slice();
-        self.slots
+        self.records
             .sort_unstable_by(|a, b| a.score.cmp(&b.score).then_with(|| a.entry(bytes).cmp(&b.entry(bytes))));
-        self.slots.dedup_by(|a, b| a.entry(bytes) == b.entry(bytes));
+        self.records.dedup_by(|a, b| a.entry(bytes) == b.entry(bytes));
     }
 
     pub fn clear(&mut self) {
         self.bytes.clear();
         // What one long member took would otherwise stay, and no longer be counted.
-        self.bytes.shrink_to(2 * self.slots.len() * Self::USUAL_MEMBER_BYTES);
-        self.slots.clear();
+        self.bytes.shrink_to(2 * self.records.len() * Self::USUAL_MEMBER_BYTES);
+        self.records.clear();
         self.holders.iter_mut().for_each(Vec::clear);
         self.reservation.release();
     }

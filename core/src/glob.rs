@@ -19,12 +19,12 @@ const WORK_PER_PART: usize = 16 << 20;
 pub struct Glob {
     steps: usize,
     /// For each 64 steps, what they accept.
-    words: Vec<Word>,
+    blocks: Vec<StepBlock>,
     bytes_per_part: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Word {
+struct StepBlock {
     /// For each byte, the states that it can enter from the one before.
     enters: [u64; 256],
     /// The states that a `*` follows, which last whatever comes.
@@ -37,13 +37,13 @@ impl Glob {
         if text.len() > MAX_PATTERN_BYTES {
             return Err(Syntax::LongPattern("MATCH"));
         }
-        let words = vec![Word { enters: [0; 256], stars: 0 }; text.len() / 64 + 1];
-        let mut glob = Self { steps: 0, bytes_per_part: WORK_PER_PART / words.len(), words };
+        let blocks = vec![StepBlock { enters: [0; 256], stars: 0 }; text.len() / 64 + 1];
+        let mut glob = Self { steps: 0, bytes_per_part: WORK_PER_PART / blocks.len(), blocks };
         loop {
             text = match text {
                 [] => break,
                 [b'*', rest @ ..] => {
-                    glob.words[glob.steps / 64].stars |= 1 << (glob.steps % 64);
+                    glob.blocks[glob.steps / 64].stars |= 1 << (glob.steps % 64);
                     rest
                 }
                 [b'[', rest @ ..] => glob.add_class(rest),
@@ -57,7 +57,7 @@ impl Glob {
                 }
             };
         }
-        glob.words.truncate(glob.steps / 64 + 1);
+        glob.blocks.truncate(glob.steps / 64 + 1);
         Ok(glob)
     }
 
@@ -75,7 +75,7 @@ impl Glob {
     #[inline]
     fn matches_in_parts<E>(&self, text: &[u8], may_go_on: impl Fn() -> Result<(), E>) -> Result<bool, E> {
         let mut states = [0; MAX_PATTERN_BYTES / 64 + 1];
-        let states = &mut states[..self.words.len()];
+        let states = &mut states[..self.blocks.len()];
         states[0] = 1;
         let (last, goal) = (self.steps / 64, 1_u64 << (self.steps % 64));
         for (index, part) in text.chunks(self.bytes_per_part).enumerate() {
@@ -83,12 +83,12 @@ impl Glob {
                 may_go_on()?;
             }
             for &byte in part {
-                if states[last] & self.words[last].stars & goal != 0 {
+                if states[last] & self.blocks[last].stars & goal != 0 {
                     return Ok(true);
                 }
                 let (mut carry, mut alive) = (0, 0);
-                for (state, word) in states.iter_mut().zip(&self.words) {
-                    let next = (*state << 1 | carry) & word.enters[usize::from(byte)] | *state & word.stars;
+                for (state, block) in states.iter_mut().zip(&self.blocks) {
+                    let next = (*state << 1 | carry) & block.enters[usize::from(byte)] | *state & block.stars;
                     (carry, *state) = (*state >> 63, next);
                     alive |= next;
                 }
@@ -102,7 +102,7 @@ impl Glob {
 
     /// The work for each byte of a text, where a short glob takes 1.
     pub(crate) fn weight(&self) -> usize {
-        self.words.len()
+        self.blocks.len()
     }
 
     /// Reads what follows a `[`, and returns what follows the class.
@@ -126,7 +126,7 @@ impl Glob {
     fn add_step(&mut self, accepted: impl IntoIterator<Item = u8>) {
         self.steps += 1;
         for byte in accepted {
-            self.words[self.steps / 64].enters[usize::from(byte)] |= 1 << (self.steps % 64);
+            self.blocks[self.steps / 64].enters[usize::from(byte)] |= 1 << (self.steps % 64);
         }
     }
 }

@@ -40,7 +40,7 @@ pub trait Keyspace {
     /// Passes on every member of a sorted set.
     fn sorted_set_members(&mut self, key: &[u8], each: impl FnMut(&[u8]) -> Result<()>) -> Result<()>;
 
-    /// Whether [`Reader::Caller`] can be had.
+    /// Whether the server can run a command under the caller's ACL, as [`Reader::Caller`] needs.
     fn can_read_as_caller(&self) -> bool;
 
     /// Whether the caller's ACL now forbids a call that it allowed when the call came.
@@ -74,9 +74,9 @@ pub enum Kind {
 /// Under whose ACL a command runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reader {
-    /// The caller's, for the option of this name.
+    /// The caller's ACL applies. A refusal names this option.
     Caller(&'static str),
-    /// Nobody's.
+    /// No ACL applies, because the caller's access has been checked in another way.
     Module,
 }
 
@@ -116,7 +116,7 @@ pub trait SortedSet {
     /// The entry that the scan stands on, until it has run off the set.
     fn entry(&mut self) -> Option<Entry<'_>>;
 
-    /// The same, once [`Self::entry`] has read it.
+    /// The entry that [`Self::entry`] has already read. Unlike that, this needs no mutable borrow.
     fn entry_as_read(&self) -> Option<Entry<'_>>;
 
     /// Moves the scan on, and says whether it stands on an entry. That entry is not read yet.
@@ -160,7 +160,7 @@ pub type Listed<'a> = (&'a [u8], Option<&'a [u8]>);
 
 /// Where a reply goes, piece by piece.
 pub trait Reply {
-    /// What it can pass on whole.
+    /// A listing of this type can be sent to the client as it is.
     type Listing;
 
     /// Whether the client takes maps, and scores in pairs with their members.
@@ -184,7 +184,7 @@ pub trait Reply {
     /// Sends nil.
     fn nil(&mut self);
 
-    /// Sends either.
+    /// Sends a string, or nil if there is none.
     fn bytes_or_nil(&mut self, value: Option<&[u8]>) {
         match value {
             Some(bytes) => self.bytes(bytes),

@@ -32,7 +32,7 @@ pub mod request;
 mod walk;
 
 mod lookup;
-mod paged;
+mod paged_keys;
 
 mod filter;
 
@@ -48,5 +48,5 @@ pub mod wait;
 
 pub use budget::Shortage;
 pub use call::Call;
-pub use paged::Tally;
+pub use paged_keys::CallStats;
 pub use walk::SeekKind;

@@ -1,6 +1,6 @@
 //! Reads the value that a pattern names for a member, for `GET` and `WHERE`.
 //!
-//! The command did not declare these keys, so the server has not vetted them. Each read is the
+//! The command did not declare these keys, so the server has not checked access to them. Each read is the
 //! command that the caller would have sent, run as the caller. So the server itself applies the ACL,
 //! the cluster's rules and expiry.
 
@@ -14,7 +14,8 @@ use crate::quoted::Quoted;
 use crate::slot;
 use crate::values::Values;
 
-/// A chunk ends at either. The server takes more than linear time to hand over one large reply.
+/// A chunk ends when it reaches either of these, because the server
+/// takes more than linear time to hand over one large reply.
 const CHUNK_KEYS: usize = 256;
 const CHUNK_BYTES: usize = 256 << 10;
 /// A value of this size takes so long to read that it is not begun once the time has run out.
@@ -23,12 +24,12 @@ const HUGE_BYTES: usize = 8 << 20;
 pub struct Lookup<'r> {
     option: &'static str,
     pattern: &'r Pattern,
-    way: Way<'r>,
-    anchor: Option<&'r [u8]>,
+    method: Method<'r>,
+    slot_key: Option<&'r [u8]>,
 }
 
 #[derive(Clone, Copy)]
-enum Way<'r> {
+enum Method<'r> {
     Mget,
     /// `MGET` is often withheld where `GET` is not, and needs one ACL selector to cover all keys.
     Get,
@@ -46,22 +47,25 @@ impl<'r> Lookup<'r> {
         keyspace: &mut impl Keyspace,
         option: &'static str,
         pattern: &'r Pattern,
-        anchor: Option<&'r [u8]>,
+        slot_key: Option<&'r [u8]>,
     ) -> Result<Self> {
         if !keyspace.can_read_as_caller() {
             return Err(Error::NeedsRedis7(option));
         }
-        let slot = anchor.map(slot::of_key);
+        let slot = slot_key.map(slot::of_key);
         let shared = pattern.shared_key().filter(|key| slot.is_none_or(|slot| slot == slot::of_key(key)));
-        let way =
-            match shared.map(|key| way_to_shared_key(keyspace, option, key, anchor)).transpose()?.flatten() {
-                Some(way) => way,
-                _ if slot.is_some() && slot != pattern.slot() => {
-                    return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
-                }
-                _ => pattern.field().map_or(Way::Mget, Way::Field),
-            };
-        Ok(Self { option, pattern, way, anchor })
+        let method = match shared
+            .map(|key| method_for_shared_key(keyspace, option, key, slot_key))
+            .transpose()?
+            .flatten()
+        {
+            Some(method) => method,
+            _ if slot.is_some() && slot != pattern.slot() => {
+                return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
+            }
+            _ => pattern.field().map_or(Method::Mget, Method::Field),
+        };
+        Ok(Self { option, pattern, method, slot_key })
     }
 
     /// Appends the values of the next few members, of which there is at least one.
@@ -73,7 +77,7 @@ impl<'r> Lookup<'r> {
         budget: &Budget,
     ) -> Result<()> {
         budget.begin(COMMAND_WORK)?;
-        if let Way::Scores(key) = self.way {
+        if let Method::Scores(key) = self.method {
             return read_scores(keyspace, self.option, key, members, into, budget);
         }
         let (caller, first, held) = (Reader::Caller(self.option), into.len(), into.bytes());
@@ -86,34 +90,34 @@ impl<'r> Lookup<'r> {
         {
             let key = keys.push_joined(&self.pattern.key(member));
             let push = |value: Option<&[u8]>| into.push(value);
-            match self.way {
-                Way::Mget => unread_bytes += keyspace.peek(key).map_or(0, |(_, len)| len),
-                Way::Get => keyspace.read(caller, Read::Get, iter::once(key), push)?,
-                Way::Field(field) => keyspace.read(caller, Read::Hget, [key, field].into_iter(), push)?,
-                Way::Shared(shared, read) => {
+            match self.method {
+                Method::Mget => unread_bytes += keyspace.peek(key).map_or(0, |(_, len)| len),
+                Method::Get => keyspace.read(caller, Read::Get, iter::once(key), push)?,
+                Method::Field(field) => keyspace.read(caller, Read::Hget, [key, field].into_iter(), push)?,
+                Method::Shared(shared, read) => {
                     keyspace.read(caller, read, [shared, member].into_iter(), push)?
                 }
-                Way::Scores(_) => {}
+                Method::Scores(_) => {}
             }
         }
         if unread_bytes > HUGE_BYTES {
             budget.begin(unread_bytes)?;
         }
         budget.work(keys.len() * COMMAND_WORK + keys.bytes() + unread_bytes + into.bytes() - held);
-        match self.way {
-            Way::Mget => self.read_strings(keyspace, &keys, into)?,
-            Way::Shared(..) | Way::Scores(_) => return Ok(()),
-            Way::Get | Way::Field(_) => {}
+        match self.method {
+            Method::Mget => self.read_strings(keyspace, &keys, into)?,
+            Method::Shared(..) | Method::Scores(_) => return Ok(()),
+            Method::Get | Method::Field(_) => {}
         }
         let nils = keys.iter().zip(first..).filter(|&(_, index)| into.get(index).is_none());
-        confirm_absent(keyspace, nils.map(|(key, _)| key), self.anchor)
+        confirm_absent(keyspace, nils.map(|(key, _)| key), self.slot_key)
     }
 
     fn read_strings(&mut self, keyspace: &mut impl Keyspace, keys: &Values, into: &mut Values) -> Result<()> {
         let caller = Reader::Caller(self.option);
         match keyspace.read(caller, Read::Mget, keys.iter(), |value| into.push(value)) {
             Err(error) if error.is_withheld() => {
-                self.way = Way::Get;
+                self.method = Method::Get;
                 keys.iter().try_for_each(|key| {
                     keyspace.read(caller, Read::Get, iter::once(key), |value| into.push(value))
                 })
@@ -150,33 +154,33 @@ fn read_scores<'m>(
 
 /// How to read the `key` of a pattern `key->*`, if it is a hash or a sorted set. To a caller who may not
 /// learn its type, it is neither.
-fn way_to_shared_key<'r>(
+fn method_for_shared_key<'r>(
     keyspace: &mut impl Keyspace,
     option: &'static str,
     key: &'r [u8],
-    anchor: Option<&[u8]>,
-) -> Result<Option<Way<'r>>> {
+    slot_key: Option<&[u8]>,
+) -> Result<Option<Method<'r>>> {
     let kind = keyspace.peek(key).map(|(kind, _)| kind);
     let mut try_to = |read: Read| {
         let args = [key, b""].into_iter().take(if read == Read::Type { 1 } else { 2 });
         keyspace.read(Reader::Caller(option), read, args, |_| {})
     };
-    let (way, allowed) = match kind {
+    let (method, allowed) = match kind {
         Some(Kind::SortedSet) => match try_to(Read::Zmscore) {
             Err(error) if error.is_withheld() => {
-                (Some(Way::Shared(key, Read::Zscore)), try_to(Read::Zscore).or(Err(error)))
+                (Some(Method::Shared(key, Read::Zscore)), try_to(Read::Zscore).or(Err(error)))
             }
-            allowed => (Some(Way::Scores(key)), allowed),
+            allowed => (Some(Method::Scores(key)), allowed),
         },
-        _ => ((kind == Some(Kind::Hash)).then_some(Way::Shared(key, Read::Hget)), try_to(Read::Hget)),
+        _ => ((kind == Some(Kind::Hash)).then_some(Method::Shared(key, Read::Hget)), try_to(Read::Hget)),
     };
     match allowed {
-        Ok(()) if kind.is_none() => confirm_absent(keyspace, iter::once(key), anchor).map(|()| None),
-        Ok(()) => Ok(way),
+        Ok(()) if kind.is_none() => confirm_absent(keyspace, iter::once(key), slot_key).map(|()| None),
+        Ok(()) => Ok(method),
         Err(error) if error.is_withheld() => {
             // A nil for every member would be a wrong page, so a caller who may read the key at all is told.
             let may_know =
-                way.is_some() && [Read::Type, Read::Hget].into_iter().any(|read| try_to(read).is_ok());
+                method.is_some() && [Read::Type, Read::Hget].into_iter().any(|read| try_to(read).is_ok());
             if may_know { Err(error) } else { Ok(None) }
         }
         Err(error) => Err(error),
@@ -184,17 +188,17 @@ fn way_to_shared_key<'r>(
 }
 
 /// On a node that is importing the slot, a lone key that has yet to arrive reads as missing. A command
-/// on several keys is refused there if any is missing, so one is run on those and the anchor.
+/// on several keys is refused there if any is missing, so one is run on those and `slot_key`.
 pub fn confirm_absent<'a>(
     keyspace: &mut impl Keyspace,
     keys: impl Iterator<Item = &'a [u8]>,
-    anchor: Option<&'a [u8]>,
+    slot_key: Option<&'a [u8]>,
 ) -> Result<()> {
     let mut keys = keys.peekable();
-    if anchor.is_none() || keys.peek().is_none() {
+    if slot_key.is_none() || keys.peek().is_none() {
         return Ok(());
     }
-    keyspace.read(Reader::Module, Read::Exists, keys.chain(anchor), |_| {})
+    keyspace.read(Reader::Module, Read::Exists, keys.chain(slot_key), |_| {})
 }
 
 /// Whether the slot of `key` may be on its way to another node. The server refuses a

@@ -35,7 +35,7 @@ impl Score {
     #[inline]
     pub fn as_integer(self) -> Option<i64> {
         let integer = self.0 as i64;
-        // By bits, so that `-0` is none.
+        // The bits are compared, so that `-0` does not count as an integer.
         (self.0.abs() < 1e15 && (integer as f64).to_bits() == self.0.to_bits()).then_some(integer)
     }
 }
@@ -44,7 +44,7 @@ impl Eq for Score {}
 
 impl Ord for Score {
     fn cmp(&self, other: &Self) -> Ordering {
-        // Not `total_cmp`, which would part the zeros.
+        // `total_cmp` would put -0 below 0, and the server does not.
         self.0.partial_cmp(&other.0).unwrap_or(Ordering::Equal)
     }
 }
@@ -172,7 +172,7 @@ impl<'a> Cut<'a> {
     /// Whether a walk in `direction` meets this cut before it meets `entry`.
     #[inline]
     pub fn precedes(self, entry: Entry, direction: Direction) -> bool {
-        // The order of cuts, spelt out because a scan asks this of every entry.
+        // This is the order of cuts, spelt out because a scan asks this of every entry.
         let is_below_entry = if self.score == entry.score {
             self.place <= Place::Beside(entry.member, Side::Below)
         } else {

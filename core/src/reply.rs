@@ -11,7 +11,7 @@ use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
 use crate::order::{Entry, Position};
 use crate::page::{Info, Items, Next, Page};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::request::{Extras, Request};
 use crate::values::Values;
 
@@ -25,7 +25,7 @@ pub fn may_relay(extras: &Extras, reply: &impl Reply) -> bool {
 
 /// Sends a page with all that the request asks for. Nothing has been sent if it fails.
 pub fn send<K: Keyspace>(
-    paged: &mut Paged<K>,
+    paged: &mut PagedKeys<K>,
     request: &Request,
     mut page: Page<K::Listing>,
     details: &mut Details,
@@ -81,7 +81,7 @@ pub fn send<K: Keyspace>(
     if let Some(info) = page.info {
         send_info(reply, info, ends.map(|end| cursors.get(end)));
     }
-    paged.tally.page = Some(page.items.len());
+    paged.stats.page = Some(page.items.len());
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 
-/// Whoever fills it bounds its size, which stays far below 4 GB.
+/// Offsets have 32 bits, so the code that fills it must keep it far below 4 GB.
 #[derive(Default)]
 pub struct Values {
     bytes: Vec<u8>,
@@ -59,7 +59,7 @@ impl Values {
         (!is_nil).then(|| &self.bytes[start as usize..end as usize])
     }
 
-    /// Those that are not nil.
+    /// The values that are not nil.
     pub fn iter(&self) -> impl Iterator<Item = &[u8]> + Clone {
         (0..self.len()).filter_map(|index| self.get(index))
     }

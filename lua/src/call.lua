@@ -11,6 +11,6 @@ end)
 if is_answered then
   return answer
 end
--- Returned and not raised, or the server would add a trace to it.
+-- The error is returned, because the server would add a trace to one that is raised.
 local text = tostring(type(answer) == "table" and answer.err or answer)
 return { err = text:find("^%u+ ") and text or "ERR internal error in zpage, " .. text }

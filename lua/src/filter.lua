@@ -2,35 +2,35 @@
 -- shortcut: it looks up the members of an `IN` key or an `AMONG` that the budget covers.
 
 ---@class Finder
----@field sieve Sieve
+---@field chain FilterChain
 ---@field sets Set[]
 ---@field range Span
 ---@field request Request
----@field shortcut? { roster: integer, cost: integer }
+---@field shortcut? { member_set: integer, cost: integer }
 ---@field listed? Entry[] What the shortcut gave, in ascending order, once it has been taken.
 
 local budget = require("budget")
 local host = require("host")
 local order = require("order")
 local seek = require("seek")
-local sieve = require("sieve")
+local chain = require("chain")
 local walk = require("walk")
 local filter = {}
 
 local LARGEST_BATCH = 256
 local BATCH_BYTES = 262144
 
----@param bound Sieve
+---@param bound FilterChain
 ---@param sets Set[]
 ---@param range Span
 ---@param request Request
 ---@return Finder
 function filter.new(bound, sets, range, request)
-  local self = { sieve = bound, sets = sets, range = range, request = request }
-  for index, roster in ipairs(bound.rosters) do
-    local cost = roster.len * #request.keys
-    if roster.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
-      self.shortcut = { roster = index, cost = cost }
+  local self = { chain = bound, sets = sets, range = range, request = request }
+  for index, member_set in ipairs(bound.member_sets) do
+    local cost = member_set.len * #request.keys
+    if member_set.is_in and cost <= (self.shortcut and self.shortcut.cost or request.max_scan) then
+      self.shortcut = { member_set = index, cost = cost }
     end
   end
   return self
@@ -67,11 +67,11 @@ end
 
 ---@param self Finder
 local function take_shortcut(self)
-  local roster = table.remove(self.sieve.rosters, self.shortcut.roster)
+  local member_set = table.remove(self.chain.member_sets, self.shortcut.member_set)
   local is_seen = {}
   self.shortcut = nil
   self.listed = {}
-  for members in require("roster").members(roster) do
+  for members in require("member_set").members(member_set) do
     local fresh = {}
     for _, member in ipairs(members) do
       fresh[#fresh + 1] = not is_seen[member] and member or nil
@@ -114,7 +114,7 @@ function filter.is_complete(self)
   local copies = seek.count(self.sets, self.range)
   local max_scan = self.request.max_scan
   local keys = #self.request.keys
-  if not self.sieve.is_distinct or copies > max_scan or copies * keys <= max_scan then
+  if not self.chain.is_distinct or copies > max_scan or copies * keys <= max_scan then
     return copies <= max_scan
   end
   -- Only reading them tells how many entries the keys share.
@@ -145,7 +145,7 @@ end
 ---@param entry Entry
 ---@return boolean
 local function pay(self, entry)
-  local cost = self.sieve.is_distinct and #self.request.keys or entry.copies
+  local cost = self.chain.is_distinct and #self.request.keys or entry.copies
   local shortcut = self.shortcut
   -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
   return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
@@ -174,14 +174,14 @@ function filter.find(self, span, travel, wanted)
       bytes = bytes + #ahead.member
       ahead = source()
     end
-    local is_kept = sieve.screen(self.sieve, batch)
+    local is_kept = chain.screen(self.chain, batch)
     for _, entry in ipairs(batch) do
       if reached and budget.is_out_of_filtered_bytes() then
         return found, "budget", reached
       end
       reached = entry
       seen = seen + 1
-      if is_kept[entry.member] and sieve.passes(self.sieve, entry, self.sets, self.range, self.request.display) then
+      if is_kept[entry.member] and chain.passes(self.chain, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then

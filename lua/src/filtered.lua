@@ -71,11 +71,11 @@ end
 ---@param request Request
 ---@param range Span
 ---@param window Window
----@param sieve Sieve
+---@param chain FilterChain
 ---@return Page
-function filtered.page(sets, request, range, window, sieve)
+function filtered.page(sets, request, range, window, chain)
   local given = request.given
-  local finder = filter.new(sieve, sets, range, request)
+  local finder = filter.new(chain, sets, range, request)
   local travel = window.travel
   -- The option by which the page starts a number of entries away, which only a complete call can count.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
@@ -90,7 +90,7 @@ function filtered.page(sets, request, range, window, sieve)
     local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
     error(text:format(jump or "WITHINFO", require("limits").MAX_FILTERED_BYTES), 0)
   end
-  for _, condition in ipairs(sieve.conditions) do
+  for _, condition in ipairs(chain.conditions) do
     condition.lookup.confirm()
   end
 

@@ -24,7 +24,7 @@ local page = {}
 function page.find(request)
   local given = request.given
   local travel = request.travel
-  local sieve = given.filters > 0 and require("sieve").bind(request)
+  local chain = given.filters > 0 and require("chain").bind(request)
   local sets = require("host").open(request.keys, given.WITHKEYS)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and require("range").new(sets, request) or { span = request.bounds }
@@ -34,9 +34,9 @@ function page.find(request)
   local span = order.after(order.after(range.span, request.from, travel), request.stop, -travel)
   local window = { span = span, travel = travel, skip = request.offset }
   local found
-  if sieve and given.filters > (range.is_within_prefix and 1 or 0) then
-    sieve.prefix = not range.is_within_prefix and sieve.prefix or nil
-    found = require("filtered").page(sets, request, range.span, window, sieve)
+  if chain and given.filters > (range.is_within_prefix and 1 or 0) then
+    chain.prefix = not range.is_within_prefix and chain.prefix or nil
+    found = require("filtered").page(sets, request, range.span, window, chain)
   else
     found = require("plain").page(sets, request, range.span, window)
   end

@@ -75,7 +75,7 @@ pub enum Failure {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Manner {
+pub(super) enum CallFlags {
     /// In RESP2, with no ACL check.
     Plain,
     /// In RESP2, under the client's ACL. Fails unless [`can_call_as_client`].
@@ -104,26 +104,26 @@ impl<'a> CallReply<'a> {
     /// of other modules, which can delete an open one.
     pub(super) unsafe fn of(
         ctx: Context<'a>,
-        manner: Manner,
+        flags: CallFlags,
         query: Query,
         args: &[Str],
     ) -> Result<Self, CallError> {
         // SAFETY: the caller's promise.
-        unsafe { Self::of_named(ctx, manner, query.c_name(), args) }
+        unsafe { Self::of_named(ctx, flags, query.c_name(), args) }
     }
 
     /// # Safety
     /// As for [`Self::of`], and the command only reads.
     pub(super) unsafe fn of_named(
         ctx: Context<'a>,
-        manner: Manner,
+        flags: CallFlags,
         name: &CStr,
         args: &[Str],
     ) -> Result<Self, CallError> {
-        let format = match manner {
-            Manner::Checked => c"Cv",
-            Manner::Relayable if can_call_as_client() => c"0v",
-            Manner::Plain | Manner::Relayable => c"v",
+        let format = match flags {
+            CallFlags::Checked => c"Cv",
+            CallFlags::Relayable if can_call_as_client() => c"0v",
+            CallFlags::Plain | CallFlags::Relayable => c"v",
         };
         // SAFETY: the context is live. Each format is flags and one `v`, which takes an array of
         // strings and its length.

@@ -6,14 +6,14 @@
 
 use redis_module::raw;
 
-use super::call::{CallError, CallReply, Manner, Query};
+use super::call::{CallError, CallFlags, CallReply, Query};
 use super::context::Context;
 use super::string::{OwnedStr, Str};
 use super::zset::{INERT, Key, QUIET, UNCOUNTED, Zset};
 
 pub struct Keys<'a> {
     ctx: Context<'a>,
-    /// Empty, and kept for its allocation.
+    /// This stays empty between commands, and is kept only to reuse its allocation.
     args: Vec<OwnedStr>,
 }
 
@@ -85,14 +85,14 @@ impl<'a> Keys<'a> {
         args: impl Iterator<Item = &'b [u8]>,
     ) -> Result<CallReply<'a>, CallError> {
         self.args.extend(args.map(OwnedStr::new));
-        let manner = if as_client { Manner::Checked } else { Manner::Plain };
+        let flags = if as_client { CallFlags::Checked } else { CallFlags::Plain };
         // SAFETY: no key is open, since `self` is not borrowed.
-        let reply = unsafe { CallReply::of(self.ctx, manner, query, OwnedStr::as_strs(&self.args)) };
+        let reply = unsafe { CallReply::of(self.ctx, flags, query, OwnedStr::as_strs(&self.args)) };
         self.args.clear();
         reply
     }
 
-    /// Missing keys then get the events that any read gives them, while none is open.
+    /// Opens the keys without running any callback. Missing keys get the events of a read while none is open.
     fn open_inertly(&mut self, names: &[Str<'a>]) -> Vec<(usize, Key)> {
         let (mut keys, mut missing) = (Vec::with_capacity(names.len()), Vec::new());
         for (index, &name) in names.iter().enumerate() {
@@ -116,7 +116,8 @@ impl<'a> Keys<'a> {
         found.into_iter().filter_map(reopen).collect()
     }
 
-    /// For older servers: after a pass over the keys that found all, and so ran no callback.
+    /// Older servers run callbacks for any missing key. So this looks the keys up until one pass finds all that
+    /// are left, and only then opens them.
     fn open_settled(&mut self, names: &[Str<'a>]) -> Vec<(usize, Key)> {
         let (mut found, mut flags): (Vec<usize>, _) = ((0..names.len()).collect(), 0);
         loop {

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent};
 
-use super::call::{CallError, CallReply, Failure, Manner, Query};
+use super::call::{CallError, CallFlags, CallReply, Failure, Query};
 use super::context::Context;
 use super::guard::guarded;
 use super::string::{Str, c_string};
@@ -33,7 +33,7 @@ fn is_affected() -> bool {
 pub(super) unsafe fn flush_side_effects(ctx: Context) -> Result<(), Failure> {
     if is_affected() {
         // SAFETY: the caller's promise.
-        let reply = unsafe { CallReply::of(ctx, Manner::Plain, Query::Ping, &[]) };
+        let reply = unsafe { CallReply::of(ctx, CallFlags::Plain, Query::Ping, &[]) };
         reply.map_err(|error| Failure::Call(error, Query::Ping.name()))?;
     }
     Ok(())
@@ -86,7 +86,7 @@ pub(super) unsafe fn with_frozen_clock(
     let mut run: &mut dyn FnMut() = &mut run;
     NESTED_WORK.store((&raw mut run).cast(), Relaxed);
     // SAFETY: the caller's promise, and the pointer to `run` is taken back before that is gone.
-    let error = unsafe { CallReply::of_named(ctx, Manner::Plain, &name, args) }.err();
+    let error = unsafe { CallReply::of_named(ctx, CallFlags::Plain, &name, args) }.err();
     match (NESTED_WORK.swap(ptr::null_mut(), Relaxed).is_null(), has_finished) {
         (true, true) => Ok(()),
         (true, false) => Err(Failure::Panic),

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use redis_module::raw::{self, RedisModuleKey};
 
 use super::OK;
-use super::call::{CallError, CallReply, Manner, Query};
+use super::call::{CallError, CallFlags, CallReply, Query};
 use super::context::Context;
 use super::string::{OwnedStr, Str};
 
@@ -16,7 +16,7 @@ pub(super) struct Key(NonNull<RedisModuleKey>);
 
 /// A look-up that is neither a hit nor a miss, and no use of the key. Old servers ignore these flags.
 pub(super) const UNCOUNTED: u32 = raw::REDISMODULE_OPEN_KEY_NOTOUCH | raw::REDISMODULE_OPEN_KEY_NOSTATS;
-/// Nor is a miss announced.
+/// The same, and a miss sends no keyspace event.
 pub(super) const QUIET: u32 = UNCOUNTED | raw::REDISMODULE_OPEN_KEY_NONOTIFY;
 /// A look-up that runs no callback, if [`Key::can_be_inert`]. An expired key is missing, and is not deleted.
 pub(super) const INERT: u32 = raw::REDISMODULE_OPEN_KEY_NONOTIFY | raw::REDISMODULE_OPEN_KEY_NOEXPIRE;
@@ -41,7 +41,7 @@ impl Key {
             .map(Self)
     }
 
-    /// It stays an integer, since servers keep adding types.
+    /// The type stays an integer, since servers keep adding types.
     pub fn raw_type(&self) -> isize {
         // SAFETY: the key is open.
         unsafe { api!(RedisModule_KeyType(self.0.as_ptr())) as isize }
@@ -79,7 +79,7 @@ impl<'k, 'a> Zset<'k, 'a> {
     /// `None` if it has another type.
     ///
     /// # Safety
-    /// `key` was opened by `name`, and the terms of [`Key::open`] are kept for `'k`.
+    /// `key` was opened by `name`, and the conditions of [`Key::open`] hold for `'k`.
     pub(super) unsafe fn new(ctx: Context<'a>, name: Str<'k>, key: Key) -> Option<Self> {
         (key.raw_type() == raw::REDISMODULE_KEYTYPE_ZSET).then(|| Self {
             ctx,
@@ -169,14 +169,14 @@ impl<'k, 'a> Zset<'k, 'a> {
 
     pub fn zcount(&self, min: &[u8], max: &[u8]) -> Result<CallReply<'a>, CallError> {
         self.call(
-            Manner::Plain,
+            CallFlags::Plain,
             Query::Zcount,
             &[self.name, OwnedStr::new(min).as_str(), OwnedStr::new(max).as_str()],
         )
     }
 
     pub fn zrank(&self, member: &[u8]) -> Result<CallReply<'a>, CallError> {
-        self.call(Manner::Plain, Query::Zrank, &[self.name, OwnedStr::new(member).as_str()])
+        self.call(CallFlags::Plain, Query::Zrank, &[self.name, OwnedStr::new(member).as_str()])
     }
 
     /// `indexes` is not empty. The reply is in the client's protocol.
@@ -194,13 +194,13 @@ impl<'k, 'a> Zset<'k, 'a> {
             args[len] = option.as_str();
             len += 1;
         }
-        self.call(Manner::Relayable, Query::Zrange, &args[..len])
+        self.call(CallFlags::Relayable, Query::Zrange, &args[..len])
     }
 
     /// The one key among `args` is this one.
-    fn call(&self, manner: Manner, query: Query, args: &[Str]) -> Result<CallReply<'a>, CallError> {
+    fn call(&self, flags: CallFlags, query: Query, args: &[Str]) -> Result<CallReply<'a>, CallError> {
         // SAFETY: this key is open.
-        unsafe { CallReply::of(self.ctx, manner, query, args) }
+        unsafe { CallReply::of(self.ctx, flags, query, args) }
     }
 
     fn begin(&mut self, status: c_int, is_descending: bool) {

@@ -6,7 +6,7 @@ use zpage_core::error::{Error, Result};
 use zpage_core::host::{Keyspace, Kind, Read, Reader};
 
 use super::call_error;
-use super::resp::{Value, Values};
+use super::resp::{RespReader, Value};
 use super::set::{RangeReply, Set};
 use crate::api::{self, Context, KeyType, Keys, NotAZset, Query, Str};
 
@@ -48,7 +48,7 @@ impl<'a> Keyspace for Server<'a> {
     ) -> Result<()> {
         let (query, option) = (query(command), if let Reader::Caller(option) = reader { option } else { "" });
         let reply = self.keys.call(query, reader != Reader::Module, args);
-        for value in Values(reply.map_err(|error| call_error(error, query.name(), option))?.resp()) {
+        for value in RespReader(reply.map_err(|error| call_error(error, query.name(), option))?.resp()) {
             match value {
                 Value::Nil | Value::Integer(b"0") => each(None),
                 Value::Text(text) | Value::Integer(text) => each(Some(text)),

@@ -8,7 +8,7 @@ use crate::api::{self, Context};
 
 pub struct Client<'a> {
     ctx: Context<'a>,
-    /// Unknown on Redis 6.2.
+    /// Redis 6.2 does not tell a module the protocol.
     is_resp3: Option<bool>,
     /// In RESP2 a score is a string, and an integer's digits can be cheaper to write here.
     writes_integers: bool,

@@ -10,9 +10,9 @@ pub enum Value<'a> {
 }
 
 /// It ends early at anything that it does not know.
-pub struct Values<'a>(pub &'a [u8]);
+pub struct RespReader<'a>(pub &'a [u8]);
 
-impl<'a> Iterator for Values<'a> {
+impl<'a> Iterator for RespReader<'a> {
     type Item = Value<'a>;
 
     #[inline]
@@ -52,7 +52,7 @@ pub fn leading_number(mut text: &[u8]) -> Option<(usize, &[u8])> {
 #[test]
 fn values_are_read_through_any_nesting_and_with_any_bytes() {
     let resp = b"*3\r\n*2\r\n$4\r\n\r\n$1\r\n,1.5\r\n$-1\r\n:12\r\n$0\r\n\r\n-ERR x\r\n$9\r\nshort\r\n";
-    let values: Vec<Value> = Values(resp).collect();
+    let values: Vec<Value> = RespReader(resp).collect();
     use Value::*;
     assert_eq!(values, [Text(b"\r\n$1"), Text(b"1.5"), Nil, Integer(b"12"), Text(b""), Error(b"ERR x")]);
 }

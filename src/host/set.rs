@@ -8,7 +8,7 @@ use zpage_core::host::{Listed, Listing, ScanStart, SortedSet};
 use zpage_core::order::{Direction, Entry, Score, Side};
 
 use super::call_error;
-use super::resp::{self, Value, Values};
+use super::resp::{self, RespReader, Value};
 use crate::api::{self, CallError, CallReply, Query, Zset};
 
 pub struct Set<'k, 'a>(pub Zset<'k, 'a>);
@@ -57,7 +57,7 @@ impl<'a> SortedSet for Set<'_, 'a> {
         let exclusive = if side == Side::Below { "(" } else { "" };
         let max = match score.as_integer() {
             Some(integer) => [exclusive, itoa::Buffer::new().format(integer)].concat(),
-            // The shortest decimal that reads back to the same bits. Valkey refuses hex floats.
+            // This is the shortest decimal that reads back to the same bits. Valkey refuses hex floats.
             None => format!("{exclusive}{:e}", score.get()),
         };
         count(self.0.zcount(b"-inf", max.as_bytes()), Query::Zcount)
@@ -67,7 +67,7 @@ impl<'a> SortedSet for Set<'_, 'a> {
         count(self.0.zrank(member), Query::Zrank)
     }
 
-    // By rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
+    // It lists by rank, because `BYSCORE LIMIT` walks its whole offset on older servers.
     fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<RangeReply<'a>> {
         let reply = self.0.zrange(indexes, direction == Direction::Descending, with_scores);
         let reply = reply.map_err(|error| call_error(error, Query::Zrange.name(), ""))?;
@@ -79,7 +79,7 @@ impl<'a> SortedSet for Set<'_, 'a> {
 }
 
 fn count(reply: Result<CallReply, CallError>, query: Query) -> Result<usize> {
-    match Values(reply.map_err(|error| call_error(error, query.name(), ""))?.resp()).next() {
+    match RespReader(reply.map_err(|error| call_error(error, query.name(), ""))?.resp()).next() {
         Some(Value::Integer(digits)) => resp::leading_number(digits).map(|(count, _)| count),
         _ => None,
     }
@@ -98,7 +98,7 @@ impl Listing for RangeReply<'_> {
     }
 
     fn items(&self) -> impl Iterator<Item = Listed<'_>> {
-        let mut values = Values(self.reply.resp());
+        let mut values = RespReader(self.reply.resp());
         let mut text = move || if let Some(Value::Text(text)) = values.next() { Some(text) } else { None };
         iter::from_fn(move || Some((text()?, if self.with_scores { Some(text()?) } else { None })))
     }
@@ -108,11 +108,11 @@ impl Listing for RangeReply<'_> {
             return self.items().last();
         }
         // In RESP3 a member and its score are one element.
-        let mut values = Values(self.reply.element_from_end(0)?);
+        let mut values = RespReader(self.reply.element_from_end(0)?);
         match (values.next()?, values.next()) {
             (Value::Text(member), Some(Value::Text(score))) => Some((member, Some(score))),
             (Value::Text(member), None) if !self.with_scores => Some((member, None)),
-            (Value::Text(score), None) => match Values(self.reply.element_from_end(1)?).next()? {
+            (Value::Text(score), None) => match RespReader(self.reply.element_from_end(1)?).next()? {
                 Value::Text(member) => Some((member, Some(score))),
                 _ => None,
             },

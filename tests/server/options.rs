@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use harness::{Server, command, repository};
-use zpage_core::request::{Command, Operand, TESTS, Word};
+use zpage_core::request::{Command, Keyword, Operand, TESTS};
 
 use crate::script::both;
 
@@ -15,7 +15,7 @@ fn read(path: &str) -> String {
 /// Asserts that the file has every option's name as a word.
 fn assert_has_every_option(path: &str, text: &str) {
     let words: BTreeSet<&str> = text.split(|char: char| !char.is_ascii_alphabetic()).collect();
-    let missing: Vec<&str> = Word::all().map(Word::name).filter(|name| !words.contains(name)).collect();
+    let missing: Vec<&str> = Keyword::all().map(Keyword::name).filter(|name| !words.contains(name)).collect();
     assert!(missing.is_empty(), "{path} lacks {missing:?}");
 }
 
@@ -37,13 +37,13 @@ fn the_script_takes_and_refuses_every_pair_of_options_as_the_module_does() {
     let server = Server::start();
     let mut clients = both(&server);
     clients[0].run("ZADD k 1 a 2 b");
-    let options = Word::all().map(|word| (word, example(word.name(), word.operand())));
-    let tests = TESTS.map(|(test, operand)| (Word::Where, format!("WHERE * {}", example(test, operand))));
-    let all: Vec<(Word, String)> = options.chain(tests).collect();
+    let options = Keyword::all().map(|word| (word, example(word.name(), word.operand())));
+    let tests = TESTS.map(|(test, operand)| (Keyword::Where, format!("WHERE * {}", example(test, operand))));
+    let all: Vec<(Keyword, String)> = options.chain(tests).collect();
     for (first, second) in all.iter().flat_map(|first| all.iter().map(move |second| (first, second))) {
         // With one key, the script also takes DISTINCT.
         let is_merge =
-            [first, second].iter().any(|(word, _)| Word::of(Command::Zpage).all(|known| known != *word));
+            [first, second].iter().any(|(word, _)| Keyword::of(Command::Zpage).all(|known| known != *word));
         let call = format!("{} {} {}", if is_merge { "ZMPAGE 2 k j" } else { "ZPAGE k" }, first.1, second.1);
         let [module, script] = clients.each_mut().map(|client| client.try_send(&command(&call)));
         let is_too_old = module.as_ref().is_err_and(|error| error.contains("needs Redis 7.0"));

@@ -7,7 +7,7 @@ use harness::{
     wait_until,
 };
 use model::{MEMBERS, SCORES};
-use zpage_core::request::{Command, Word};
+use zpage_core::request::{Command, Keyword};
 
 /// A connection that uses the module, and one to the same server that uses the script.
 pub fn both(server: &Server) -> [Client; 2] {
@@ -110,7 +110,7 @@ fn any_words_get_the_modules_reply_or_its_error() {
         9223372036854775807 9223372036854775808 -9223372036854775808 -9223372036854775809 desc";
     let values: Vec<&str> = values.split(' ').chain(["", " 1"]).collect();
     let is_usable = |word: &Word| server.reads_other_keys() || !word.is_repeatable();
-    let words: Vec<&str> = Word::of(Command::Zmpage).filter(is_usable).map(Word::name).collect();
+    let words: Vec<&str> = Keyword::of(Command::Zmpage).filter(is_usable).map(Keyword::name).collect();
     let mut pages = 0;
     for _ in 0..8000 {
         let mut call = command("ZMPAGE 2 k j");

@@ -3,7 +3,7 @@
 use harness::{Launch, Value, build, is_at_least};
 
 use crate::details::has_get;
-use crate::guest::{expire, with_lazy_expiry};
+use crate::server_features::{expire, with_lazy_expiry};
 use crate::waiting::can_wait;
 
 #[test]

@@ -6,7 +6,7 @@ use harness::{
     Client, Entry, Launch, Protocol, Server, Value, Way, command, cursor_json, is_at_least, parse, wait_until,
 };
 
-use crate::manners::replica_of;
+use crate::like_built_in_reads::replica_of;
 
 /// On Redis 6.2, asserts that the commands are refused.
 pub fn can_wait(server: &Server) -> bool {

@@ -3,7 +3,7 @@
 
 use harness::{Client, Launch, Protocol, Server, Way, wait_until};
 
-use crate::guest::{expire, with_lazy_expiry};
+use crate::server_features::{expire, with_lazy_expiry};
 use crate::waiting::{can_wait, now_ms, page, wait_as};
 
 fn tracked_waiter(server: &Server, call: &str) -> Client {

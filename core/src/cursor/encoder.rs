@@ -27,7 +27,7 @@ impl<'a> Encoder<'a> {
     pub fn encode(&mut self, entry: Entry, text: &mut Vec<u8>) -> Result<()> {
         let limits = self.limits;
         let check = |bytes: usize| limits.check(Setting::MaxCursorBytes, "a cursor for this page", bytes);
-        // Spares the work of encoding a huge member.
+        // This early check spares the work of encoding a huge member.
         check(entry.member.len())?;
 
         self.json.clear();

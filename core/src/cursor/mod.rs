@@ -126,7 +126,7 @@ impl<'de> Deserialize<'de> for Score {
     }
 }
 
-/// Not an untagged enum, which would first build whatever tree the client put here.
+/// An untagged enum would be shorter, but it would first build whatever tree the client put in this field.
 struct ScoreVisitor;
 
 impl de::Visitor<'_> for ScoreVisitor {

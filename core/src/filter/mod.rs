@@ -1,44 +1,45 @@
 //! Filters and their budget, as a layer round the walk.
 //!
 //! Filters read other keys, which cannot be done while the paged keys are open. So the walk reads a
-//! batch, the keys are closed, the batch is sifted, and the next walk starts after its last entry.
+//! batch, the keys are closed, the batch is filtered, and the next walk starts after its last entry.
 
-mod members;
+mod chain;
+mod listing;
+mod member_set;
 mod plan;
-mod roster;
-mod sieve;
 
+pub use chain::FilterChain;
 use plan::Shortcut;
-pub use sieve::Sieve;
 
 use crate::budget::{ENTRY_WORK, Shortage};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Direction, Position, Span};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::request::Request;
 use crate::walk::{self, Quota, Stop, Walk, Window};
 
 const FIRST_BATCH: usize = 48;
-/// A merge's may be larger, to be worth its seek in every key.
+/// The batches of a merge may be larger, because each one costs a seek in every key.
 const LARGEST_BATCH: usize = 256;
 const BATCH_BYTES: usize = 256 << 10;
 
 /// Finds the entries of a range that pass, within one budget.
 pub struct Finder<'c, 'r> {
-    sieve: Sieve<'r>,
+    chain: FilterChain<'r>,
     range: Span<'r>,
     display: Direction,
     with_holders: bool,
-    /// It is taken once walking has cost as much.
+    /// The shortcut is taken once the walk has cost as much as it would.
     shortcut: Option<Shortcut>,
     /// The entries that the shortcut gave, once it has been taken.
     listed: Option<Entries<'c>>,
 }
 
-pub struct Found<'c> {
-    /// In the order of travel.
+/// The entries that have passed the filters.
+pub struct Matches<'c> {
+    /// They are in the order of travel.
     pub entries: Entries<'c>,
     pub stop: Stop,
     /// The last entry that was examined, whether or not it passed.
@@ -47,14 +48,14 @@ pub struct Found<'c> {
 
 impl<'c, 'r> Finder<'c, 'r> {
     pub fn new(
-        paged: &Paged<'c, impl Keyspace>,
-        sieve: Sieve<'r>,
+        paged: &PagedKeys<'c, impl Keyspace>,
+        chain: FilterChain<'r>,
         range: Span<'r>,
         request: &Request,
     ) -> Self {
-        let shortcut = Shortcut::cheapest(&sieve.rosters, paged.keys.len(), paged.budget.max_scan());
+        let shortcut = Shortcut::cheapest(&chain.member_sets, paged.keys.len(), paged.budget.max_scan());
         Self {
-            sieve,
+            chain,
             range,
             display: request.display,
             with_holders: request.extras.keys,
@@ -68,7 +69,7 @@ impl<'c, 'r> Finder<'c, 'r> {
     }
 
     /// Takes the shortcut at once if that is likely the cheaper way to `wanted` entries.
-    pub fn plan(&mut self, paged: &mut Paged<'c, impl Keyspace>, wanted: usize) -> Result<()> {
+    pub fn plan(&mut self, paged: &mut PagedKeys<'c, impl Keyspace>, wanted: usize) -> Result<()> {
         let (Some(shortcut), keys) = (self.shortcut, paged.keys.len()) else { return Ok(()) };
         let budget = paged.budget;
         let mut sets = paged.open()?;
@@ -86,14 +87,14 @@ impl<'c, 'r> Finder<'c, 'r> {
     }
 
     /// Whether the budget is sure to be enough for anything that is asked of the range.
-    pub fn is_complete(&self, paged: &mut Paged<'c, impl Keyspace>) -> Result<bool> {
+    pub fn is_complete(&self, paged: &mut PagedKeys<'c, impl Keyspace>) -> Result<bool> {
         if self.shortcut.is_some() || self.listed.is_some() {
             return Ok(true);
         }
         let (budget, keys, max_scan) = (paged.budget, paged.keys.len(), paged.budget.max_scan());
         let mut sets = paged.open()?;
         let copies = walk::count(&mut sets, self.range, budget)?;
-        if !self.sieve.is_distinct || copies > max_scan || copies * keys <= max_scan {
+        if !self.chain.is_distinct || copies > max_scan || copies * keys <= max_scan {
             return Ok(copies <= max_scan);
         }
         // Only reading them tells how many entries the keys share.
@@ -105,20 +106,20 @@ impl<'c, 'r> Finder<'c, 'r> {
     /// the budget, it has examined at least one entry, and the budget knows what ran out.
     pub fn find(
         &mut self,
-        paged: &mut Paged<'c, impl Keyspace>,
+        paged: &mut PagedKeys<'c, impl Keyspace>,
         span: Span,
         travel: Direction,
         wanted: usize,
-    ) -> Result<Found<'c>> {
+    ) -> Result<Matches<'c>> {
         let budget = paged.budget;
         let new_entries = |expected: usize| Entries::new(budget, expected).with_holders(self.with_holders);
-        let mut found = Found { entries: new_entries(wanted), stop: Stop::Budget, reached: None };
+        let mut found = Matches { entries: new_entries(wanted), stop: Stop::Budget, reached: None };
         let mut size = wanted.saturating_add(wanted / 4).min(FIRST_BATCH);
         let (mut batch, mut seen, mut is_extended) = (new_entries(2 * size), 0, false);
         let shortage = loop {
             let rest = Window::new(span.after(found.reached.as_ref(), travel), travel);
-            let sifted = match self.next_batch(paged, rest, size, &mut batch, seen == 0) {
-                Ok(Some(sifted)) => sifted,
+            let outcome = match self.next_batch(paged, rest, size, &mut batch, seen == 0) {
+                Ok(Some(outcome)) => outcome,
                 Ok(None) if seen > 0 => break Shortage::FilteredBytes,
                 Err(Error::OutOfTime(_)) if seen > 0 => break Shortage::Time,
                 // Every call must move on, so it tries again with one entry.
@@ -133,12 +134,12 @@ impl<'c, 'r> Finder<'c, 'r> {
                 }
                 Err(error) => return Err(error),
             };
-            seen += sifted.examined;
+            seen += outcome.examined;
             found.entries.extend(&batch, 0..batch.len().min(wanted - found.entries.len()))?;
-            found.reached = sifted.last.or(found.reached);
-            match sifted.stop {
-                _ if found.entries.len() == wanted => return Ok(Found { stop: Stop::Full, ..found }),
-                Stop::End => return Ok(Found { stop: Stop::End, ..found }),
+            found.reached = outcome.last.or(found.reached);
+            match outcome.stop {
+                _ if found.entries.len() == wanted => return Ok(Matches { stop: Stop::Full, ..found }),
+                Stop::End => return Ok(Matches { stop: Stop::End, ..found }),
                 _ if budget.is_out_of_filtered_bytes() => break Shortage::FilteredBytes,
                 Stop::Budget if !self.take_shortcut(paged)? => break Shortage::Entries,
                 _ => {}
@@ -153,32 +154,32 @@ impl<'c, 'r> Finder<'c, 'r> {
         Ok(found)
     }
 
-    /// Reads up to `size` entries, and leaves in `batch` those that pass. `None` if the sieve gave up.
+    /// Reads up to `size` entries, and leaves in `batch` those that pass. `None` if the filters gave up.
     fn next_batch(
         &mut self,
-        paged: &mut Paged<'c, impl Keyspace>,
+        paged: &mut PagedKeys<'c, impl Keyspace>,
         window: Window,
         size: usize,
         batch: &mut Entries,
         is_first: bool,
-    ) -> Result<Option<Sifted>> {
+    ) -> Result<Option<BatchOutcome>> {
         batch.clear();
         let (stop, cost) = match &self.listed {
             Some(listed) => (read_listed(listed, window, size, batch)?, 0),
             None => self.read_keys(paged, window, size, batch)?,
         };
-        let sifted = Sifted { stop, examined: batch.len(), last: batch.last().map(Position::from) };
-        if batch.len() > 0 && !self.sieve.sift(paged, batch, self.range, self.display, is_first)? {
+        let outcome = BatchOutcome { stop, examined: batch.len(), last: batch.last().map(Position::from) };
+        if batch.len() > 0 && !self.chain.apply(paged, batch, self.range, self.display, is_first)? {
             return Ok(None);
         }
         paged.budget.examine(cost);
-        Ok(Some(sifted))
+        Ok(Some(outcome))
     }
 
     /// Reads as many of `size` entries as `MAXSCAN` still allows, and also returns what they cost of it.
     fn read_keys(
         &mut self,
-        paged: &mut Paged<'c, impl Keyspace>,
+        paged: &mut PagedKeys<'c, impl Keyspace>,
         window: Window,
         size: usize,
         batch: &mut Entries,
@@ -186,15 +187,15 @@ impl<'c, 'r> Finder<'c, 'r> {
         let (budget, keys) = (paged.budget, paged.keys.len());
         let most = self.shortcut.map_or(budget.max_scan(), |shortcut| shortcut.cost);
         let left = most.saturating_sub(budget.examined());
-        let quota = if self.sieve.is_distinct {
+        let quota = if self.chain.is_distinct {
             Quota::entries(size.min(left / keys))
         } else {
             Quota { copies: left, ..Quota::entries(size) }
         };
         let stop = Walk::start(&mut paged.open()?, window, quota.entries, budget)?
-            .read(Quota { bytes: BATCH_BYTES.min(budget.room() / 4), ..quota }, batch)?;
+            .read(Quota { bytes: BATCH_BYTES.min(budget.free_bytes() / 4), ..quota }, batch)?;
 
-        let cost = if self.sieve.is_distinct { batch.len() * keys } else { batch.copies(0..batch.len()) };
+        let cost = if self.chain.is_distinct { batch.len() * keys } else { batch.copies(0..batch.len()) };
         // Only a call's first entry may cost more than is left.
         if cost > left && (budget.examined() > 0 || self.shortcut.is_some()) {
             batch.clear();
@@ -203,21 +204,26 @@ impl<'c, 'r> Finder<'c, 'r> {
         Ok((stop, cost))
     }
 
-    /// Says whether there was one to take. If the time runs out on it, the call is left to walk.
-    fn take_shortcut(&mut self, paged: &mut Paged<'c, impl Keyspace>) -> Result<bool> {
+    /// Takes the shortcut, and says whether there was one. If the time runs out on it, the call is left to walk.
+    fn take_shortcut(&mut self, paged: &mut PagedKeys<'c, impl Keyspace>) -> Result<bool> {
         let Some(shortcut) = self.shortcut.take() else { return Ok(false) };
-        match plan::look_up(paged, &self.sieve.rosters[shortcut.roster], self.range, self.with_holders) {
+        match plan::look_up(
+            paged,
+            &self.chain.member_sets[shortcut.member_set],
+            self.range,
+            self.with_holders,
+        ) {
             Err(Error::OutOfTime(_)) => return Ok(true),
             listed => self.listed = Some(listed?),
         }
-        self.sieve.rosters.remove(shortcut.roster);
+        self.chain.member_sets.remove(shortcut.member_set);
         paged.budget.examine(shortcut.cost);
         Ok(true)
     }
 }
 
 /// What became of one batch.
-struct Sifted {
+struct BatchOutcome {
     /// Why no more was read.
     stop: Stop,
     examined: usize,

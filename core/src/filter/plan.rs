@@ -1,27 +1,33 @@
 //! Chooses between walking the range and looking up the members of a small `IN` key or an `AMONG`.
+//!
+//! A walk tests entry after entry, so with 200 friends on a board of a million it passes thousands for
+//! each that it keeps. The *shortcut* looks up each friend's score instead, and sorts those. That is the
+//! worse way when most entries pass. So a call estimates both costs, and if it chooses the walk it still
+//! turns to the shortcut once the walk has cost as much. It thus pays at most twice the shortcut.
 
-use super::members::Members;
-use super::roster::Roster;
+use super::listing::MemberListing;
+use super::member_set::MemberSet;
 use crate::budget::ENTRY_WORK;
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Entry, Span};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 
 /// An `IN` or an `AMONG` whose members the budget covers.
 #[derive(Clone, Copy)]
 pub struct Shortcut {
-    /// Its place among the rosters.
-    pub roster: usize,
-    /// The look-ups that it takes.
+    /// This is its index in [`super::FilterChain::member_sets`].
+    pub member_set: usize,
+    /// It takes this many look-ups of a score.
     pub cost: usize,
 }
 
 impl Shortcut {
-    pub fn cheapest(rosters: &[Roster], keys: usize, max_scan: usize) -> Option<Self> {
-        let candidates = rosters.iter().enumerate().filter(|(_, roster)| roster.is_in);
-        let shortcuts = candidates.map(|(index, roster)| Self { roster: index, cost: roster.len * keys });
+    pub fn cheapest(member_sets: &[MemberSet], keys: usize, max_scan: usize) -> Option<Self> {
+        let candidates = member_sets.iter().enumerate().filter(|(_, member_set)| member_set.is_in);
+        let shortcuts =
+            candidates.map(|(index, member_set)| Self { member_set: index, cost: member_set.len * keys });
         shortcuts.min_by_key(|shortcut| shortcut.cost).filter(|shortcut| shortcut.cost <= max_scan)
     }
 
@@ -32,15 +38,15 @@ impl Shortcut {
     }
 }
 
-/// The entries of `range` whose members are in `key`, in ascending order.
+/// The entries of `range` whose members are in `member_set`, in ascending order.
 pub fn look_up<'c>(
-    paged: &mut Paged<'c, impl Keyspace>,
-    roster: &Roster,
+    paged: &mut PagedKeys<'c, impl Keyspace>,
+    member_set: &MemberSet,
     range: Span,
     with_holders: bool,
 ) -> Result<Entries<'c>> {
     let budget = paged.budget;
-    let members = Members::of(paged.keyspace, roster, budget)?;
+    let members = MemberListing::of(paged.keyspace, member_set, budget)?;
     let (mut entries, mut scores) =
         (Entries::new(budget, members.values.len()).with_holders(with_holders), Vec::new());
     let sets = paged.open()?;

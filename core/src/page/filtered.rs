@@ -5,38 +5,38 @@ use std::sync::Arc;
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, Terms, skip_to_centre, window};
+use super::{Items, Next, Page, PageContext, skip_to_centre, window};
 use crate::budget::Shortage;
 use crate::cursor::Encoder;
 use crate::entries::Entries;
 use crate::error::Result;
-use crate::filter::{Finder, Found, Sieve};
+use crate::filter::{FilterChain, Finder, Matches};
 use crate::host::{Keyspace, SortedSet};
 use crate::order::{Cut, Entry, Position, Span};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::request::{Request, Start};
 use crate::walk::{self, Stop, Window};
 
 pub fn page<'c, 'r, K: Keyspace>(
-    paged: &mut Paged<'c, K>,
+    paged: &mut PagedKeys<'c, K>,
     request: &'r Request,
     range: &Range<'r>,
-    sieve: Sieve<'r>,
-    terms: Terms,
+    chain: FilterChain<'r>,
+    context: PageContext,
 ) -> Result<Page<'c, K::Listing>> {
     let (window, budget) = (window(request, range.span), paged.budget);
-    let mut finder = Finder::new(paged, sieve, range.span, request);
+    let mut finder = Finder::new(paged, chain, range.span, request);
     let jump = jump_of(request);
-    // Elsewhere it makes no difference, and is not worth a count.
-    let is_complete = (jump.is_some() || terms.with_info) && finder.is_complete(paged)?;
+    // Only a jump and the info need to know whether the budget covers the range, and finding out takes a count.
+    let is_complete = (jump.is_some() || context.with_info) && finder.is_complete(paged)?;
     if let Some(option) = jump.filter(|_| !is_complete) {
         budget.run_out_of(Shortage::Entries);
         return Err(budget.refusal(option));
     }
-    let is_counting = is_complete && terms.with_info;
+    let is_counting = is_complete && context.with_info;
     let exact_option = jump.or(is_counting.then_some("WITHINFO"));
 
-    let Found { mut entries, stop, reached } =
+    let Matches { mut entries, stop, reached } =
         gather(paged, &mut finder, request, window, is_counting.then_some(range.span))?;
     match exact_option {
         Some(option) if stop == Stop::Budget => return Err(budget.refusal(option)),
@@ -47,7 +47,7 @@ pub fn page<'c, 'r, K: Keyspace>(
     let info = if is_counting {
         let [total, behind, covered] = [0..entries.len(), 0..from, from..to].map(|part| entries.copies(part));
         Some(Info::exact(request, total, behind, covered))
-    } else if terms.with_info {
+    } else if context.with_info {
         let mut sets = paged.open()?;
         let mut has_any = |span| walk::count(&mut sets, span, budget).map(|count| count > 0);
         let is_any_behind = has_any(range.span.until(window.start(), window.travel))?;
@@ -64,7 +64,7 @@ pub fn page<'c, 'r, K: Keyspace>(
         Stop::End if request.is_following() && !has_more => {
             let last =
                 if is_counting || finder.has_taken_shortcut() { last_of(paged, window)? } else { reached };
-            let needs_no_cursor = terms.will_wait && entries.len() == 0;
+            let needs_no_cursor = context.will_wait && entries.len() == 0;
             last.filter(|last| {
                 needs_no_cursor || Encoder::new(request.display, None, budget.limits).fits(last.entry())
             })
@@ -99,12 +99,12 @@ fn jump_of(request: &Request) -> Option<&'static str> {
 
 /// Passing entries in the order of travel: all of `whole`, or else the page and the one after it.
 fn gather<'c>(
-    paged: &mut Paged<'c, impl Keyspace>,
+    paged: &mut PagedKeys<'c, impl Keyspace>,
     finder: &mut Finder<'c, '_>,
     request: &Request,
     Window { span, travel, skip }: Window,
     whole: Option<Span>,
-) -> Result<Found<'c>> {
+) -> Result<Matches<'c>> {
     let wanted = if whole.is_some() { usize::MAX } else { skip.saturating_add(request.count + 1) };
     // A follower is most likely near the end, where a walk is short.
     if whole.is_some() || !matches!(request.start, Start::Follow(Some(_))) {
@@ -116,7 +116,7 @@ fn gather<'c>(
 
     let score = paged.open()?.first().and_then(|seeker| seeker.set.score(member));
     let Some(centre) = score.map(|score| Cut::before(Entry { score, member }, travel)) else {
-        return Ok(Found { entries: Entries::new(paged.budget, 0), stop: Stop::End, reached: None });
+        return Ok(Matches { entries: Entries::new(paged.budget, 0), stop: Stop::End, reached: None });
     };
     let mut found = finder.find(paged, span.until(centre, travel), travel.reversed(), request.count)?;
     if found.stop != Stop::Budget {
@@ -143,7 +143,7 @@ fn cut_out(entries: &Entries, request: &Request, window: Window) -> (usize, usiz
     (from, to, to < within.end)
 }
 
-fn last_of(paged: &mut Paged<impl Keyspace>, window: Window) -> Result<Option<Position>> {
+fn last_of(paged: &mut PagedKeys<impl Keyspace>, window: Window) -> Result<Option<Position>> {
     let budget = paged.budget;
     walk::first(&mut paged.open()?, Window::new(window.span, window.travel.reversed()), budget)
 }

@@ -10,7 +10,7 @@ use crate::walk::Seeker;
 /// A page's place in its range.
 #[derive(Clone, Copy, Debug)]
 pub struct Info {
-    /// Unknown, as is `offset`, if the filters could not examine the whole range.
+    /// This and `offset` are unknown if the filters could not examine the whole range.
     pub total: Option<usize>,
     pub offset: Option<usize>,
     pub has_prev: bool,
@@ -18,7 +18,7 @@ pub struct Info {
 }
 
 impl Info {
-    /// For a page that has `covered` of `total` entries, and came after `behind` in the order of travel.
+    /// The info of a page that has `covered` of `total` entries, and came after `behind` in the order of travel.
     pub fn exact(request: &Request, total: usize, behind: usize, covered: usize) -> Self {
         let behind = behind.min(total);
         let offset = if request.is_backward() { total - behind - covered } else { behind };
@@ -30,14 +30,14 @@ impl Info {
         }
     }
 
-    /// From whether anything lies behind and ahead of the page, in the order of travel.
+    /// The info from only whether anything lies behind and ahead of the page, in the order of travel.
     pub fn rough(request: &Request, is_any_behind: bool, is_any_ahead: bool) -> Self {
         let (has_prev, has_next) =
             if request.is_backward() { (is_any_ahead, is_any_behind) } else { (is_any_behind, is_any_ahead) };
         Self { total: None, offset: None, has_prev, has_next }
     }
 
-    /// For a page that has been cut short.
+    /// Corrects the info of a page that has been cut short.
     pub fn note_more_ahead(&mut self, request: &Request) {
         *if request.is_backward() { &mut self.has_prev } else { &mut self.has_next } = true;
     }

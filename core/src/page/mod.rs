@@ -17,19 +17,19 @@ use range::Range;
 use crate::budget::Shortage;
 use crate::entries::Entries;
 use crate::error::{Error, Result};
-use crate::filter::Sieve;
+use crate::filter::FilterChain;
 use crate::host::Keyspace;
 use crate::order::{Entry, Position, Score, Span};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::request::{Request, Start};
 use crate::walk::{self, Relayed, Window};
 
 pub struct Page<'c, L> {
     pub items: Items<'c, L>,
     pub next: Next,
-    /// What every cursor of the reply carries.
+    /// Every cursor of the reply carries this pin.
     pub pin: Option<Score>,
-    /// One for each entry if they were asked for.
+    /// There is a rank for each entry if they were asked for.
     pub ranks: Vec<usize>,
     pub info: Option<Info>,
     /// Whether it may end early, rather than fail, if the time runs out.
@@ -71,9 +71,9 @@ impl<L> Page<'_, L> {
 
 /// A page's entries.
 pub enum Items<'c, L> {
-    /// In the order of travel.
+    /// They have been copied out of their sets, in the order of travel.
     Copied(Entries<'c>),
-    /// In display order.
+    /// They stay in the reply of a `ZRANGE`, in display order.
     Relayed(Relayed<'c, L>),
 }
 
@@ -105,7 +105,7 @@ pub enum Next {
 }
 
 impl Next {
-    /// For a page of `len` entries, past which nothing was examined.
+    /// Where the walk goes on after a page of `len` entries, past which nothing was examined.
     fn after_page(request: &Request, len: usize, has_more: bool) -> Self {
         match &request.start {
             Start::Follow(given) if len == 0 => given.clone().map_or(Self::Nowhere, Self::At),
@@ -116,9 +116,9 @@ impl Next {
     }
 }
 
-/// What a call allows beyond its request.
+/// What a page depends on besides its request.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct PageContext {
     /// The highest score that is due.
     pub due: Option<Score>,
     /// Whether the entries may stay as a set lists them.
@@ -131,29 +131,33 @@ pub struct Terms {
 
 /// `request` does not start from `$`: see [`fix_start`].
 pub fn find<'c, K: Keyspace>(
-    paged: &mut Paged<'c, K>,
+    paged: &mut PagedKeys<'c, K>,
     request: &Request,
-    terms: Terms,
+    context: PageContext,
 ) -> Result<Page<'c, K::Listing>> {
     let budget = paged.budget;
-    let mut sieve = None;
+    let mut chain = None;
     if request.filters.len() > 0 {
-        sieve = Some(Sieve::bind(paged, &request.filters)?);
+        chain = Some(FilterChain::bind(paged, &request.filters)?);
     }
     let mut sets = paged.open()?;
-    let range = Range::new(&mut sets, request, terms.due, budget)?;
-    if let Some(mut sieve) = sieve {
-        sieve.prefix = sieve.prefix.filter(|_| !range.is_within_prefix);
-        if !sieve.passes_all() {
+    let range = Range::new(&mut sets, request, context.due, budget)?;
+    if let Some(mut chain) = chain {
+        chain.prefix = chain.prefix.filter(|_| !range.is_within_prefix);
+        if !chain.passes_all() {
             drop(sets);
-            return filtered::page(paged, request, &range, sieve, terms);
+            return filtered::page(paged, request, &range, chain, context);
         }
     }
-    plain::page(&mut sets, request, &range, terms, budget)
+    plain::page(&mut sets, request, &range, context, budget)
 }
 
 /// Replaces `$` by what it stands for: the last entry of the range in the order of travel.
-pub fn fix_start(paged: &mut Paged<impl Keyspace>, request: &mut Request, due: Option<Score>) -> Result<()> {
+pub fn fix_start(
+    paged: &mut PagedKeys<impl Keyspace>,
+    request: &mut Request,
+    due: Option<Score>,
+) -> Result<()> {
     if matches!(request.start, Start::FollowFromNow) {
         let budget = paged.budget;
         let mut sets = paged.open()?;

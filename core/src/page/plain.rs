@@ -2,7 +2,7 @@
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, Terms, skip_to_centre, window};
+use super::{Items, Next, Page, PageContext, skip_to_centre, window};
 use crate::budget::Budget;
 use crate::entries::Entries;
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub fn page<'a, 'c, S: SortedSet>(
     sets: &mut [Seeker<'a, S>],
     request: &'a Request,
     range: &Range<'a>,
-    terms: Terms,
+    context: PageContext,
     budget: &'c Budget,
 ) -> Result<Page<'c, S::Listing>> {
     let Request { count, display, travel, ref extras, .. } = *request;
@@ -27,7 +27,7 @@ pub fn page<'a, 'c, S: SortedSet>(
     }
 
     let mut walk = Walk::start(sets, window, count, budget)?;
-    let relayed = if terms.may_relay { walk.relay(count, display, extras.scores, budget)? } else { None };
+    let relayed = if context.may_relay { walk.relay(count, display, extras.scores, budget)? } else { None };
     let (items, stop) = match relayed {
         Some((relayed, stop)) => (Items::Relayed(relayed), stop),
         None => {
@@ -53,7 +53,7 @@ pub fn page<'a, 'c, S: SortedSet>(
             page.ranks.reverse();
         }
     }
-    if terms.with_info {
+    if context.with_info {
         let covered = match &page.items {
             Items::Copied(entries) => entries.copies(0..entries.len()),
             Items::Relayed(relayed) => relayed.len,

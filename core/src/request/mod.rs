@@ -16,7 +16,7 @@ use std::time::Duration;
 pub use command::Command;
 pub use due::UNITS;
 pub(crate) use filter::{Filters, MemberList, Membership, Prefix, Source, Test};
-pub use table::{Operand, TESTS, Word};
+pub use table::{Keyword, Operand, TESTS};
 
 use crate::cursor::Cursor;
 use crate::error::{CursorFault, Error, Result, Syntax};
@@ -38,16 +38,16 @@ pub struct Request {
     pub(crate) count: usize,
     /// The order in which the page is shown.
     pub(crate) display: Direction,
-    /// The way that the walk goes, which with `BEFORE` is against the display.
+    /// The way that the walk goes, which with `BEFORE` is the reverse of display order.
     pub(crate) travel: Direction,
-    /// `MIN` and `MAX`.
+    /// These come from `MIN` and `MAX`.
     pub(crate) bounds: Span<'static>,
     pub(crate) due: Option<Due>,
     pub(crate) filters: Filters,
     pub(crate) max_scan: usize,
     pub(crate) extras: Extras,
     pub(crate) is_merge: bool,
-    /// Of a command that waits. Zero is for ever.
+    /// Only a command that waits has a timeout. Zero means for ever.
     pub(crate) timeout: Option<Duration>,
 }
 
@@ -66,7 +66,7 @@ pub(crate) enum Start {
     },
     /// A walk that has no end. Waiters at the same position share it.
     Follow(Option<Arc<Position>>),
-    /// The same, from `$`.
+    /// A walk that has no end, and starts from `$`.
     FollowFromNow,
 }
 
@@ -101,25 +101,25 @@ impl Request {
         let mut options = Options::default();
         options.read(command, &argv[keys.end.max(command.arity())..], limits)?;
 
-        let display = Direction::from_rev(options.has(Word::Rev));
+        let display = Direction::from_rev(options.has(Keyword::Rev));
         let request = Self {
             start: start(&options, timeout.is_some(), display, limits)?,
-            count: amount(&options, Word::Count, DEFAULT_COUNT, Setting::MaxCount, limits)?,
+            count: amount(&options, Keyword::Count, DEFAULT_COUNT, Setting::MaxCount, limits)?,
             display,
-            travel: if options.has(Word::Before) { display.reversed() } else { display },
+            travel: if options.has(Keyword::Before) { display.reversed() } else { display },
             bounds: Span {
-                low: bound(&options, Word::Min, Direction::Ascending)?,
-                high: bound(&options, Word::Max, Direction::Descending)?,
+                low: bound(&options, Keyword::Min, Direction::Ascending)?,
+                high: bound(&options, Keyword::Max, Direction::Descending)?,
             },
             due: due(&options)?,
             filters: filters(&mut options, limits)?,
-            max_scan: amount(&options, Word::MaxScan, DEFAULT_MAX_SCAN, Setting::MaxScan, limits)?,
+            max_scan: amount(&options, Keyword::MaxScan, DEFAULT_MAX_SCAN, Setting::MaxScan, limits)?,
             extras: Extras {
-                scores: options.has(Word::WithScores),
-                ranks: options.has(Word::WithRanks),
-                cursors: options.has(Word::WithCursors),
-                keys: options.has(Word::WithKeys),
-                info: options.has(Word::WithInfo),
+                scores: options.has(Keyword::WithScores),
+                ranks: options.has(Keyword::WithRanks),
+                cursors: options.has(Keyword::WithCursors),
+                keys: options.has(Keyword::WithKeys),
+                info: options.has(Keyword::WithInfo),
                 patterns: options.patterns,
             },
             is_merge: command.numkeys_at().is_some(),
@@ -138,8 +138,8 @@ impl Request {
 }
 
 fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) -> Result<Start> {
-    let pin = options.has(Word::Pin);
-    if let Some(member) = options.value(Word::Around) {
+    let pin = options.has(Keyword::Pin);
+    if let Some(member) = options.value(Keyword::Around) {
         return Ok(Start::Around { member: member.to_vec(), pin });
     }
     let is_dollar = |text: &[u8]| text.trim_ascii() == b"$";
@@ -152,12 +152,12 @@ fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) ->
         };
         cursor.map_err(|fault| Error::InvalidCursor(Quoted::new(text), fault))
     };
-    let from = options.value(Word::Before).or(options.value(Word::Cursor));
-    Ok(if !waits && !options.has(Word::Follow) {
+    let from = options.value(Keyword::Before).or(options.value(Keyword::Cursor));
+    Ok(if !waits && !options.has(Keyword::Follow) {
         Start::Walk {
             from: cursor(from)?,
-            until: cursor(options.value(Word::Until))?.map(|cursor| cursor.position),
-            offset: options.value(Word::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
+            until: cursor(options.value(Keyword::Until))?.map(|cursor| cursor.position),
+            offset: options.value(Keyword::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
             pin,
         }
     } else if from.is_some_and(is_dollar) {
@@ -167,20 +167,26 @@ fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) ->
     })
 }
 
-/// A positive number within a setting, to which its default is held too.
-fn amount(options: &Options, word: Word, default: usize, setting: Setting, limits: &Limits) -> Result<usize> {
+/// Reads a positive number that a setting limits. The setting limits its default too.
+fn amount(
+    options: &Options,
+    word: Keyword,
+    default: usize,
+    setting: Setting,
+    limits: &Limits,
+) -> Result<usize> {
     match options.value(word) {
         Some(text) => Ok(limits.check(setting, word.name(), number::positive(word.name(), text)?)?),
         None => Ok(default.min(limits[setting])),
     }
 }
 
-fn bound(options: &Options, word: Word, inward: Direction) -> Result<Cut<'static>> {
+fn bound(options: &Options, word: Keyword, inward: Direction) -> Result<Cut<'static>> {
     options.value(word).map_or(Ok(Span::ALL.start(inward)), |text| number::bound(word.name(), text, inward))
 }
 
 fn due(options: &Options) -> Result<Option<Due>> {
-    match (options.value(Word::Due), options.value(Word::Lag)) {
+    match (options.value(Keyword::Due), options.value(Keyword::Lag)) {
         (Some(unit), lag) => Due::parse(unit, lag).map(Some),
         (None, Some(_)) => Err(Syntax::Needs("LAG", "DUE").into()),
         (None, None) => Ok(None),
@@ -189,12 +195,12 @@ fn due(options: &Options) -> Result<Option<Due>> {
 
 fn filters(options: &mut Options, limits: &Limits) -> Result<Filters> {
     let mut filters = std::mem::take(&mut options.filters);
-    if let Some(bytes) = options.value(Word::Prefix) {
+    if let Some(bytes) = options.value(Keyword::Prefix) {
         // It is sought in each key, as a cursor is.
         limits.check(Setting::MaxCursorBytes, "PREFIX", bytes.len())?;
         filters.prefix = Some(Prefix::new(bytes));
     }
-    filters.glob = options.value(Word::Match).map(Glob::parse).transpose()?;
-    filters.is_distinct = options.has(Word::Distinct);
+    filters.glob = options.value(Keyword::Match).map(Glob::parse).transpose()?;
+    filters.is_distinct = options.has(Keyword::Distinct);
     if filters.len() > MAX_FILTERS { Err(Syntax::TooManyFilters.into()) } else { Ok(filters) }
 }

@@ -14,7 +14,8 @@ pub fn positive(option: &'static str, text: &[u8]) -> Result<usize> {
     number.ok().filter(|&number| number > 0).ok_or(Error::NotPositive(option))
 }
 
-/// As strict as the server: 64 bits, no `+`, no leading zero. It must find the same `numkeys`.
+/// Reads an integer as strictly as the server does: 64 bits, no `+` and no leading zero. Both read
+/// `numkeys`, and they must find the same keys.
 pub fn integer<T: TryFrom<i64>>(option: &'static str, text: &[u8]) -> Result<T> {
     let is_canonical = matches!(text, b"0" | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..]);
     str::from_utf8(text)
@@ -33,7 +34,7 @@ pub fn bound(option: &'static str, text: &[u8], inward: Direction) -> Result<Cut
     .ok_or_else(|| Error::NotABound(option, Quoted::new(text)))
 }
 
-/// Rounded up to a millisecond, so that only 0 means for ever.
+/// Reads seconds, and rounds them up to a millisecond, so that only 0 means for ever.
 pub fn timeout(text: &[u8]) -> Result<Duration> {
     let seconds = Score::parse(text).ok_or(Error::BadTimeout("not a float or out of range"))?.get();
     match (seconds * 1000.0).ceil() {

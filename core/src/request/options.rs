@@ -5,7 +5,7 @@ use std::slice;
 use super::command::Command;
 use super::filter::{Condition, Filters, MemberList, Membership, Source, Test};
 use super::number::integer;
-use super::table::{Operand, TESTS, Word};
+use super::table::{Keyword, Operand, TESTS};
 use crate::error::{Result, Syntax};
 use crate::limits::{Limits, MAX_FILTERS, MAX_PATTERNS, Setting};
 use crate::pattern::Pattern;
@@ -14,9 +14,9 @@ use crate::quoted::Quoted;
 /// The options of one call.
 #[derive(Default)]
 pub struct Options<'a> {
-    /// The [`Word::bit`] of each option that comes only once and was given.
+    /// The [`Keyword::bit`] of each option that comes only once and was given.
     given: u64,
-    values: [&'a [u8]; Word::COUNT],
+    values: [&'a [u8]; Keyword::COUNT],
     pub patterns: Vec<Pattern>,
     /// Only the filters that can be repeated.
     pub filters: Filters,
@@ -35,7 +35,7 @@ impl<'a> Options<'a> {
         let mut args = Arguments { rest: args.iter(), limits, listed_items: 0, listed_bytes: 0 };
         let mut conflicts = 0;
         while let Some(arg) = args.rest.next() {
-            let word = Word::parse(arg.as_ref())?;
+            let word = Keyword::parse(arg.as_ref())?;
             if !word.is_for(command) {
                 return Err(Syntax::Conflict(word.name(), command.name()).into());
             }
@@ -53,16 +53,16 @@ impl<'a> Options<'a> {
         if conflicts & self.given == 0 { Ok(()) } else { self.name_conflict() }
     }
 
-    pub fn value(&self, word: Word) -> Option<&'a [u8]> {
+    pub fn value(&self, word: Keyword) -> Option<&'a [u8]> {
         self.has(word).then(|| self.values[word as usize])
     }
 
-    pub fn has(&self, word: Word) -> bool {
+    pub fn has(&self, word: Keyword) -> bool {
         self.given & word.bit() != 0
     }
 
     fn name_conflict(&self) -> Result<()> {
-        let given = || Word::all().filter(|&word| self.has(word));
+        let given = || Keyword::all().filter(|&word| self.has(word));
         let mut pairs = given().flat_map(|first| given().map(move |second| (first, second)));
         match pairs.find(|(first, second)| first.conflicts() & second.bit() != 0) {
             Some((first, second)) => Err(Syntax::Conflict(first.name(), second.name()).into()),
@@ -71,16 +71,16 @@ impl<'a> Options<'a> {
     }
 
     /// Reads an option that can be repeated. `value` is the first argument after its name.
-    fn add(&mut self, word: Word, value: &[u8], args: &mut Arguments<impl AsRef<[u8]>>) -> Result<()> {
+    fn add(&mut self, word: Keyword, value: &[u8], args: &mut Arguments<impl AsRef<[u8]>>) -> Result<()> {
         let (test, operand) = match word {
-            Word::Where => (args.operand_of(word)?, args.operand_of(word)?),
+            Keyword::Where => (args.operand_of(word)?, args.operand_of(word)?),
             _ => Default::default(),
         };
         match word {
-            Word::Get if self.patterns.len() == MAX_PATTERNS => return Err(Syntax::TooManyPatterns.into()),
-            Word::Get => self.patterns.push(Pattern::parse(word.name(), value)?),
+            Keyword::Get if self.patterns.len() == MAX_PATTERNS => return Err(Syntax::TooManyPatterns.into()),
+            Keyword::Get => self.patterns.push(Pattern::parse(word.name(), value)?),
             _ if self.filters.len() == MAX_FILTERS => return Err(Syntax::TooManyFilters.into()),
-            Word::Where => {
+            Keyword::Where => {
                 let pattern = Pattern::parse(word.name(), value)?;
                 self.filters.conditions.push(Condition { pattern, test: args.test(test, operand)? });
             }
@@ -91,8 +91,8 @@ impl<'a> Options<'a> {
 }
 
 impl<'a, N: AsRef<[u8]>> Arguments<'a, '_, N> {
-    fn operand_of(&mut self, word: Word) -> Result<&'a [u8], Syntax> {
-        let needs = if word == Word::Where { "a pattern, a test and an operand" } else { "a value" };
+    fn operand_of(&mut self, word: Keyword) -> Result<&'a [u8], Syntax> {
+        let needs = if word == Keyword::Where { "a pattern, a test and an operand" } else { "a value" };
         self.rest.next().map(AsRef::as_ref).ok_or(Syntax::Needs(word.name(), needs))
     }
 

@@ -10,19 +10,19 @@ macro_rules! options {
     ($($word:ident $name:literal, $operand:expr, $times:ident, $scope:ident, [$($conflict:ident),*];)*) => {
         /// An option.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Word {
+        pub enum Keyword {
             $(#[doc = $name] $word,)*
         }
 
         const TABLE: &[Row] = {
             use Operand::*;
             &[$(Row {
-                word: Word::$word,
+                word: Keyword::$word,
                 name: $name,
                 operand: $operand,
                 times: Times::$times,
                 scope: Scope::$scope,
-                conflicts: 0 $(| Word::$conflict.bit())*,
+                conflicts: 0 $(| Keyword::$conflict.bit())*,
             },)*]
         };
     };
@@ -89,12 +89,12 @@ const HABITS: [(&str, &str); 10] = [
 ];
 
 struct Row {
-    word: Word,
+    word: Keyword,
     name: &'static str,
     operand: Operand,
     times: Times,
     scope: Scope,
-    /// The [`Word::bit`] of each.
+    /// The [`Keyword::bit`] of each.
     conflicts: u64,
 }
 
@@ -130,7 +130,7 @@ enum Scope {
     Merge,
 }
 
-impl Word {
+impl Keyword {
     /// How many options there are.
     pub(super) const COUNT: usize = TABLE.len();
 

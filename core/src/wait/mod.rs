@@ -30,7 +30,7 @@ use crate::request::Command;
 /// A deadline that is further off is checked again after this, in case the clock has been set.
 const LONGEST_TIMER: Duration = Duration::from_secs(60);
 
-/// What a waiter is known by. None is used twice.
+/// A waiter's ID, which is never used again.
 pub type Ticket = NonZeroUsize;
 /// The number of a database.
 pub type Database = i32;
@@ -39,11 +39,11 @@ pub type KeyName = (Database, Arc<[u8]>);
 
 /// A call that is now a waiter, and that the host must block.
 pub struct Parked<N> {
-    /// What it is known by.
+    /// The waiter's ID.
     pub ticket: Ticket,
     /// Its keys, each once.
     pub keys: Vec<N>,
-    /// Zero is for ever.
+    /// Zero means for ever.
     pub timeout: Duration,
 }
 
@@ -83,7 +83,7 @@ struct Inner {
 }
 
 impl WaiterRegistry {
-    /// One without waiters.
+    /// A registry without waiters.
     pub const fn new() -> Self {
         Self(Mutex::new(Inner { state: None, tickets: 0, timer: None }))
     }
@@ -202,13 +202,13 @@ impl WaiterRegistry {
         });
     }
 
-    /// To be called when the timer goes off.
+    /// The host calls this when the timer goes off.
     pub fn on_timer(&self, now: Duration) -> Alarms {
         self.lock().timer = None;
         self.with_state(|state| state.take_alarms(now)).unwrap_or_default()
     }
 
-    /// To be asked after any of the above. A timer that goes off early does no harm, so it is set again
+    /// The host asks this after any other call. A timer that goes off early does no harm, so it is set again
     /// only for an earlier time.
     pub fn timer_change(&self, now: impl FnOnce() -> Duration) -> TimerChange {
         let mut inner = self.lock();

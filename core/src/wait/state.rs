@@ -19,25 +19,25 @@ pub struct State {
     pub records: BTreeMap<Ticket, Record>,
     pub positions: SharedPositions,
     keys: WatchedKeys,
-    /// Of the waiters without filters, for whom an entry that falls due is sure to be a page.
+    /// This schedule has the waiters without filters, for whom an entry that falls due is sure to be a page.
     replies: Schedule,
-    /// Of the waiters with filters, which must look before they know.
+    /// This one has the waiters with filters, which must look before they know.
     looks: Schedule,
     /// When to signal the keys at which some of those have to look.
     signals: BTreeSet<(Duration, KeyName)>,
 }
 
 pub struct Record {
-    /// `None` while it looks.
+    /// The waiter is taken out while it looks, so that no lock is held meanwhile.
     pub waiter: Option<Box<Waiter>>,
     /// Whether it is being unblocked because its page has fallen due.
     pub is_due: bool,
     has_filters: bool,
-    /// By their indexes, each with its place in the schedule.
+    /// These are its keys in the order of their indexes, each with its time in the schedule.
     keys: Vec<(KeyName, Option<Duration>)>,
     /// The indexes of the keys at which it has yet to look.
     changed: BTreeSet<usize>,
-    /// What it has of the shared positions.
+    /// It holds these of the shared positions, and must release them.
     positions: Vec<Arc<Position>>,
 }
 

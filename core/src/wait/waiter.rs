@@ -17,15 +17,15 @@ use crate::limits::Limits;
 use crate::lookup::{confirm_absent, may_be_migrating};
 use crate::order::Direction::Ascending;
 use crate::order::{Cut, Position, Score};
-use crate::page::{self, Next, Page, Terms};
-use crate::paged::{Paged, distinct};
+use crate::page::{self, Next, Page, PageContext};
+use crate::paged_keys::{PagedKeys, distinct};
 use crate::reply;
 use crate::request::{Command, Request, Start};
 use crate::walk::{self, Window};
 
 /// A call that has found no page yet. A key's *index* is its place in `key_args`.
 pub struct Waiter {
-    /// Its start is where the waiter stands now.
+    /// The request's start moves on as the waiter passes entries that fail its filters.
     request: Request,
     /// Where its keys are among its arguments, each key once.
     key_args: Vec<usize>,
@@ -72,7 +72,7 @@ impl Waiter {
         self.key_args.iter().map(|&at| argv[at]).collect()
     }
 
-    /// Zero is for ever.
+    /// Zero means for ever.
     pub fn timeout(&self) -> Duration {
         self.request.timeout.unwrap_or_default()
     }
@@ -100,7 +100,7 @@ impl Waiter {
         now: Duration,
     ) -> Result<Option<Deadlines>> {
         let budget = Budget::new(call.limits, self.request.max_scan, K::instant);
-        let terms = Terms {
+        let context = PageContext {
             due: self.request.due.map(|due| due.latest(now)),
             may_relay: reply::may_relay(&self.request.extras, call.reply),
             with_info: false,
@@ -110,12 +110,12 @@ impl Waiter {
         if let Occasion::Change(indexes) = occasion
             && indexes.len() < self.key_args.len()
         {
-            outcome = self.look_at_some(call, indexes, terms, &budget);
+            outcome = self.look_at_some(call, indexes, context, &budget);
         }
         if matches!(outcome, Ok(None)) {
-            outcome = self.look_at_all(call, occasion, terms, &budget);
+            outcome = self.look_at_all(call, occasion, context, &budget);
         }
-        call.tally.settle(&budget, outcome.as_ref().err());
+        call.stats.settle(&budget, outcome.as_ref().err());
         // Any other error would tell something of the keys.
         outcome.map_err(|error| check_access(call.keyspace, call.argv, occasion).err().unwrap_or(error))
     }
@@ -139,14 +139,14 @@ impl Waiter {
         &mut self,
         call: &mut Call<K, R>,
         indexes: &[usize],
-        terms: Terms,
+        context: PageContext,
         budget: &Budget,
     ) -> Result<Option<Deadlines>> {
         let keys: Vec<K::Name> = indexes.iter().map(|&index| call.argv[self.key_args[index]]).collect();
-        let mut paged = Paged { keyspace: call.keyspace, keys: &keys, budget, tally: call.tally };
-        let page = page::find(&mut paged, &self.request, terms)?;
+        let mut paged = PagedKeys { keyspace: call.keyspace, keys: &keys, budget, stats: call.stats };
+        let page = page::find(&mut paged, &self.request, context)?;
         if let Some(step) = self.step(&mut paged, &page)? {
-            return self.wait_on(&mut paged, step, indexes.iter().copied(), terms.due).map(Some);
+            return self.wait_on(&mut paged, step, indexes.iter().copied(), context.due).map(Some);
         }
         budget.restart_filters();
         Ok(None)
@@ -156,27 +156,27 @@ impl Waiter {
         &mut self,
         call: &mut Call<K, R>,
         occasion: Occasion,
-        terms: Terms,
+        context: PageContext,
         budget: &Budget,
     ) -> Result<Option<Deadlines>> {
         let keys = self.keys(call.argv);
-        let mut paged = Paged { keyspace: call.keyspace, keys: &keys, budget, tally: call.tally };
+        let mut paged = PagedKeys { keyspace: call.keyspace, keys: &keys, budget, stats: call.stats };
         if matches!(occasion, Occasion::Arrival) {
-            page::fix_start(&mut paged, &mut self.request, terms.due)?;
+            page::fix_start(&mut paged, &mut self.request, context.due)?;
             self.resumable = self.position().cloned();
-        } else if let anchor @ Some(_) = paged.anchor() {
+        } else if let slot_key @ Some(_) = paged.slot_key() {
             // The server checked the slot when the call came. A key that has left since must not look empty.
-            confirm_absent(paged.keyspace, keys.iter().map(AsRef::as_ref), anchor)?;
+            confirm_absent(paged.keyspace, keys.iter().map(AsRef::as_ref), slot_key)?;
         }
 
         let mut found = None;
         if !matches!(occasion, Occasion::End) {
-            let page = page::find(&mut paged, &self.request, terms)?;
+            let page = page::find(&mut paged, &self.request, context)?;
             if let Some(step) = self.step(&mut paged, &page)? {
                 if matches!(occasion, Occasion::Arrival) {
                     self.check_can_reply(&mut paged)?;
                 }
-                return self.wait_on(&mut paged, step, 0..keys.len(), terms.due).map(Some);
+                return self.wait_on(&mut paged, step, 0..keys.len(), context.due).map(Some);
             }
             found = Some(page).filter(|_| !self.wants_info());
         }
@@ -188,7 +188,7 @@ impl Waiter {
             Some(page) => page,
             None => {
                 budget.restart_filters();
-                page::find(&mut paged, request, Terms { with_info: self.wants_info(), ..terms })?
+                page::find(&mut paged, request, PageContext { with_info: self.wants_info(), ..context })?
             }
         };
         if page.items.len() == 0 && budget.shortage().is_none() {
@@ -203,7 +203,7 @@ impl Waiter {
     }
 
     /// `None` if the waiter cannot just wait on, as when the page has entries or its budget has run out.
-    fn step<L>(&self, paged: &mut Paged<impl Keyspace>, page: &Page<L>) -> Result<Option<Step>> {
+    fn step<L>(&self, paged: &mut PagedKeys<impl Keyspace>, page: &Page<L>) -> Result<Option<Step>> {
         let (request, budget) = (&self.request, paged.budget);
         if page.items.len() > 0 || budget.shortage().is_some() {
             return Ok(None);
@@ -222,7 +222,7 @@ impl Waiter {
             };
             // A key that was not looked at may have left the node, and gained an earlier entry there.
             if keys < self.key_args.len()
-                && paged.anchor().is_some_and(|key| may_be_migrating(paged.keyspace, key))
+                && paged.slot_key().is_some_and(|key| may_be_migrating(paged.keyspace, key))
             {
                 return Ok(None);
             }
@@ -233,7 +233,7 @@ impl Waiter {
     /// Takes the step, and finds when the keys, which have these indexes, need another look.
     fn wait_on(
         &mut self,
-        paged: &mut Paged<impl Keyspace>,
+        paged: &mut PagedKeys<impl Keyspace>,
         Step { position, cost }: Step,
         indexes: impl Iterator<Item = usize>,
         latest_due: Option<Score>,
@@ -250,8 +250,12 @@ impl Waiter {
         let ahead = page::window(&self.request, self.request.bounds).span;
         let later = Window::new(ahead.past(Cut::after_tie(latest_due, Ascending), Ascending), Ascending);
         let deadline = |(index, key)| {
-            let mut one =
-                Paged { keyspace: paged.keyspace, keys: slice::from_ref(key), budget, tally: paged.tally };
+            let mut one = PagedKeys {
+                keyspace: paged.keyspace,
+                keys: slice::from_ref(key),
+                budget,
+                stats: paged.stats,
+            };
             let next = walk::first(&mut one.open()?, later, budget)?;
             Ok((index, next.and_then(|next| due.deadline(next.score))))
         };
@@ -259,7 +263,7 @@ impl Waiter {
     }
 
     /// Refuses at once a call whose reply would be refused after the wait.
-    fn check_can_reply(&self, paged: &mut Paged<impl Keyspace>) -> Result<()> {
+    fn check_can_reply(&self, paged: &mut PagedKeys<impl Keyspace>) -> Result<()> {
         Details::bind(paged, &self.request.extras.patterns)?;
         match self.position().filter(|position| !self.fits(position, paged.budget)) {
             Some(position) => self.encoder(paged.budget).encode(position.entry(), &mut Vec::new()),

@@ -1,4 +1,9 @@
 //! Several sets as one order, taking from each little more than the walk needs.
+//!
+//! Each set is a *lane*, and a heap gives the lane whose next entry comes first. Reading a page from every
+//! lane beforehand would cost the keys times the page, so a lane reads only as it is used. Feeds often
+//! hold the same entries, and such an entry must come out once. So all the lanes that stand on the next
+//! entry are kept outside the heap, and move on together.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
@@ -24,7 +29,7 @@ pub struct Merge<'s, 'a, S> {
     /// and never pay for the heap.
     front: Vec<Box<Lane<'s, 'a, S>>>,
     behind: BinaryHeap<Box<Lane<'s, 'a, S>>>,
-    /// Empty, and kept for its allocation.
+    /// This stays empty between steps, and is kept only to reuse its allocation.
     spare: Vec<Box<Lane<'s, 'a, S>>>,
 }
 
@@ -37,7 +42,7 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
     ) -> Result<Self> {
         let (travel, lanes) = (window.travel, sets.len().max(1));
         let quota = Quota {
-            bytes: BUFFERED_BYTES.min(budget.room() / 4) / lanes,
+            bytes: BUFFERED_BYTES.min(budget.free_bytes() / 4) / lanes,
             ..Quota::entries(expected.saturating_add(window.skip) / lanes + 1)
         };
         let mut merge = Self {
@@ -83,7 +88,7 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
             && !end.precedes(entry, self.travel)
         {
             copies += self.front.len();
-            if let Some(stop) = quota.refusal(into, copies) {
+            if let Some(stop) = quota.stop_reason(into, copies) {
                 return Ok(stop);
             }
             into.push(entry, self.front.len())?;
@@ -131,13 +136,13 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
 struct Lane<'s, 'a, S> {
     stream: Stream<'s, 'a, S>,
     travel: Direction,
-    /// Of the head, if there is one. Most comparisons need no more.
+    /// The score of the lane's next entry is kept here, because most comparisons need no more.
     score: Option<Score>,
     buffer: Entries<'s>,
     taken: usize,
     /// `None` once the set has no more.
     next_read: Option<Quota>,
-    /// The member that the scan has read.
+    /// This accounts for the member that the scan has copied out of the server.
     reservation: Reservation<'s>,
 }
 

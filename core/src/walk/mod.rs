@@ -48,7 +48,7 @@ impl<'a> Window<'a> {
 #[derive(Clone, Copy)]
 pub struct Quota {
     pub entries: usize,
-    /// Entries, each counted once for every set that holds it.
+    /// The most entries if each counts once for every set that holds it.
     pub copies: usize,
     /// The read ends with the entry that reaches this.
     pub bytes: usize,
@@ -59,9 +59,9 @@ impl Quota {
         Self { entries, copies: usize::MAX, bytes: usize::MAX }
     }
 
-    /// Why `taken` can have no more, if the next entry would bring it to `copies`.
+    /// Why the read must stop before its next entry, which would bring `taken` to this many `copies`.
     #[inline]
-    fn refusal(&self, taken: &Entries, copies: usize) -> Option<Stop> {
+    fn stop_reason(&self, taken: &Entries, copies: usize) -> Option<Stop> {
         match taken.len() {
             0 => None,
             _ if copies > self.copies => Some(Stop::Budget),

@@ -25,19 +25,19 @@ const SPARE_PROBES: u32 = 5;
 /// The part of its tie that lay below an absent member, from 0 to 1. Keys that are merged tend to
 /// hold members of one kind, so this is a hint for the search in the next key.
 #[derive(Clone, Copy)]
-pub struct Share(f64);
+pub struct TiePositionHint(f64);
 
 /// How many entries of `set` lie below `absent` at `score`. It takes a hint, and leaves one.
 pub fn rank_of_absent<S: SortedSet>(
     set: &mut S,
     score: Score,
     absent: &[u8],
-    hint: &mut Option<Share>,
+    hint: &mut Option<TiePositionHint>,
 ) -> Result<usize> {
     let tie = set.count_below(score, Side::Below)?..set.count_below(score, Side::Above)?;
     let mut search = Search { set, absent, ranks: tie.clone() };
     let mut hinted = None;
-    if let Some(Share(share)) = hint.filter(|_| tie.len() > LAST_CANDIDATES) {
+    if let Some(TiePositionHint(share)) = hint.filter(|_| tie.len() > LAST_CANDIDATES) {
         hinted = Some(search.probe(tie.start + (share * tie.len() as f64) as usize, HINTED_WIDTH)?);
     }
     if search.ranks.len() > LAST_CANDIDATES {
@@ -50,7 +50,7 @@ pub fn rank_of_absent<S: SortedSet>(
         search.probe(search.ranks.start, LAST_CANDIDATES)?;
     }
     if tie.len() > LAST_CANDIDATES {
-        *hint = Some(Share((search.ranks.start - tie.start) as f64 / tie.len() as f64));
+        *hint = Some(TiePositionHint((search.ranks.start - tie.start) as f64 / tie.len() as f64));
     }
     Ok(search.ranks.start)
 }

@@ -15,7 +15,7 @@
 use std::ops::Range;
 
 use super::guess::shared_prefix;
-use super::search::{Share, rank_of_absent};
+use super::search::{TiePositionHint, rank_of_absent};
 use crate::error::Result;
 use crate::host::{ScanStart, SortedSet};
 use crate::order::Direction::{Ascending, Descending};
@@ -38,7 +38,7 @@ pub enum SeekKind {
 }
 
 /// How the first entry past a cut can be read.
-pub enum Found {
+pub enum SeekOutcome {
     /// The set's scan stands on it.
     ByScan,
     /// It has this index in the direction of the seek.
@@ -50,15 +50,15 @@ pub struct Seeker<'a, S> {
     pub set: S,
     /// Its index among the paged keys.
     pub key: usize,
-    /// The costliest way that has been needed, once anything has been sought.
+    /// The costliest kind of seek that it has needed so far, for the statistics.
     pub costliest: Option<SeekKind>,
-    /// For the next search, and then from it.
-    pub hint: Option<Share>,
+    /// A search in this set starts from this hint, and replaces it with one for the next set.
+    pub hint: Option<TiePositionHint>,
     /// The score of all entries, if they are known to have the same.
     sole_score: Option<Score>,
     /// The few cuts that were counted already, and the entries below each.
     counted: Vec<(Cut<'a>, usize)>,
-    /// A cut on which the scan has given up.
+    /// The scan has failed to reach this cut, so it is not tried there again.
     out_of_reach: Option<Cut<'a>>,
 }
 
@@ -75,12 +75,12 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         }
     }
 
-    pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<Found> {
+    pub fn seek(&mut self, cut: Cut<'a>, direction: Direction) -> Result<SeekOutcome> {
         if self.scan_from(cut, direction) {
-            return Ok(Found::ByScan);
+            return Ok(SeekOutcome::ByScan);
         }
         self.out_of_reach = Some(cut);
-        self.index(cut, direction).map(Found::AtIndex)
+        self.index(cut, direction).map(SeekOutcome::AtIndex)
     }
 
     /// Puts the scan past the first `passed` entries of a tie.
@@ -110,7 +110,7 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
         Ok(direction.pick(below, self.set.size() - below))
     }
 
-    /// The same for the start of a tie, of which a page can have too many to remember.
+    /// Like [`Self::index`], for the start of a tie. The count is not remembered, as a page can have many ties.
     pub fn index_of_tie(&mut self, score: Score, direction: Direction) -> Result<usize> {
         self.note(SeekKind::Rank);
         let below = self.set.count_below(score, direction.reversed().far_side())?;

@@ -1,6 +1,6 @@
 //! One set's entries from a cut on: by its scan where that can reach the cut, and else by rank.
 
-use super::seek::{Found, Seeker};
+use super::seek::{SeekOutcome, Seeker};
 use super::{Quota, Stop, Window};
 use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK, Reservation};
 use crate::entries::Entries;
@@ -40,7 +40,7 @@ struct Ranks {
 pub struct Relayed<'m, L> {
     pub listing: L,
     pub len: usize,
-    /// The first and the last.
+    /// The first and the last entry are copied, for the cursors.
     pub ends: Entries<'m>,
     _reservation: Reservation<'m>,
 }
@@ -50,11 +50,11 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         let travel = window.travel;
         let found = match window.skip {
             0 => seeker.seek(window.start(), travel)?,
-            skip => Found::AtIndex(seeker.index(window.start(), travel)?.saturating_add(skip)),
+            skip => SeekOutcome::AtIndex(seeker.index(window.start(), travel)?.saturating_add(skip)),
         };
         let ranks = match found {
-            Found::ByScan => None,
-            Found::AtIndex(next) => Some(Ranks { next, longest: None, score: None, into_tie: None }),
+            SeekOutcome::ByScan => None,
+            SeekOutcome::AtIndex(next) => Some(Ranks { next, longest: None, score: None, into_tie: None }),
         };
         Ok(Self { seeker, travel, ranks })
     }
@@ -78,7 +78,7 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         self.read_scan(end, quota, into)
     }
 
-    // Most pages are read here.
+    // Most pages are read here, and this loop is faster when it has the registers to itself.
     #[inline(never)]
     fn read_scan(&mut self, end: Option<Cut>, quota: Quota, into: &mut Entries) -> Result<Stop> {
         let (set, budget) = (&mut self.seeker.set, into.budget());
@@ -96,7 +96,7 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
                 // Without an end, the entry after the last need not be copied out of the server.
                 let is_end =
                     end.is_some_and(|end| set.entry().is_none_or(|next| end.precedes(next, self.travel)));
-                return Ok(quota.refusal(into, into.len() + 1).filter(|_| !is_end).unwrap_or(Stop::End));
+                return Ok(quota.stop_reason(into, into.len() + 1).filter(|_| !is_end).unwrap_or(Stop::End));
             }
         }
         Ok(Stop::End)
@@ -124,7 +124,8 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         let sample =
             (len > FIRST_LISTING).then(|| seeker.list(shown.end - 1..shown.end, display, with_scores));
         let sample = sample.transpose()?;
-        if sample.as_ref().is_some_and(|sample| len > listing_len(Some(sample.bytes()), budget.room())) {
+        if sample.as_ref().is_some_and(|sample| len > listing_len(Some(sample.bytes()), budget.free_bytes()))
+        {
             return Ok(None);
         }
 
@@ -157,7 +158,7 @@ impl Ranks {
         }
         // With an end, only the entry after the last tells whether more remains.
         let wanted = quota.entries.min(quota.copies).max(1) - into.len();
-        let bytes = quota.bytes.saturating_sub(into.bytes()).min(into.budget().room() / 2);
+        let bytes = quota.bytes.saturating_sub(into.bytes()).min(into.budget().free_bytes() / 2);
         let len = wanted.saturating_add(end.is_some().into()).min(listing_len(self.longest, bytes)).min(left);
 
         into.budget().begin(COMMAND_WORK + len * ENTRY_WORK)?;
@@ -172,7 +173,7 @@ impl Ranks {
             let entry = Entry { score: known.or_else(|| Score::parse(text?)).ok_or(BAD_LISTING)?, member };
             if end.is_some_and(|end| end.precedes(entry, travel)) {
                 return Ok(Some(Stop::End));
-            } else if let Some(stop) = quota.refusal(into, into.len() + 1) {
+            } else if let Some(stop) = quota.stop_reason(into, into.len() + 1) {
                 return Ok(Some(stop));
             }
             into.push(entry, 1)?;
@@ -182,7 +183,7 @@ impl Ranks {
         Ok(if len == left {
             Some(Stop::End)
         } else {
-            quota.refusal(into, into.len() + 1).filter(|_| end.is_none())
+            quota.stop_reason(into, into.len() + 1).filter(|_| end.is_none())
         })
     }
 

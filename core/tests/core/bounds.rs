@@ -43,7 +43,7 @@ fn a_call_stops_reading_once_it_holds_too_much() {
     ] {
         let mut host = tight(&data);
         host.ask(&format!("{call} COUNT {fits}"));
-        assert_eq!(host.tally.page, Some(fits), "{call}");
+        assert_eq!(host.stats.page, Some(fits), "{call}");
         assert_eq!(host.ask(&format!("{call} COUNT {too_many}")), OVER, "{call}");
         assert_eq!(host.ask(&format!("{call} COUNT 1000")), OVER, "{call}");
         assert!(host.work.entries.get() < 1001 && host.work.largest.get() < 100_000, "{call}");
@@ -65,7 +65,7 @@ fn listings_of_long_members_are_short() {
     let data = long_members(1, 400, 20_000);
     let mut host = Host::new(&data);
     host.ask("ZPAGE k0 OFFSET 5 COUNT 390");
-    assert!(host.tally.page == Some(390) && host.work.largest.get() <= 1 << 20);
+    assert!(host.stats.page == Some(390) && host.work.largest.get() <= 1 << 20);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn filters_stop_after_so_many_bytes_and_the_walk_still_moves_on() {
             let reply =
                 host.call(&words(&format!("ZPAGE k WHERE s:* MATCH {glob} CURSOR {cursor}"))).unwrap();
             cursor = reply.parts()[0].text().to_owned();
-            assert_eq!(host.tally.shortage.is_some(), cursor != "0");
+            assert_eq!(host.stats.shortage.is_some(), cursor != "0");
             calls += 1;
         }
         assert!((2..=3).contains(&calls), "{calls} calls");
@@ -114,7 +114,7 @@ fn long_members_use_up_the_bytes_that_filters_may_go_through() {
     let data = long_members(1, 400, 100_000);
     let mut host = Host::new(&data);
     host.ask(&format!("ZPAGE k0 PREFIX none {}", "NOTIN missing ".repeat(15)));
-    assert!(host.tally.shortage.is_some() && (300..400).contains(&host.tally.examined), "{:?}", host.tally);
+    assert!(host.stats.shortage.is_some() && (300..400).contains(&host.stats.examined), "{:?}", host.stats);
 }
 
 #[test]

@@ -157,7 +157,7 @@ impl Server {
         let mut host =
             Host { now, limits, is_cluster, is_importing, is_denied, work, ..Host::new(&self.data) };
         let outcome = body(&mut host, &self.registry);
-        self.cost.examined += host.tally.examined;
+        self.cost.examined += host.stats.examined;
         self.cost.work = host.work;
         outcome
     }

@@ -58,7 +58,7 @@ fn a_call_that_cannot_be_short_is_refused() {
     ] {
         let mut host = timed(&data);
         assert_eq!(call_in_time(&mut host, call).unwrap_err(), OUT_OF_TIME, "{call}");
-        assert_eq!(host.tally.shortage, Some(Shortage::Time));
+        assert_eq!(host.stats.shortage, Some(Shortage::Time));
     }
 }
 
@@ -76,7 +76,7 @@ fn a_filtered_walk_comes_in_short_pages_and_loses_nothing() {
                 let reply = call_in_time(&mut host, &call(&cursor)).unwrap();
                 assert_ne!(reply.parts()[0].text(), cursor, "{options}");
                 cursor = reply.parts()[0].text().to_owned();
-                assert_eq!(host.tally.shortage, (cursor != "0").then_some(Shortage::Time));
+                assert_eq!(host.stats.shortage, (cursor != "0").then_some(Shortage::Time));
                 pages.push(reply.parts()[1].parts().to_vec());
             }
             if start == "BEFORE" {

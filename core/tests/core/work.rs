@@ -41,7 +41,7 @@ fn the_work_of_a_seek_is_logarithmic_in_its_tie() {
             let mut host = Host::new(&data);
             host.ask(&format!("ZPAGE k {} CURSOR {}", if rev { "REV" } else { "" }, at.cursor(rev)));
             let (calls, entries) = (host.work.calls.get(), host.work.entries.get());
-            assert_eq!((host.tally.page, host.tally.seeks[kind as usize]), (Some(20), 1));
+            assert_eq!((host.stats.page, host.stats.seeks[kind as usize]), (Some(20), 1));
             assert!(
                 calls <= most_calls && entries <= 35 + 3 * calls,
                 "ties of {tie}: {calls} calls, {entries} entries"
@@ -95,7 +95,7 @@ fn no_option_costs_more_than_a_few_seeks_inside_a_huge_tie() {
     ] {
         let mut host = Host::new(&data);
         let reply = host.ask(&format!("ZPAGE k {start} MIN 0 MAX 1 PIN WITHRANKS WITHINFO"));
-        assert!(reply.contains("'total', 65536") && host.tally.page == Some(20));
+        assert!(reply.contains("'total', 65536") && host.stats.page == Some(20));
         assert!(host.work.calls.get() <= 40 && host.work.entries.get() <= 200, "{start}");
     }
 }
@@ -202,9 +202,9 @@ fn a_filtered_call_takes_the_cheaper_plan_and_examines_what_it_needs() {
     ] {
         let mut host = Host::new(&data);
         host.ask(&format!("ZPAGE k {options}"));
-        assert!(examined.contains(&host.tally.examined), "{options}: {}", host.tally.examined);
+        assert!(examined.contains(&host.stats.examined), "{options}: {}", host.stats.examined);
         assert!(host.work.reads.get() <= most_reads, "{options}: {} reads", host.work.reads.get());
-        assert_eq!(host.tally.shortage.is_some(), options.starts_with("MATCH"));
+        assert_eq!(host.stats.shortage.is_some(), options.starts_with("MATCH"));
     }
 }
 
@@ -214,7 +214,7 @@ fn a_prefix_on_one_score_is_a_bound() {
     let data = with_key(set.clone());
     let mut host = Host::new(&data);
     assert!(host.ask("ZPAGE k PREFIX 0314 MAXSCAN 1").contains(&quoted(&set[31_400..31_420])));
-    assert_eq!((host.tally.examined, host.work.calls.get()), (0, 0));
+    assert_eq!((host.stats.examined, host.work.calls.get()), (0, 0));
     assert!(host.work.entries.get() <= 23);
 }
 
@@ -240,7 +240,7 @@ fn an_idle_poller_examines_the_entries_that_fail_only_once() {
     let examined = [(); 3].map(|()| {
         let reply = host.call(&words(&format!("ZPAGE k FOLLOW MATCH zz* CURSOR {cursor}"))).unwrap();
         cursor = reply.parts()[0].text().to_owned();
-        host.tally.examined
+        host.stats.examined
     });
     assert_eq!(examined, [9000, 0, 0]);
 }

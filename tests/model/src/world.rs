@@ -10,7 +10,7 @@ use crate::{Bytes, Data, Entry, MEMBERS, Reply, SCORES, Stored};
 pub const FLAGS: [&str; 6] = ["REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHINFO"];
 /// A string each, a hash each, one hash or sorted set for all, and two that only look like that.
 const PATTERNS: [&str; 6] = ["s:*", "h:*:x->f", "all->*", "ranked->*", "many->*", "s:*->f"];
-const ROSTERS: [&str; 4] = ["few", "many", "ranked", "missing"];
+const MEMBER_SETS: [&str; 4] = ["few", "many", "ranked", "missing"];
 const VALUES: [&[u8]; 10] = [b"", b"9", b"10", b"-7", b"-1.5", b"3e-1", b"-inf", b"nan", b" 9", b"\xff"];
 const GLOBS: [&[u8]; 8] = [b"*", b"?*", b"*9*", b"[^+-9]*", b"??", b"*[\0\xff]", b"\\**", b"-*"];
 
@@ -186,10 +186,10 @@ impl<'s> World<'s> {
             score: self.pick(&[f64::NEG_INFINITY, -1.5, 0.3, 9.0]),
             is_exclusive: self.random.bool(),
         };
-        let (roster, value, glob) = (self.pick(&ROSTERS), self.any_value(), self.pick(&GLOBS).into());
+        let (member_set, value, glob) = (self.pick(&MEMBER_SETS), self.any_value(), self.pick(&GLOBS).into());
         let tests = [
-            Test::In(roster),
-            Test::NotIn(roster),
+            Test::In(member_set),
+            Test::NotIn(member_set),
             Test::Eq(value.clone()),
             Test::Ne(value),
             Test::Min(bound),

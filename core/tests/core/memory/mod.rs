@@ -15,7 +15,7 @@ use zpage_core::error::{Error, Result};
 use zpage_core::host::{Keyspace, Kind, Read, Reader};
 use zpage_core::limits::Limits;
 use zpage_core::request::Command;
-use zpage_core::{Call, Tally};
+use zpage_core::{Call, CallStats};
 
 #[derive(Debug, Default)]
 pub struct Work {
@@ -48,7 +48,7 @@ pub struct Host<'d> {
     /// How many members a step of `SSCAN` gives. A set that has shrunk gives few.
     pub scan_step: usize,
     pub work: Work,
-    pub tally: Tally,
+    pub stats: CallStats,
 }
 
 impl<'d> Host<'d> {
@@ -65,7 +65,7 @@ impl<'d> Host<'d> {
             is_denied: false,
             scan_step: 128,
             work: Work::default(),
-            tally: Tally::default(),
+            stats: CallStats::default(),
         }
     }
 
@@ -77,11 +77,11 @@ impl<'d> Host<'d> {
     ) -> Result<(T, Option<Reply>), String> {
         let command = Command::ALL.into_iter().find(|command| command.name().as_bytes() == argv[0]).unwrap();
         let (argv, limits): (Vec<&[u8]>, _) = (argv.iter().map(Vec::as_slice).collect(), self.limits);
-        let (mut client, mut tally) = (Client::new(self.is_resp3, self.is_old), Tally::default());
+        let (mut client, mut stats) = (Client::new(self.is_resp3, self.is_old), CallStats::default());
         let (keyspace, reply) = (&mut Keys(self), &mut client);
         let outcome =
-            body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, tally: &mut tally }, command);
-        self.tally = tally;
+            body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, stats: &mut stats }, command);
+        self.stats = stats;
         assert!(outcome.is_ok() || !client.is_started(), "a call that fails must send nothing");
         Ok((outcome.map_err(|error| error.to_string())?, client.is_started().then(|| client.finish())))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use harness::{Cluster, Launch, Server, Walk, Way, command, is_at_least, stable_entries, wait_until};
 
-use crate::manners::replica_of;
+use crate::like_built_in_reads::replica_of;
 
 /// Its keys expire only when they are looked at.
 pub fn with_lazy_expiry(launch: Launch) -> Server {

@@ -1,6 +1,6 @@
 //! Takes out of a batch the entries that fail a filter. The cheap filters go first.
 
-use super::roster::Roster;
+use super::member_set::MemberSet;
 use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK};
 use crate::entries::Entries;
 use crate::error::Result;
@@ -8,48 +8,51 @@ use crate::glob::Glob;
 use crate::host::{Keyspace, SortedSet};
 use crate::lookup::Lookup;
 use crate::order::{Cut, Direction, Entry, Score, Span};
-use crate::paged::Paged;
+use crate::paged_keys::PagedKeys;
 use crate::request::{Filters, Test};
 use crate::values::Values;
 
-pub struct Sieve<'r> {
-    /// `None` also where the prefix has become a bound.
+/// A call's filters, once the caller has been found to have access to their keys.
+pub struct FilterChain<'r> {
+    /// This is also `None` where the prefix has narrowed the range, and so has nothing left to filter.
     pub prefix: Option<&'r [u8]>,
     glob: Option<&'r Glob>,
-    pub rosters: Vec<Roster<'r>>,
+    pub member_sets: Vec<MemberSet<'r>>,
     pub is_distinct: bool,
-    conditions: Vec<Condition<'r>>,
+    conditions: Vec<BoundCondition<'r>>,
 }
 
-struct Condition<'r> {
+struct BoundCondition<'r> {
     lookup: Lookup<'r>,
     test: &'r Test,
-    /// Of a test that names a key.
-    roster: Option<Roster<'r>>,
+    /// A test such as `IN` or `AMONG` has these members.
+    member_set: Option<MemberSet<'r>>,
 }
 
-impl<'r> Sieve<'r> {
+impl<'r> FilterChain<'r> {
     /// Refuses filters that the caller may not use, whatever the range holds.
-    pub fn bind<'c: 'r>(paged: &mut Paged<'c, impl Keyspace>, filters: &'r Filters) -> Result<Self> {
-        let (mut rosters, mut conditions) = (Vec::new(), Vec::new());
+    pub fn bind<'c: 'r>(paged: &mut PagedKeys<'c, impl Keyspace>, filters: &'r Filters) -> Result<Self> {
+        let (mut member_sets, mut conditions) = (Vec::new(), Vec::new());
         for membership in &filters.memberships {
-            let (option, anchor) = (if membership.is_in { "IN" } else { "NOTIN" }, paged.anchor());
-            rosters.push(Roster::bind(paged.keyspace, option, membership, anchor)?);
+            let (option, slot_key) = (if membership.is_in { "IN" } else { "NOTIN" }, paged.slot_key());
+            member_sets.push(MemberSet::bind(paged.keyspace, option, membership, slot_key)?);
         }
         for condition in &filters.conditions {
-            let anchor = paged.anchor();
-            let lookup = Lookup::bind(paged.keyspace, "WHERE", &condition.pattern, anchor)?;
-            let roster = match &condition.test {
-                Test::Member(membership) => Some(Roster::bind(paged.keyspace, "WHERE", membership, anchor)?),
+            let slot_key = paged.slot_key();
+            let lookup = Lookup::bind(paged.keyspace, "WHERE", &condition.pattern, slot_key)?;
+            let member_set = match &condition.test {
+                Test::Member(membership) => {
+                    Some(MemberSet::bind(paged.keyspace, "WHERE", membership, slot_key)?)
+                }
                 _ => None,
             };
-            conditions.push(Condition { lookup, test: &condition.test, roster });
+            conditions.push(BoundCondition { lookup, test: &condition.test, member_set });
         }
         let prefix = filters.prefix.as_ref().map(|prefix| &prefix.bytes[..]);
         Ok(Self {
             prefix,
             glob: filters.glob.as_ref(),
-            rosters,
+            member_sets,
             is_distinct: filters.is_distinct,
             conditions,
         })
@@ -57,22 +60,22 @@ impl<'r> Sieve<'r> {
 
     pub fn passes_all(&self) -> bool {
         let has_single = self.prefix.is_some() || self.glob.is_some() || self.is_distinct;
-        !has_single && self.rosters.is_empty() && self.conditions.is_empty()
+        !has_single && self.member_sets.is_empty() && self.conditions.is_empty()
     }
 
     /// Returns false if it gave up midway, which leaves the batch of no use. It does that if the filters
     /// have gone through too many bytes, and if a call's first batch proves slow, since a timed call must
     /// finish a batch to move on. It never gives up on a single entry.
-    pub fn sift(
+    pub fn apply(
         &mut self,
-        paged: &mut Paged<impl Keyspace>,
+        paged: &mut PagedKeys<impl Keyspace>,
         batch: &mut Entries,
         range: Span,
         display: Direction,
         is_first_batch: bool,
     ) -> Result<bool> {
         let (budget, may_give_up) = (paged.budget, batch.len() > 1);
-        let passes = 1 + self.glob.map_or(0, Glob::weight) + self.rosters.len() + self.conditions.len();
+        let passes = 1 + self.glob.map_or(0, Glob::weight) + self.member_sets.len() + self.conditions.len();
         budget.filter(batch.bytes() * (passes + usize::from(self.is_distinct) * paged.keys.len()));
 
         let mut verdicts = Vec::with_capacity(batch.len());
@@ -83,16 +86,16 @@ impl<'r> Sieve<'r> {
             for member in batch.members() {
                 verdicts.push(glob.matches_within(member, budget)?);
             }
-            apply(&mut verdicts, batch);
+            retain_passing(&mut verdicts, batch);
         }
-        for roster in &self.rosters {
+        for member_set in &self.member_sets {
             budget.work(COMMAND_WORK + batch.len() * ENTRY_WORK);
-            roster.test(paged.keyspace, batch.members().map(Some), &mut verdicts)?;
-            apply(&mut verdicts, batch);
+            member_set.test(paged.keyspace, batch.members().map(Some), &mut verdicts)?;
+            retain_passing(&mut verdicts, batch);
         }
         if self.is_distinct {
             find_first_entries(paged, batch, range, display, &mut verdicts)?;
-            apply(&mut verdicts, batch);
+            retain_passing(&mut verdicts, batch);
             batch.forget_copies();
         }
         for condition in &mut self.conditions {
@@ -107,13 +110,13 @@ impl<'r> Sieve<'r> {
                 condition.judge(paged.keyspace, &values, &mut verdicts, budget)?;
             }
             drop(members);
-            apply(&mut verdicts, batch);
+            retain_passing(&mut verdicts, batch);
         }
         Ok(true)
     }
 }
 
-impl Condition<'_> {
+impl BoundCondition<'_> {
     fn judge(
         &self,
         keyspace: &mut impl Keyspace,
@@ -123,8 +126,8 @@ impl Condition<'_> {
     ) -> Result<()> {
         budget.filter(values.bytes() * if let Test::Match(glob) = self.test { 1 + glob.weight() } else { 1 });
         let mut each = (0..values.len()).map(|index| values.get(index));
-        match &self.roster {
-            Some(roster) => roster.test(keyspace, each, verdicts),
+        match &self.member_set {
+            Some(member_set) => member_set.test(keyspace, each, verdicts),
             None => {
                 each.try_for_each(|value| holds(self.test, value, budget).map(|holds| verdicts.push(holds)))
             }
@@ -132,7 +135,7 @@ impl Condition<'_> {
     }
 }
 
-/// For the tests that name no key.
+/// Applies a test that needs no [`MemberSet`].
 fn holds(test: &Test, value: Option<&[u8]>, budget: &Budget) -> Result<bool> {
     Ok(match (test, value) {
         (Test::NotEqual(other), value) => value != Some(other),
@@ -145,14 +148,14 @@ fn holds(test: &Test, value: Option<&[u8]>, budget: &Budget) -> Result<bool> {
     })
 }
 
-fn apply(verdicts: &mut Vec<bool>, batch: &mut Entries) {
+fn retain_passing(verdicts: &mut Vec<bool>, batch: &mut Entries) {
     let mut verdicts = verdicts.drain(..);
     batch.retain(|_| verdicts.next() == Some(true));
 }
 
-/// `DISTINCT`. It looks at the whole range and not at the walk so far, so it needs no memory of pages.
+/// Applies `DISTINCT`. It looks at the whole range and not at the walk so far, so it needs no memory of pages.
 fn find_first_entries(
-    paged: &mut Paged<impl Keyspace>,
+    paged: &mut PagedKeys<impl Keyspace>,
     batch: &Entries,
     range: Span,
     display: Direction,

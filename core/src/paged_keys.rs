@@ -9,7 +9,7 @@ use crate::walk::Seeker;
 
 /// What a call did, for the server's statistics.
 #[derive(Debug, Default)]
-pub struct Tally {
+pub struct CallStats {
     /// The entries of its reply, if it replied with a page.
     pub page: Option<usize>,
     /// For each [`crate::SeekKind`], how often it was the costliest that an open key needed.
@@ -20,7 +20,7 @@ pub struct Tally {
     pub shortage: Option<Shortage>,
 }
 
-impl Tally {
+impl CallStats {
     /// Copies from a call's budget what it has spent.
     #[inline]
     pub(crate) fn settle(&mut self, budget: &Budget, error: Option<&Error>) {
@@ -30,24 +30,25 @@ impl Tally {
     }
 }
 
-pub struct Paged<'c, K: Keyspace> {
+/// A call's keys, and what it needs in order to read them.
+pub struct PagedKeys<'c, K: Keyspace> {
     pub keyspace: &'c mut K,
-    /// At least one, and none twice.
+    /// There is at least one, and none comes twice.
     pub keys: &'c [K::Name],
     pub budget: &'c Budget<'c>,
-    pub tally: &'c mut Tally,
+    pub stats: &'c mut CallStats,
 }
 
-impl<'c, K: Keyspace> Paged<'c, K> {
+impl<'c, K: Keyspace> PagedKeys<'c, K> {
     pub fn open<'a>(&mut self) -> Result<Sets<'_, 'a, K::Set<'_>>> {
         self.budget.work(self.keys.len() * ENTRY_WORK);
         let mut seekers = Vec::with_capacity(self.keys.len());
         self.keyspace.open(self.keys, |key, set| seekers.push(Seeker::new(key, set)))?;
-        Ok(Sets { seekers, tally: self.tally })
+        Ok(Sets { seekers, stats: self.stats })
     }
 
     /// In a cluster, a key that the command declared, and so one that has the call's slot.
-    pub fn anchor(&self) -> Option<&'c [u8]> {
+    pub fn slot_key(&self) -> Option<&'c [u8]> {
         self.keyspace.is_cluster().then(|| self.keys[0].as_ref())
     }
 }
@@ -55,7 +56,7 @@ impl<'c, K: Keyspace> Paged<'c, K> {
 /// The paged keys that exist, open.
 pub struct Sets<'k, 'a, S> {
     seekers: Vec<Seeker<'a, S>>,
-    tally: &'k mut Tally,
+    stats: &'k mut CallStats,
 }
 
 impl<'a, S> Deref for Sets<'_, 'a, S> {
@@ -75,14 +76,14 @@ impl<S> DerefMut for Sets<'_, '_, S> {
 impl<S> Drop for Sets<'_, '_, S> {
     fn drop(&mut self) {
         for kind in self.seekers.iter().filter_map(|seeker| seeker.costliest) {
-            self.tally.seeks[kind as usize] += 1;
+            self.stats.seeks[kind as usize] += 1;
         }
     }
 }
 
 /// The indexes of `keys` without those that repeat an earlier name, in order.
 pub fn distinct(keys: &[impl AsRef<[u8]>]) -> Vec<usize> {
-    // By a checksum first, which is far cheaper to compare than names that start alike.
+    // Keys are sorted by a checksum first, which is far cheaper to compare than names that start alike.
     let checksum = |key: &[u8]| key.iter().fold(0_u32, |sum, &byte| sum.rotate_left(5) ^ u32::from(byte));
     let mut sorted: Vec<_> =
         keys.iter().map(AsRef::as_ref).zip(0..).map(|(key, at)| (checksum(key), key, at)).collect();

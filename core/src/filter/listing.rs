@@ -7,7 +7,7 @@
 
 use std::iter;
 
-use super::roster::{Roster, Store};
+use super::member_set::{MemberSet, Store};
 use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK, Reservation};
 use crate::error::Result;
 use crate::host::{Keyspace, Read, Reader};
@@ -18,18 +18,18 @@ const STEP_MEMBERS: usize = 128;
 const MOST_LISTED_BYTES: usize = 8 << 20;
 
 /// The members of a key, in any order and perhaps twice.
-pub struct Members<'b> {
+pub struct MemberListing<'b> {
     pub values: Values,
     longest: usize,
     reservation: Reservation<'b>,
 }
 
-impl<'b> Members<'b> {
-    pub fn of(keyspace: &mut impl Keyspace, roster: &Roster, budget: &'b Budget) -> Result<Self> {
-        let values = Values::with_capacity(roster.len, 16);
+impl<'b> MemberListing<'b> {
+    pub fn of(keyspace: &mut impl Keyspace, member_set: &MemberSet, budget: &'b Budget) -> Result<Self> {
+        let values = Values::with_capacity(member_set.len, 16);
         let mut members = Self { values, longest: 0, reservation: budget.reserve() };
-        match roster.store {
-            Store::Set(key) => members.read_set(keyspace, key, roster.len)?,
+        match member_set.store {
+            Store::Set(key) => members.read_set(keyspace, key, member_set.len)?,
             Store::SortedSet(key) => keyspace.sorted_set_members(key, |member| members.push(member))?,
             Store::List(list) => list.iter().try_for_each(|member| members.push(member))?,
             Store::MissingKey => {}

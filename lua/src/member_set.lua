@@ -1,13 +1,13 @@
 -- The members that a filter tests for: those of a set, of a sorted set, or of a list in the call.
 
----@class Roster: Membership
+---@class MemberSet: Membership
 ---@field option string
 ---@field len integer
 ---@field is_sorted? boolean
 
 local host = require("host")
 local slot = require("slot")
-local roster = {}
+local member_set = {}
 
 local STEP_MEMBERS = 128
 local MOST_LISTED_BYTES = 8388608
@@ -15,8 +15,8 @@ local MOST_LISTED_BYTES = 8388608
 --- Refuses a key that the caller may not read, before anything of it can show.
 ---@param option string
 ---@param membership Membership
----@return Roster
-function roster.bind(option, membership)
+---@return MemberSet
+function member_set.bind(option, membership)
   local key = membership.key
   if not key then
     local list = membership.list
@@ -37,10 +37,10 @@ function roster.bind(option, membership)
 end
 
 --- For each candidate, whether the filter holds.
----@param self Roster
+---@param self MemberSet
 ---@param candidates string[] A few hundred at most.
 ---@return boolean[]
-function roster.test(self, candidates)
+function member_set.test(self, candidates)
   local verdicts = {}
   local is_listed = self.is_listed
   if self.key and self.len > 0 and candidates[1] then
@@ -57,7 +57,7 @@ end
 
 --- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
 --- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
----@param self Roster
+---@param self MemberSet
 ---@return fun(): string[]?
 local function scan_set(self)
   ---@type string?
@@ -91,9 +91,9 @@ local function scan_set(self)
 end
 
 --- Its members, a few at a time and perhaps twice.
----@param self Roster
+---@param self MemberSet
 ---@return fun(): string[]?
-function roster.members(self)
+function member_set.members(self)
   if self.key and not self.is_sorted then
     return scan_set(self)
   end
@@ -108,4 +108,4 @@ function roster.members(self)
   end
 end
 
-return roster
+return member_set

@@ -1,61 +1,61 @@
 -- Tells the entries that pass the filters from those that fail. The cheap filters go first.
 
----@class Sieve
+---@class FilterChain
 ---@field prefix? string Nil also where the prefix has become a bound.
 ---@field glob? Glob
----@field rosters Roster[]
----@field conditions { condition: Condition, lookup: Lookup, roster?: Roster }[]
+---@field member_sets MemberSet[]
+---@field conditions { condition: Condition, lookup: Lookup, member_set?: MemberSet }[]
 ---@field is_distinct boolean
 
 local budget = require("budget")
 local host = require("host")
 local order = require("order")
-local sieve = {}
+local chain = {}
 
 --- Refuses filters that the caller may not use, whatever the range holds.
 ---@param request Request
----@return Sieve
-function sieve.bind(request)
+---@return FilterChain
+function chain.bind(request)
   local given = request.given
-  local rosters = {}
+  local member_sets = {}
   local conditions = {}
   for index, membership in ipairs(given.memberships or {}) do
-    rosters[index] = require("roster").bind(membership.is_in and "IN" or "NOTIN", membership)
+    member_sets[index] = require("member_set").bind(membership.is_in and "IN" or "NOTIN", membership)
   end
   for index, condition in ipairs(given.conditions or {}) do
     conditions[index] = {
       condition = condition,
       lookup = require("lookup").bind("WHERE", condition.pattern),
-      roster = condition.membership and require("roster").bind("WHERE", condition.membership),
+      member_set = condition.membership and require("member_set").bind("WHERE", condition.membership),
     }
   end
   local is_distinct = given.DISTINCT ~= nil
   return {
     prefix = given.PREFIX,
     glob = request.glob,
-    rosters = rosters,
+    member_sets = member_sets,
     conditions = conditions,
     is_distinct = is_distinct,
   }
 end
 
 --- Which members of a batch pass the filters that need no more than the member and one command.
----@param self Sieve
+---@param self FilterChain
 ---@param batch Entry[]
 ---@return table<string, boolean>
-function sieve.screen(self, batch)
+function chain.screen(self, batch)
   local members = {}
   local prefix = self.prefix
   local glob = self.glob
   for _, entry in ipairs(batch) do
     local member = entry.member
-    budget.filter(#member * (1 + #self.rosters + #self.conditions))
+    budget.filter(#member * (1 + #self.member_sets + #self.conditions))
     if (not prefix or member:sub(1, #prefix) == prefix) and (not glob or glob.matches(member)) then
       members[#members + 1] = member
     end
   end
-  for _, roster in ipairs(self.rosters) do
-    local verdicts = require("roster").test(roster, members)
+  for _, member_set in ipairs(self.member_sets) do
+    local verdicts = require("member_set").test(member_set, members)
     local kept = {}
     for index, member in ipairs(members) do
       kept[#kept + 1] = verdicts[index] and member or nil
@@ -85,13 +85,13 @@ local function is_first(entry, sets, earlier)
 end
 
 --- Whether an entry that got through the screen passes the other filters too.
----@param self Sieve
+---@param self FilterChain
 ---@param entry Entry
 ---@param sets Set[]
 ---@param range Span
 ---@param display Direction
 ---@return boolean
-function sieve.passes(self, entry, sets, range, display)
+function chain.passes(self, entry, sets, range, display)
   if self.is_distinct then
     entry.copies = 1
     budget.filter(#entry.member * #sets)
@@ -101,15 +101,15 @@ function sieve.passes(self, entry, sets, range, display)
   end
   for _, bound in ipairs(self.conditions) do
     local value = bound.lookup.read(entry.member)
-    local roster = bound.roster
+    local member_set = bound.member_set
     local holds
     budget.filter(#(value or ""))
-    if not roster then
+    if not member_set then
       holds = bound.condition.holds(value)
     elseif value then
-      holds = require("roster").test(roster, { value })[1]
+      holds = require("member_set").test(member_set, { value })[1]
     else
-      holds = not roster.is_in
+      holds = not member_set.is_in
     end
     if not holds then
       return false
@@ -118,4 +118,4 @@ function sieve.passes(self, entry, sets, range, display)
   return true
 end
 
-return sieve
+return chain

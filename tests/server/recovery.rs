@@ -5,7 +5,7 @@ use harness::{
     wait_until, with_writers,
 };
 
-use crate::manners::replica_of;
+use crate::like_built_in_reads::replica_of;
 
 const LEN: usize = 400;
 

@@ -8,7 +8,7 @@ use crate::lookup::confirm_absent;
 use crate::request::{MemberList, Membership, Source};
 use crate::slot;
 
-pub struct Roster<'r> {
+pub struct MemberSet<'r> {
     pub store: Store<'r>,
     pub is_in: bool,
     pub len: usize,
@@ -23,13 +23,13 @@ pub enum Store<'r> {
     MissingKey,
 }
 
-impl<'r> Roster<'r> {
+impl<'r> MemberSet<'r> {
     /// Refuses a key that the caller may not read, before anything of it can show.
     pub fn bind(
         keyspace: &mut impl Keyspace,
         option: &'static str,
         &Membership { ref source, is_in }: &'r Membership,
-        anchor: Option<&[u8]>,
+        slot_key: Option<&[u8]>,
     ) -> Result<Self> {
         let key = match source {
             Source::Key(key) => key,
@@ -37,16 +37,16 @@ impl<'r> Roster<'r> {
         };
         if !keyspace.can_read_as_caller() {
             return Err(Error::NeedsRedis7(option));
-        } else if anchor.is_some_and(|anchor| slot::of_key(anchor) != slot::of_key(key)) {
+        } else if slot_key.is_some_and(|slot_key| slot::of_key(slot_key) != slot::of_key(key)) {
             return Err(Error::CrossSlot(option));
         }
         let (kind, len) = keyspace.peek(key).unzip();
-        vet(keyspace, option, key, kind)?;
+        check_access(keyspace, option, key, kind)?;
         let store = match kind {
             Some(Kind::Set) => Store::Set(key),
             Some(Kind::SortedSet) => Store::SortedSet(key),
             Some(_) => return Err(Error::WrongType),
-            None => confirm_absent(keyspace, iter::once(&key[..]), anchor).map(|()| Store::MissingKey)?,
+            None => confirm_absent(keyspace, iter::once(&key[..]), slot_key).map(|()| Store::MissingKey)?,
         };
         Ok(Self { store, is_in, len: len.unwrap_or(0) })
     }
@@ -83,8 +83,14 @@ impl<'r> Roster<'r> {
     }
 }
 
-/// Not by `SISMEMBER`, which the server also allows to a user who may only write the key.
-fn vet(keyspace: &mut impl Keyspace, option: &'static str, key: &[u8], kind: Option<Kind>) -> Result<()> {
+/// Fails if the caller may not read the key. It does not try `SISMEMBER`, which the server also allows
+/// to a user who may only write the key.
+fn check_access(
+    keyspace: &mut impl Keyspace,
+    option: &'static str,
+    key: &[u8],
+    kind: Option<Kind>,
+) -> Result<()> {
     let reads: &[Read] = match kind {
         Some(Kind::Set) => &[Read::Smismember],
         Some(Kind::SortedSet) => &[Read::Zmscore],
@@ -96,6 +102,6 @@ fn vet(keyspace: &mut impl Keyspace, option: &'static str, key: &[u8], kind: Opt
             outcome => return outcome,
         }
     }
-    // The same words whatever the key is, or they would tell its type.
+    // The error is the same for every type of key, so that it does not give the type away.
     Err(Error::Denied(option, "SMISMEMBER or ZMSCORE"))
 }
