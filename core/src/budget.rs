@@ -225,9 +225,17 @@ impl<'b> Reservation<'b> {
     /// Appends to a buffer whose bytes have been added. It doubles, but not past what may be held.
     #[inline]
     pub fn append(&self, buffer: &mut Vec<u8>, bytes: &[u8]) {
+        // The compiler drops the vector's own test of its capacity only if each case has its own copy.
         if buffer.capacity() - buffer.len() < bytes.len() {
-            buffer.reserve_exact(bytes.len() + buffer.len().min(self.budget.free_bytes()));
+            self.grow_and_append(buffer, bytes);
+        } else {
+            buffer.extend_from_slice(bytes);
         }
+    }
+
+    #[cold]
+    fn grow_and_append(&self, buffer: &mut Vec<u8>, bytes: &[u8]) {
+        buffer.reserve_exact(bytes.len() + buffer.len().min(self.budget.free_bytes()));
         buffer.extend_from_slice(bytes);
     }
 }

@@ -123,6 +123,23 @@ impl<'m> Entries<'m> {
         self.records[indexes].iter().map(|record| record.entry(&self.bytes))
     }
 
+    /// Like [`Self::slice`], with each member also as text if it is UTF-8. Neighbours share a stretch of the
+    /// buffer, and checking that once is much cheaper than checking each of them.
+    pub fn slice_as_text(
+        &self,
+        indexes: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = (Entry<'_>, Option<&str>)> {
+        let records = &self.records[indexes];
+        let start = records.first().map_or(0, |first| first.member.start);
+        let end = records.last().map_or(0, |last| last.member.end).max(start);
+        let stretch = str::from_utf8(&self.bytes[start..end]).unwrap_or_default();
+        records.iter().map(move |record| {
+            let (entry, member) = (record.entry(&self.bytes), &record.member);
+            let known = stretch.get(member.start.wrapping_sub(start)..member.end.wrapping_sub(start));
+            (entry, known.or_else(|| str::from_utf8(entry.member).ok()))
+        })
+    }
+
     pub fn members(&self) -> impl Iterator<Item = &[u8]> + Clone {
         self.iter().map(|entry| entry.member)
     }

@@ -17,6 +17,8 @@ use crate::values::Values;
 
 /// Writing a byte of a cursor takes about this many times the work of copying it.
 const ENCODING_WORK: usize = 4;
+/// Cursors are encoded in blocks of about this much work, which bounds the buffers that no budget counts.
+const WORK_PER_BLOCK: usize = 16 << 10;
 
 /// Whether the items are just what a set lists, since passing that on is a mere copy.
 pub fn may_relay(extras: &Extras, reply: &impl Reply) -> bool {
@@ -47,31 +49,7 @@ pub fn send<K: Keyspace>(
     match &page.items {
         Items::Relayed(relayed) => reply.relay(&relayed.listing),
         Items::Copied(entries) if extras.is_more_than_zrange() => {
-            let Extras { scores, ranks, cursors: with_cursors, keys, ref patterns, .. } = *extras;
-            let width = 1
-                + [scores, ranks, with_cursors, keys].map(usize::from).iter().sum::<usize>()
-                + patterns.len();
-            reply.array(entries.len());
-            for shown in 0..entries.len() {
-                let index = if request.is_backward() { entries.len() - 1 - shown } else { shown };
-                let entry = entries.get(index).expect("the index is within the page");
-                reply.array(width);
-                reply.bytes(entry.member);
-                if scores {
-                    reply.score(entry.score);
-                }
-                if ranks {
-                    reply.integer(page.ranks[index]);
-                }
-                if with_cursors {
-                    reply.bytes_or_nil(cursors.get(Some(index)));
-                }
-                if keys {
-                    reply.array(entries.holders(index).len());
-                    entries.holders(index).for_each(|key| reply.bytes(paged.keys[key].as_ref()));
-                }
-                details.send(paged.keyspace, reply, index, entry.member, budget);
-            }
+            send_rows(paged, request, entries, &page.ranks, &cursors.texts, details, reply)
         }
         Items::Copied(entries) if request.is_backward() => {
             send_as_zrange(reply, entries.iter().rev(), extras.scores)
@@ -120,10 +98,19 @@ impl<'b> Cursors<'b> {
         }
     }
 
-    fn add_rows(&mut self, entries: &Entries, rows: Range<usize>) -> Result<()> {
-        for entry in entries.slice(rows) {
-            entries.budget().begin(ENTRY_WORK + ENCODING_WORK * entry.member.len())?;
-            self.add(entry)?;
+    fn add_rows(&mut self, entries: &Entries, mut rows: Range<usize>) -> Result<()> {
+        while !rows.is_empty() {
+            let (first, mut work) = (rows.start, 0);
+            for entry in entries.slice(rows.clone()) {
+                work += ENTRY_WORK + ENCODING_WORK * entry.member.len();
+                rows.start += 1;
+                if work >= WORK_PER_BLOCK {
+                    break;
+                }
+            }
+            entries.budget().begin(work)?;
+            self.encoder.encode_all(entries.slice_as_text(first..rows.start), &mut self.texts)?;
+            self.reserve_texts()?;
         }
         Ok(())
     }
@@ -158,24 +145,75 @@ impl<'b> Cursors<'b> {
     #[inline]
     fn add(&mut self, entry: Entry) -> Result<usize> {
         self.texts.push_with(|text| self.encoder.encode(entry, text))?;
-        self.reservation.add(self.texts.held() - self.reservation.bytes())?;
+        self.reserve_texts()?;
         Ok(self.texts.len() - 1)
+    }
+
+    fn reserve_texts(&mut self) -> Result<()> {
+        self.reservation.add(self.texts.held() - self.reservation.bytes())
     }
 }
 
+/// Sends an array for each entry.
+#[inline(never)]
+fn send_rows(
+    paged: &mut PagedKeys<impl Keyspace>,
+    request: &Request,
+    entries: &Entries,
+    ranks: &[usize],
+    cursors: &Values,
+    details: &mut Details,
+    reply: &mut impl Reply,
+) {
+    let (extras, is_backward) = (&request.extras, request.is_backward());
+    let flags = [extras.scores, extras.ranks, extras.cursors, extras.keys];
+    let width = 1 + flags.map(usize::from).iter().sum::<usize>() + extras.patterns.len();
+    reply.array(entries.len());
+    for shown in 0..entries.len() {
+        let index = if is_backward { entries.len() - 1 - shown } else { shown };
+        let entry = entries.get(index).expect("the index is within the page");
+        reply.array(width);
+        reply.bytes(entry.member);
+        if extras.scores {
+            reply.score(entry.score);
+        }
+        if extras.ranks {
+            reply.integer(ranks[index]);
+        }
+        if extras.cursors {
+            reply.bytes_or_nil(cursors.get(index));
+        }
+        if extras.keys {
+            reply.array(entries.holders(index).len());
+            entries.holders(index).for_each(|key| reply.bytes(paged.keys[key].as_ref()));
+        }
+        if !extras.patterns.is_empty() {
+            details.send(paged.keyspace, reply, index, entry.member, paged.budget);
+        }
+    }
+}
+
+// Most pages are sent here, and these loops are faster when they have the registers to themselves.
+#[inline(never)]
 fn send_as_zrange<'a>(
     reply: &mut impl Reply,
     entries: impl ExactSizeIterator<Item = Entry<'a>>,
     with_scores: bool,
 ) {
-    let is_paired = with_scores && reply.is_resp3();
-    reply.array(entries.len() * if with_scores && !is_paired { 2 } else { 1 });
-    for entry in entries {
-        if is_paired {
+    if !with_scores {
+        reply.array(entries.len());
+        entries.for_each(|entry| reply.bytes(entry.member));
+    } else if reply.is_resp3() {
+        reply.array(entries.len());
+        for entry in entries {
             reply.array(2);
+            reply.bytes(entry.member);
+            reply.score(entry.score);
         }
-        reply.bytes(entry.member);
-        if with_scores {
+    } else {
+        reply.array(2 * entries.len());
+        for entry in entries {
+            reply.bytes(entry.member);
             reply.score(entry.score);
         }
     }

@@ -60,6 +60,22 @@ impl Drop for Key {
     }
 }
 
+/// A score and a member that the server has copied out of a sorted set.
+struct Element {
+    score: f64,
+    /// These belong to the string below. They are kept, because asking for them is a call to the server.
+    bytes: NonNull<[u8]>,
+    _member: OwnedStr,
+}
+
+impl Element {
+    #[inline(always)]
+    fn get(&self) -> (f64, &[u8]) {
+        // SAFETY: the string stays while `self` is borrowed.
+        (self.score, unsafe { self.bytes.as_ref() })
+    }
+}
+
 /// An open sorted set, which borrows the keys for `'k`. The clock stands still during a command, so
 /// it cannot expire meanwhile.
 pub struct Zset<'k, 'a> {
@@ -70,8 +86,8 @@ pub struct Zset<'k, 'a> {
     is_descending: bool,
     /// At its end the server's iterator would give its last element again.
     is_on_element: bool,
-    /// The element under the iterator, once it has been copied out. The bytes belong to the string.
-    element: Option<(f64, OwnedStr, NonNull<[u8]>)>,
+    /// The element under the iterator, once it has been copied out.
+    element: Option<Element>,
     keys: PhantomData<&'k mut ()>,
 }
 
@@ -134,13 +150,7 @@ impl<'k, 'a> Zset<'k, 'a> {
     #[inline(always)]
     pub fn element(&mut self) -> Option<(f64, &[u8])> {
         if self.element.is_none() && self.is_on_element {
-            let mut score = 0.0;
-            // SAFETY: the key is an open sorted set, and the element is a new string for the caller.
-            let member = unsafe {
-                OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.0.as_ptr(), &mut score)))
-            }?;
-            let bytes = member.as_str().bytes().into();
-            self.element = Some((score, member, bytes));
+            self.element = self.copy_element();
         }
         self.copied_element()
     }
@@ -148,22 +158,32 @@ impl<'k, 'a> Zset<'k, 'a> {
     /// The same, if [`Self::element`] has been asked for it.
     #[inline(always)]
     pub fn copied_element(&self) -> Option<(f64, &[u8])> {
-        // SAFETY: the bytes belong to the string beside them, which stays while `self` is borrowed.
-        self.element.as_ref().map(|(score, _, bytes)| (*score, unsafe { bytes.as_ref() }))
+        self.element.as_ref().map(Element::get)
     }
 
     /// Moves the iterator on, and says whether it stands on an element.
     #[inline(always)]
     pub fn step(&mut self) -> bool {
         self.element = None;
-        // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
-        self.is_on_element = self.is_on_element
-            && unsafe {
-                match self.is_descending {
-                    false => api!(RedisModule_ZsetRangeNext(self.key.0.as_ptr())) != 0,
-                    true => api!(RedisModule_ZsetRangePrev(self.key.0.as_ptr())) != 0,
-                }
-            };
+        self.is_on_element = self.is_on_element && self.advance();
+        self.is_on_element
+    }
+
+    /// Passes on the element under the iterator and steps past it, until `take` returns false. Says whether
+    /// the iterator then stands on an element.
+    #[inline(always)]
+    pub fn take_while(&mut self, mut take: impl FnMut((f64, &[u8])) -> bool) -> bool {
+        self.element();
+        let Some(mut element) = self.element.take() else { return false };
+        self.is_on_element = loop {
+            let goes_on = take(element.get());
+            drop(element);
+            let has_more = self.advance();
+            match (goes_on && has_more).then(|| self.copy_element()).flatten() {
+                Some(next) => element = next,
+                None => break has_more,
+            }
+        };
         self.is_on_element
     }
 
@@ -195,6 +215,27 @@ impl<'k, 'a> Zset<'k, 'a> {
             len += 1;
         }
         self.call(CallFlags::Relayable, Query::Zrange, &args[..len])
+    }
+
+    #[inline(always)]
+    fn copy_element(&self) -> Option<Element> {
+        let mut score = 0.0;
+        // SAFETY: the key is an open sorted set, and the element is a new string for the caller.
+        let member = unsafe {
+            OwnedStr::from_raw(api!(RedisModule_ZsetRangeCurrentElement(self.key.0.as_ptr(), &mut score)))
+        }?;
+        Some(Element { score, bytes: member.as_str().bytes().into(), _member: member })
+    }
+
+    #[inline(always)]
+    fn advance(&self) -> bool {
+        // SAFETY: the key is an open sorted set. Without an iterator these do nothing.
+        unsafe {
+            match self.is_descending {
+                false => api!(RedisModule_ZsetRangeNext(self.key.0.as_ptr())) != 0,
+                true => api!(RedisModule_ZsetRangePrev(self.key.0.as_ptr())) != 0,
+            }
+        }
     }
 
     /// The one key among `args` is this one.

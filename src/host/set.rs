@@ -53,6 +53,13 @@ impl<'a> SortedSet for Set<'_, 'a> {
         self.0.step()
     }
 
+    #[inline(always)]
+    fn take_while(&mut self, mut take: impl FnMut(Entry) -> bool) -> bool {
+        self.0.take_while(|(score, member)| {
+            Score::new(score).is_some_and(|score| take(Entry { score, member }))
+        })
+    }
+
     fn count_below(&self, score: Score, side: Side) -> Result<usize> {
         let exclusive = if side == Side::Below { "(" } else { "" };
         let max = match score.as_integer() {

@@ -7,6 +7,9 @@ use super::BASE64;
 use crate::error::Result;
 use crate::limits::{Limits, Setting};
 use crate::order::{Direction, Entry, Score};
+use crate::values::Values;
+
+const USUAL_OBJECT_BYTES: usize = 96;
 
 /// Writes the cursors of one reply. There may be one for each entry, so it keeps its buffer and
 /// writes the object's fixed parts as they are.
@@ -20,33 +23,39 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     /// For a page that is shown in `display` order.
     pub fn new(display: Direction, pin: Option<Score>, limits: &'a Limits) -> Self {
-        Self { display, pin, limits, json: Vec::with_capacity(128) }
+        Self { display, pin, limits, json: Vec::with_capacity(USUAL_OBJECT_BYTES) }
     }
 
     /// Appends a cursor to `text`. Fails rather than write one that `decode` would refuse as too long.
     pub fn encode(&mut self, entry: Entry, text: &mut Vec<u8>) -> Result<()> {
-        let limits = self.limits;
-        let check = |bytes: usize| limits.check(Setting::MaxCursorBytes, "a cursor for this page", bytes);
-        // This early check spares the work of encoding a huge member.
-        check(entry.member.len())?;
-
         self.json.clear();
-        self.raw(br#"{"score":"#);
-        self.score(entry.score);
-        self.member(entry.member);
-        match self.display {
-            Direction::Ascending => self.raw(br#","rev":false"#),
-            Direction::Descending => self.raw(br#","rev":true"#),
-        }
-        if let Some(pin) = self.pin {
-            self.raw(br#","snapshot_at":"#);
-            self.score(pin);
-        }
-        self.raw(b"}");
+        self.append_object(entry, str::from_utf8(entry.member).ok())?;
+        self.append_base64(text);
+        Ok(())
+    }
 
-        let start = text.len();
-        text.resize(start + check((self.json.len() * 4).div_ceil(3))?, 0);
-        BASE64.encode_slice(&self.json, &mut text[start..]).expect("the buffer has the exact length");
+    /// Appends a cursor for each entry to `texts`. An entry comes with its member as text, if that is UTF-8.
+    ///
+    /// Base64 is far cheaper on one long input than on many short ones. So each object is filled up with
+    /// zeros to a multiple of three bytes, which does not change its own characters, and all are encoded
+    /// at once.
+    pub(crate) fn encode_all<'e>(
+        &mut self,
+        entries: impl ExactSizeIterator<Item = (Entry<'e>, Option<&'e str>)>,
+        texts: &mut Values,
+    ) -> Result<()> {
+        self.json.clear();
+        self.json.reserve(entries.len() * USUAL_OBJECT_BYTES);
+        let (mut places, mut groups) = (Vec::with_capacity(entries.len()), 0);
+        for (entry, text) in entries {
+            places.push((groups * 4, self.append_object(entry, text)?));
+            groups = self.json.len().div_ceil(3);
+            self.raw(&[0; 2]);
+            self.json.truncate(groups * 3);
+        }
+        let mut text = Vec::new();
+        self.append_base64(&mut text);
+        places.into_iter().for_each(|(start, len)| texts.push(Some(&text[start..][..len])));
         Ok(())
     }
 
@@ -57,6 +66,36 @@ impl<'a> Encoder<'a> {
             || self.encode(entry, &mut Vec::new()).is_ok()
     }
 
+    /// `text` is the member if that is UTF-8. Returns the length that the cursor will have in Base64.
+    #[inline(always)]
+    fn append_object(&mut self, entry: Entry, text: Option<&str>) -> Result<usize> {
+        let (limits, start) = (self.limits, self.json.len());
+        let check = |bytes: usize| limits.check(Setting::MaxCursorBytes, "a cursor for this page", bytes);
+        // This early check spares the work of encoding a huge member.
+        check(entry.member.len())?;
+
+        self.raw(br#"{"score":"#);
+        self.score(entry.score);
+        self.member(entry.member, text);
+        match self.display {
+            Direction::Ascending => self.raw(br#","rev":false"#),
+            Direction::Descending => self.raw(br#","rev":true"#),
+        }
+        if let Some(pin) = self.pin {
+            self.raw(br#","snapshot_at":"#);
+            self.score(pin);
+        }
+        self.raw(b"}");
+        Ok(check(base64_len(self.json.len() - start))?)
+    }
+
+    fn append_base64(&self, text: &mut Vec<u8>) {
+        let start = text.len();
+        text.resize(start + base64_len(self.json.len()), 0);
+        BASE64.encode_slice(&self.json, &mut text[start..]).expect("the buffer has the exact length");
+    }
+
+    #[inline(always)]
     fn score(&mut self, score: Score) {
         match score.as_integer() {
             Some(integer) => {
@@ -67,13 +106,14 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    fn member(&mut self, member: &[u8]) {
-        match str::from_utf8(member) {
-            Ok(text) => {
+    #[inline(always)]
+    fn member(&mut self, member: &[u8], text: Option<&str>) {
+        match text {
+            Some(text) => {
                 self.raw(br#","member":"#);
                 self.value(text);
             }
-            Err(_) => {
+            None => {
                 self.raw(br#","member_b64":"#);
                 self.value(BASE64.encode(member));
             }
@@ -88,4 +128,8 @@ impl<'a> Encoder<'a> {
     fn raw(&mut self, json: &[u8]) {
         self.json.extend_from_slice(json);
     }
+}
+
+fn base64_len(bytes: usize) -> usize {
+    (bytes * 4).div_ceil(3)
 }

@@ -7,9 +7,10 @@ mod encoder;
 mod tests;
 
 use std::fmt::{self, Formatter};
+use std::sync::LazyLock;
 
 use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT as BASE64;
+use base64::engine::general_purpose::NO_PAD_INDIFFERENT;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 pub use encoder::Encoder;
@@ -20,6 +21,13 @@ use crate::order::{Direction, Position, Score};
 
 /// The cursor that stands for no position: the start of a walk, or its end.
 pub(crate) const NONE: &str = "0";
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static BASE64: LazyLock<base64::engine::Simd> =
+    LazyLock::new(|| base64::engine::Simd::url_safe(NO_PAD_INDIFFERENT));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+static BASE64: LazyLock<base64::engine::GeneralPurpose> =
+    LazyLock::new(|| base64::engine::GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD_INDIFFERENT));
 
 const FORMAT_VERSION: u64 = 1;
 

@@ -14,6 +14,14 @@ macro_rules! options {
             $(#[doc = $name] $word,)*
         }
 
+        /// Most clients send upper case, and comparing with constants is much quicker than searching the table.
+        fn from_upper_case(arg: &[u8]) -> Option<Keyword> {
+            $(if arg == $name.as_bytes() {
+                return Some(Keyword::$word);
+            })*
+            None
+        }
+
         const TABLE: &[Row] = {
             use Operand::*;
             &[$(Row {
@@ -185,9 +193,14 @@ impl Keyword {
         }
     }
 
+    #[inline]
     pub(super) fn parse(arg: &[u8]) -> Result<Self, Syntax> {
-        // Most clients send upper case, which is quicker to compare as it is.
-        let is = |name: &str| arg == name.as_bytes() || arg.eq_ignore_ascii_case(name.as_bytes());
+        from_upper_case(arg).map_or_else(|| Self::parse_any_case(arg), Ok)
+    }
+
+    #[cold]
+    fn parse_any_case(arg: &[u8]) -> Result<Self, Syntax> {
+        let is = |name: &str| arg.eq_ignore_ascii_case(name.as_bytes());
         if let Some(row) = TABLE.iter().find(|row| is(row.name)) {
             return Ok(row.word);
         }

@@ -83,23 +83,26 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
     fn read_scan(&mut self, end: Option<Cut>, quota: Quota, into: &mut Entries) -> Result<Stop> {
         let (set, budget) = (&mut self.seeker.set, into.budget());
         let most = quota.entries.min(quota.copies);
-        while let Some(entry) = set.entry() {
-            if end.is_some_and(|end| end.precedes(entry, self.travel)) {
-                break;
+        let (travel, mut interruption) = (self.travel, None);
+        let has_more = set.take_while(|entry| {
+            if end.is_some_and(|end| end.precedes(entry, travel)) {
+                interruption = Some(Ok(Stop::End));
+                return false;
             }
-            budget.begin(ENTRY_WORK + entry.member.len())?;
-            into.push(entry, 1)?;
-            if !set.step() {
-                break;
+            if let Err(error) =
+                budget.begin(ENTRY_WORK + entry.member.len()).and_then(|()| into.push(entry, 1))
+            {
+                interruption = Some(Err(error));
+                return false;
             }
-            if into.len() >= most || into.bytes() >= quota.bytes {
-                // Without an end, the entry after the last need not be copied out of the server.
-                let is_end =
-                    end.is_some_and(|end| set.entry().is_none_or(|next| end.precedes(next, self.travel)));
-                return Ok(quota.stop_reason(into, into.len() + 1).filter(|_| !is_end).unwrap_or(Stop::End));
-            }
-        }
-        Ok(Stop::End)
+            into.len() < most && into.bytes() < quota.bytes
+        });
+        interruption.unwrap_or_else(|| {
+            // Without an end, the entry after the last need not be copied out of the server.
+            let is_end =
+                !has_more || end.is_some_and(|end| set.entry().is_none_or(|next| end.precedes(next, travel)));
+            Ok(quota.stop_reason(into, into.len() + 1).filter(|_| !is_end).unwrap_or(Stop::End))
+        })
     }
 
     pub fn relay<'m>(
