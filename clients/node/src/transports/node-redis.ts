@@ -24,9 +24,13 @@ export interface NodeRedisClient {
 
 /**
  * Version 4 reads the first option, and later ones the second. That is keyed by the byte that starts a type in
- * the protocol, and replaces the application's own mapping.
+ * the protocol, and replaces the application's own mapping. Doubles come as text, because version 5 reads some
+ * of them a bit off.
  */
-const RAW = { returnBuffers: true, typeMapping: { ["$".charCodeAt(0)]: Buffer, ["%".charCodeAt(0)]: Array } };
+const RAW = {
+  returnBuffers: true,
+  typeMapping: { ["$".charCodeAt(0)]: Buffer, ["%".charCodeAt(0)]: Array, [",".charCodeAt(0)]: String },
+};
 
 async function send(client: NodeRedisClient, { name, args, key, readOnly }: Request): Promise<unknown> {
   const route = client.getSlotMaster ? [key, readOnly] : client.getSentinelNode ? [readOnly] : [];
