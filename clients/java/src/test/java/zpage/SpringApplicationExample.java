@@ -20,6 +20,7 @@ import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.data.redis.serializer.GenericToStringSerializer;
 import org.springframework.data.redis.serializer.RedisSerializer;
 import org.springframework.data.support.WindowIterator;
+import redis.clients.jedis.Jedis;
 
 /**
  * A small Spring Boot application. It pages what only Java has, and prints the results for
@@ -47,6 +48,8 @@ class SpringApplicationExample {
         wrappedMembers(factory, RedisSerializer.java());
         objects(factory);
         mixed(factory, strings);
+        Jedis bare = new Jedis("127.0.0.1", Integer.parseInt(args[1]));
+        show(() -> JedisPager.TEXT.of(bare).page("ids", o -> o.rev()));
       }
       case "windows" -> Windows.scroll(strings);
       default -> reactive(context.getBean(ReactiveStringRedisTemplate.class), strings);
