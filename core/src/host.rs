@@ -123,16 +123,8 @@ pub trait SortedSet {
     fn step(&mut self) -> bool;
 
     /// Passes on the entry that the scan stands on and steps past it, until `take` returns false. Says whether
-    /// the scan then stands on an entry. A host can make this cheaper than single steps.
-    fn take_while(&mut self, mut take: impl FnMut(Entry) -> bool) -> bool {
-        while let Some(goes_on) = self.entry().map(&mut take) {
-            let has_more = self.step();
-            if !goes_on {
-                return has_more;
-            }
-        }
-        false
-    }
+    /// the scan then stands on an entry. This is cheaper than single steps.
+    fn take_while(&mut self, take: impl FnMut(Entry) -> bool) -> bool;
 
     /// How many entries lie below one side of the tie at `score`.
     fn count_below(&self, score: Score, side: Side) -> Result<usize>;

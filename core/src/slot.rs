@@ -42,6 +42,13 @@ mod tests {
     }
 
     #[test]
+    fn a_sibling_shares_the_slot_unless_braces_rule_that_out() {
+        assert_eq!(sibling(b"foo", b":x").unwrap(), b"{foo}:x");
+        assert_eq!(sibling(b"a{foo}b", b":x").unwrap(), b"{foo}:x");
+        assert_eq!(sibling(b"a}b", b":x"), None);
+    }
+
+    #[test]
     fn only_a_whole_first_tag_fixes_the_slot_of_a_prefix() {
         assert_eq!(of_prefix(b"post:{foo}{v}"), Some(12182));
         for prefix in ["", "foo", "{foo", "}foo{", "{}{foo}"] {

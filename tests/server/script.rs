@@ -109,7 +109,7 @@ fn any_words_get_the_modules_reply_or_its_error() {
     let values = "k j * a*->f 0 1 2 -1 -0 01 +1 1.5 (2 ( inf -Infinity nan 1e 0x1 1e400 . $ eq among MS e30 %s \" é \
         9223372036854775807 9223372036854775808 -9223372036854775808 -9223372036854775809 desc";
     let values: Vec<&str> = values.split(' ').chain(["", " 1"]).collect();
-    let is_usable = |word: &Word| server.reads_other_keys() || !word.is_repeatable();
+    let is_usable = |word: &Keyword| server.reads_other_keys() || !word.is_repeatable();
     let words: Vec<&str> = Keyword::of(Command::Zmpage).filter(is_usable).map(Keyword::name).collect();
     let mut pages = 0;
     for _ in 0..8000 {

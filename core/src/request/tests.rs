@@ -53,3 +53,16 @@ fn numkeys_alone_says_where_the_keys_end() {
     let (keys, request) = Request::parse(Command::Zmpage, &argv, &Limits::default()).unwrap();
     assert_eq!((keys, request.display), (2..4, Direction::Descending));
 }
+
+#[test]
+fn a_timeout_is_rounded_up_to_a_millisecond() {
+    for (text, millis) in [("0", 0), ("0.0001", 1), ("2.5", 2500)] {
+        assert_eq!(number::timeout(text.as_bytes()), Ok(Duration::from_millis(millis)));
+    }
+}
+
+#[test]
+fn three_options_say_where_a_page_starts() {
+    let starts: Vec<&str> = Keyword::all().filter(|word| word.is_start()).map(Keyword::name).collect();
+    assert_eq!(starts, ["CURSOR", "BEFORE", "AROUND"]);
+}

@@ -113,3 +113,40 @@ fn a_list_needs_no_access_to_any_key() {
     let mut host = Host { is_old: true, is_cluster: true, allows: |_, _| false, ..Host::new(&data) };
     assert_eq!(host.ask("ZPAGE {t}k AMONG 3 a b REV EXCEPT 1 a"), "['0', ['b']]");
 }
+
+#[test]
+fn only_a_lack_of_access_makes_a_call_try_another_command() {
+    let data = keys();
+    for (broken, options) in [
+        (Read::Mget, "GET {t}s:*"),
+        (Read::Zmscore, "GET {t}zset->*"),
+        (Read::Hget, "GET {t}set->*"),
+        (Read::Smismember, "NOTIN missing"),
+        (Read::Smembers, "IN {t}set"),
+    ] {
+        let error = Host { broken: Some(broken), ..Host::new(&data) }.ask(&format!("ZPAGE {{t}}k {options}"));
+        assert!(error.starts_with("ERR zpage called"), "{options}: {error}");
+    }
+    let mut host = Host { missing: Some(Read::Smembers), ..Host::new(&data) };
+    assert_eq!(host.ask("ZPAGE {t}k IN {t}set"), "['0', ['a']]");
+}
+
+#[test]
+fn only_a_cluster_asks_whether_an_absent_key_is_on_its_way() {
+    let data = keys();
+    for (is_cluster, options, is_asked) in [
+        (false, "GET {t}s:*", false),
+        (true, "MAX 1 GET {t}s:*", false),
+        (true, "GET {t}s:*", true),
+        // The page is empty, so only the key of the pattern itself is asked about.
+        (true, "MAX 0 GET {t}away->*", true),
+    ] {
+        let mut host = Host { is_cluster, broken: Some(Read::Exists), ..Host::new(&data) };
+        assert_eq!(host.ask(&format!("ZPAGE {{t}}k {options}")).starts_with("ERR"), is_asked, "{options}");
+    }
+}
+
+#[test]
+fn an_operand_of_eq_is_no_glob() {
+    assert_eq!(Host::new(&keys()).ask("ZPAGE {t}k WHERE {t}s:* EQ ?"), "['0', []]");
+}

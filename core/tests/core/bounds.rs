@@ -3,7 +3,7 @@
 use model::{Data, Entry, Stored};
 use zpage_core::limits::Limits;
 
-use crate::memory::{Host, words};
+use crate::memory::{Host, data, words};
 
 const OVER: &str = "ERR the memory for this page exceeds zpage.max-page-bytes (100000)";
 
@@ -126,4 +126,46 @@ fn the_values_of_all_patterns_together_are_held_to_one_limit() {
         host.work.reads.take()
     });
     assert_eq!(two, 2 * (one + 50), "each value is read again as it is sent");
+}
+
+#[test]
+fn a_cursor_that_just_fits_is_handed_to_a_follower() {
+    let data = data(&[&format!("ZADD k 1 {}", "a".repeat(300))]);
+    for (limit, moves) in [("450", true), ("400", false)] {
+        let limits = Limits::from_module_args(&["max-cursor-bytes", limit]).unwrap();
+        let reply = Host { limits, ..Host::new(&data) }.ask("ZPAGE k FOLLOW MATCH x");
+        assert!(reply.ends_with("', []]") && reply.starts_with("['eyJ") == moves, "{reply}");
+    }
+}
+
+#[test]
+fn the_keys_that_hold_each_entry_count_as_memory() {
+    let data = long_members(100, 300, 4);
+    let call = (0..100).fold("ZMPAGE 100".to_owned(), |call, key| format!("{call} k{key}"));
+    assert!(tight(&data).ask(&format!("{call} COUNT 300")).starts_with('['));
+    assert!(tight(&data).ask(&format!("{call} COUNT 200 WITHKEYS")).starts_with('['));
+    assert_eq!(tight(&data).ask(&format!("{call} COUNT 300 WITHKEYS")), OVER);
+}
+
+#[test]
+fn a_merge_and_a_filter_buffer_little_of_long_members() {
+    let data = long_members(3, 200, 500);
+    let cursor = data.entries(b"k0")[100].cursor(false);
+    for options in
+        [format!("COUNT 20 CURSOR {cursor} MATCH 010*"), format!("COUNT 40 MATCH none CURSOR {cursor}")]
+    {
+        let reply = tight(&data).ask(&format!("ZMPAGE 3 k0 k1 k2 {options}"));
+        assert!(reply.starts_with('['), "{reply}");
+    }
+}
+
+#[test]
+fn scores_are_read_for_a_bounded_number_of_members_at_once() {
+    for (len, bytes, chunks) in [(600, 4, 3), (9, 100_000, 3)] {
+        let data = long_members(1, len, bytes);
+        let mut host = Host::new(&data);
+        host.ask("ZPAGE k0 COUNT 1000 GET k0->*");
+        // One more read checks the caller's access.
+        assert_eq!(host.work.reads.get(), chunks + 1);
+    }
 }

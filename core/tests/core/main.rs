@@ -2,11 +2,13 @@
 
 mod access;
 mod bounds;
+mod charges;
 mod memory;
 mod property;
 mod refusals;
 mod simulation;
 mod time;
 mod waiting;
+mod waiting_edges;
 mod waiting_work;
 mod work;

@@ -56,3 +56,21 @@ fn a_fixed_limit_is_reached_and_not_passed() {
         assert!(ask(limit + 1).contains(cause) && ask(limit + 2).contains(cause), "{cause}");
     }
 }
+
+#[test]
+fn bad_numbers_and_conflicts_are_named() {
+    for (call, cause) in [
+        ("ZPAGE k COUNT 0", "count should be greater than 0"),
+        ("ZMPAGE 3 a b", "numkeys"),
+        ("ZPAGE k REV BEFORE 0 COUNT 1 CURSOR 0", "CURSOR cannot be used with BEFORE"),
+        ("ZPAGE k CURSOR 0 FOLLOW PIN", "PIN cannot be used with FOLLOW"),
+        ("BZPAGE k -0.5", "timeout is negative"),
+        ("BZPAGE k 1e16", "timeout is out of range"),
+        ("BZPAGE k soon", "timeout is not a float"),
+        // It stops at the filter that is one too many, and does not read on.
+        (&format!("ZPAGE k {} SIDEWAYS", "IN x ".repeat(17)), "at most 16 filters"),
+    ] {
+        let error = ask(call);
+        assert!(error.starts_with("ERR") && error.contains(cause), "{call}: {error}");
+    }
+}

@@ -85,6 +85,13 @@ impl Server {
         self.offer_signalled_keys();
     }
 
+    /// Replaces all keys, as a replica's full resync does.
+    pub fn load(&mut self, keys: &[&str]) {
+        self.data = data(keys);
+        self.signalled.extend(self.registry.on_new_data().into_iter().map(|(_, key)| key.to_vec()));
+        self.offer_signalled_keys();
+    }
+
     /// Lets the clock run to this time, with the timer going off on the way.
     pub fn run_until(&mut self, millis: u64) {
         let end = Duration::from_millis(millis);

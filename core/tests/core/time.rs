@@ -12,7 +12,7 @@ use crate::work::{tied, with_key};
 
 const OUT_OF_TIME: &str = "ERR the time for this call exceeds zpage.max-call-ms (2)";
 
-fn timed(data: &Data) -> Host<'_> {
+pub fn timed(data: &Data) -> Host<'_> {
     Host { limits: Limits::from_module_args(&["max-call-ms", "2"]).unwrap(), ..Host::new(data) }
 }
 
@@ -24,7 +24,7 @@ fn call_in_time(host: &mut Host, line: &str) -> Result<Reply, String> {
     reply
 }
 
-fn equal_keys(keys: usize, len: usize) -> (Data, String) {
+pub fn equal_keys(keys: usize, len: usize) -> (Data, String) {
     let mut data = Data::default();
     (0..keys).for_each(|key| data.put(format!("k{key}"), Stored::SortedSet(tied(len, 1))));
     (data, (0..keys).fold(format!("ZMPAGE {keys}"), |call, key| format!("{call} k{key}")))
@@ -103,4 +103,12 @@ fn a_shortcut_that_takes_too_long_gives_way_to_the_walk() {
     let mut host = Host { scan_step: 1, ..timed(&data) };
     let reply = call_in_time(&mut host, "ZPAGE k IN in").unwrap();
     assert_eq!(format!("{:?}", reply.parts()[1]), "['000000']");
+}
+
+#[test]
+fn a_first_entry_that_takes_too_long_is_refused_and_not_tried_for_ever() {
+    let data = with_values(3, 9 << 20);
+    for options in ["MATCH * GET s:* GET s:*", "WHERE s:* NE x WHERE s:* NE y"] {
+        assert_eq!(timed(&data).ask(&format!("ZPAGE k {options}")), OUT_OF_TIME, "{options}");
+    }
 }

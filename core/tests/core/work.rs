@@ -244,3 +244,46 @@ fn an_idle_poller_examines_the_entries_that_fail_only_once() {
     });
     assert_eq!(examined, [9000, 0, 0]);
 }
+
+#[test]
+fn a_page_that_is_found_by_rank_is_passed_on_as_listed() {
+    let data = with_key(tied(5000, 4999));
+    let cursor = data.entries(b"k")[2000].cursor(false);
+    for (options, is_old, relayed) in [
+        ("", false, 1),
+        ("WITHSCORES", false, 1),
+        ("COUNT 1024", false, 1),
+        ("", true, 1),
+        ("WITHSCORES", true, 0),
+        ("WITHRANKS", false, 0),
+        ("COUNT 1025", false, 0),
+        ("COUNT 2000", false, 0),
+    ] {
+        let mut host = Host { is_old, ..Host::new(&data) };
+        host.ask(&format!("ZPAGE k CURSOR {cursor} {options}"));
+        assert_eq!(host.work.relayed.get(), relayed, "{options}");
+    }
+}
+
+#[test]
+fn a_page_lists_no_more_than_it_needs() {
+    let data = with_key(tied(5000, 4999));
+    let mut host = Host::new(&data);
+    host.ask("ZPAGE k OFFSET 2000 COUNT 100 WITHCURSORS");
+    assert_eq!(host.work.entries.get(), 100);
+
+    // The ranks of the first two ties are counted, and the rest follow from those.
+    let data = with_key(tied(100, 2));
+    let mut host = Host::new(&data);
+    host.ask("ZPAGE k WITHRANKS");
+    assert_eq!(host.work.calls.get(), 2);
+}
+
+#[test]
+fn a_merge_of_scans_reads_one_entry_ahead_in_each_key() {
+    let mut data = Data::default();
+    (0..3).for_each(|key| data.put(format!("k{key}"), Stored::SortedSet(tied(900, 1)[key * 300..].to_vec())));
+    let mut host = Host::new(&data);
+    host.ask("ZMPAGE 3 k0 k1 k2 COUNT 90");
+    assert_eq!(host.work.entries.get(), 90 + 3);
+}

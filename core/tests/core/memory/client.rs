@@ -10,13 +10,14 @@ use super::set::List;
 pub struct Client {
     is_resp3: bool,
     is_old: bool,
+    pub relayed: usize,
     /// Each with the number of parts that are to follow, if it has parts.
     pieces: Vec<(Reply, usize)>,
 }
 
 impl Client {
     pub fn new(is_resp3: bool, is_old: bool) -> Self {
-        Self { is_resp3, is_old, pieces: Vec::new() }
+        Self { is_resp3, is_old, relayed: 0, pieces: Vec::new() }
     }
 
     pub fn is_started(&self) -> bool {
@@ -75,6 +76,7 @@ impl host::Reply for Client {
     }
 
     fn relay(&mut self, listing: &List) {
+        self.relayed += 1;
         let items =
             listing.0.iter().flat_map(|(member, score)| match (Reply::Bytes(member.clone()), score) {
                 (member, None) => vec![member],

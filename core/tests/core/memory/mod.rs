@@ -1,5 +1,5 @@
 //! A host whose keys are in memory. It counts the work that is asked of it, and holds the core to the
-//! terms of the traits.
+//! rules of the traits.
 
 mod client;
 pub mod clock;
@@ -27,6 +27,8 @@ pub struct Work {
     pub entries: Cell<usize>,
     /// Commands on other keys.
     pub reads: Cell<usize>,
+    /// Listings that went to the client as they were.
+    pub relayed: Cell<usize>,
     /// The bytes of the largest reply to any command.
     pub largest: Cell<usize>,
 }
@@ -43,6 +45,10 @@ pub struct Host<'d> {
     pub is_importing: bool,
     /// Whether the caller may run a command on a key.
     pub allows: fn(Read, &[u8]) -> bool,
+    /// A command that fails for another reason than access.
+    pub broken: Option<Read>,
+    /// A command that has been renamed away.
+    pub missing: Option<Read>,
     /// Whether the caller has lost access since the call came.
     pub is_denied: bool,
     /// How many members a step of `SSCAN` gives. A set that has shrunk gives few.
@@ -62,6 +68,8 @@ impl<'d> Host<'d> {
             is_cluster: false,
             is_importing: false,
             allows: |_, _| true,
+            broken: None,
+            missing: None,
             is_denied: false,
             scan_step: 128,
             work: Work::default(),
@@ -82,6 +90,7 @@ impl<'d> Host<'d> {
         let outcome =
             body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, stats: &mut stats }, command);
         self.stats = stats;
+        self.work.relayed.set(client.relayed);
         assert!(outcome.is_ok() || !client.is_started(), "a call that fails must send nothing");
         Ok((outcome.map_err(|error| error.to_string())?, client.is_started().then(|| client.finish())))
     }
@@ -162,6 +171,8 @@ impl<'h> Keyspace for Keys<'h> {
         let (Host { data, work, .. }, args): (_, Vec<&[u8]>) = (self.0, args.collect());
         let keys = if matches!(command, Read::Mget | Read::Exists) { &args } else { &args[..1] };
         match reader {
+            _ if self.0.missing == Some(command) => return Err(Error::MissingCommand("it")),
+            _ if self.0.broken == Some(command) => return Err(Error::FailedCommand("it")),
             Reader::Caller(option) if !keys.iter().all(|key| (self.0.allows)(command, key)) => {
                 return Err(Error::Denied(option, "it"));
             }

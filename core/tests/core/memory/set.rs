@@ -74,6 +74,16 @@ impl SortedSet for Set<'_> {
         !self.ahead.is_empty()
     }
 
+    fn take_while(&mut self, mut take: impl FnMut(Entry) -> bool) -> bool {
+        while let Some(goes_on) = self.entry().map(&mut take) {
+            let has_more = self.step();
+            if !goes_on {
+                return has_more;
+            }
+        }
+        false
+    }
+
     fn count_below(&self, score: Score, side: Side) -> Result<usize> {
         self.work.calls.update(|calls| calls + 1);
         Ok(self.below(side, score.get(), |entry| entry.score))
