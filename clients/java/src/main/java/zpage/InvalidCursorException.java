@@ -4,6 +4,7 @@ package zpage;
 public final class InvalidCursorException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  /** The cause is the server's error, or null if the pager refused the cursor itself. */
   public InvalidCursorException(String message, Throwable cause) {
     super(message, cause);
   }

@@ -19,6 +19,7 @@ public final class Secrets {
     return new Secrets(Arrays.stream(secrets).map(secret -> secret.getBytes(UTF_8)).toList());
   }
 
+  /** The first secret seals, and all of them open. */
   public static Secrets of(byte[]... secrets) {
     return new Secrets(List.of(secrets));
   }

@@ -11,14 +11,17 @@ import java.util.Base64;
 public final class Bytes {
   private Bytes() {}
 
+  /** A string with one character for each byte. */
   public static String of(byte[] bytes) {
     return new String(bytes, ISO_8859_1);
   }
 
+  /** A string with one character for each byte of the text's UTF-8. */
   public static String ofText(String text) {
     return of(text.getBytes(UTF_8));
   }
 
+  /** The bytes that such a string holds. */
   public static byte[] array(String bytes) {
     return bytes.getBytes(ISO_8859_1);
   }

@@ -42,6 +42,7 @@ public record Call(
     static final Local NONE = new Local(null, "", Naming.AS_STORED, false);
   }
 
+  /** Takes the option's name as the command spells it. */
   public boolean has(String option) {
     return options.containsKey(option);
   }

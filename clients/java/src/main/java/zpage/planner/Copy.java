@@ -40,10 +40,12 @@ public final class Copy {
     making = new Request("EVAL", List.of(MAKE, "2", key, source, low, high, this.ttl), key, false);
   }
 
+  /** The number of entries that were copied, once {@link #make} has run. */
   public long size() {
     return size;
   }
 
+  /** Copies the range, and gives its size. */
   public Plan<Long> make() {
     return Plan.askList(making).map(reply -> size = (Long) reply.get(0));
   }

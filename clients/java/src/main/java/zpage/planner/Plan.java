@@ -15,6 +15,7 @@ import java.util.function.Supplier;
  * @param next takes a reply or an exception for each request of the round
  */
 public record Plan<T>(T result, List<Request> round, Function<List<Object>, Plan<T>> next) {
+  /** A plan that needs no round. */
   public static <T> Plan<T> done(T result) {
     return new Plan<>(result, null, null);
   }
@@ -55,6 +56,7 @@ public record Plan<T>(T result, List<Request> round, Function<List<Object>, Plan
         : new Plan<>(null, round, replies -> next.apply(replies).then(rest));
   }
 
+  /** The same rounds, with another result. */
   public <U> Plan<U> map(Function<? super T, ? extends U> change) {
     return then(value -> done(change.apply(value)));
   }

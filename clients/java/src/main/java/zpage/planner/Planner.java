@@ -31,6 +31,7 @@ public final class Planner {
     latestWay = settings.way;
   }
 
+  /** The way by which the latest page was read. */
   public Way latestWay() {
     return latestWay;
   }

@@ -60,15 +60,15 @@ final class SimulatedCluster implements Nodes {
       set.add(churn);
     }
     List<String> words = request.args();
-    return random.nextInt(500) == 0
-        ? OUTAGE
-        : switch (request.name()) {
-          case "TYPE" -> "set";
-          case "SMISMEMBER" ->
-              words.stream().skip(1).map(member -> muted.contains(member) ? 1L : 0L).toList();
-          case "ZPAGE" -> page(words.subList(0, 1), words);
-          default -> page(words.subList(1, 1 + Integer.parseInt(words.get(0))), words);
-        };
+    if (random.nextInt(500) == 0) {
+      return OUTAGE;
+    }
+    return switch (request.name()) {
+      case "TYPE" -> "set";
+      case "SMISMEMBER" -> words.stream().skip(1).map(m -> muted.contains(m) ? 1L : 0L).toList();
+      case "ZPAGE" -> page(words.subList(0, 1), words);
+      default -> page(words.subList(1, 1 + Integer.parseInt(words.get(0))), words);
+    };
   }
 
   private Object page(List<String> keys, List<String> words) {
