@@ -45,7 +45,8 @@ fn a_key_expires_while_a_waiter_looks_and_finds_nothing() {
                 _ => &["ZADD k1 1 behind"],
             };
             lines.iter().for_each(|line| _ = writer.run(line));
-            writer.run("PING");
+            // The key may be about to expire, and would take the new entry with it.
+            writer.run("PERSIST k1");
             writer.run(&format!("ZADD k1 {} new", now_ms()));
             assert_eq!(page(&mut waiter), ["new"], "{options}, {cause}");
         }
