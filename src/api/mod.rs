@@ -20,6 +20,10 @@ macro_rules! has_api {
     };
 }
 
+// Unit tests have no server to allocate from.
+#[cfg(not(test))]
+mod allocator;
+
 mod guard;
 mod string;
 
@@ -63,8 +67,3 @@ pub use zset::Zset;
 
 const OK: c_int = raw::REDISMODULE_OK as c_int;
 const ERR: c_int = raw::REDISMODULE_ERR as c_int;
-
-// Puts the module's memory into the server's accounts. Unit tests have no server.
-#[cfg(not(test))]
-#[global_allocator]
-static ALLOCATOR: redis_module::alloc::RedisAlloc = redis_module::alloc::RedisAlloc;
