@@ -169,3 +169,30 @@ fn scores_are_read_for_a_bounded_number_of_members_at_once() {
         assert_eq!(host.work.reads.get(), chunks + 1);
     }
 }
+
+#[test]
+fn scores_stay_with_their_members_from_one_read_to_the_next() {
+    let data = with_values(600, 4);
+    let reply = Host::new(&data).call(&words("ZPAGE k COUNT 600 GET k->*")).unwrap();
+    let rows = reply.parts()[1].parts();
+    assert!(rows.len() == 600 && rows.iter().all(|row| row.parts()[0] == row.parts()[1]));
+}
+
+#[test]
+fn a_set_with_one_member_that_is_too_long_to_hold_is_not_taken_without_it() {
+    let mut data = with_values(2000, 4);
+    data.put("in", Stored::Set(["1".into(), long_member(2000, 200_000).into(), "3".into()].into()));
+    assert_eq!(tight(&data).ask("ZPAGE k IN in WITHINFO"), OVER);
+}
+
+#[test]
+fn info_past_the_budget_still_knows_the_ends_of_the_range() {
+    let data = with_values(100, 4);
+    let near_the_end = data.entries(b"k")[97].cursor(false);
+    for (cursor, flags) in
+        [("0", "'has_prev', 0, 'has_next', 1"), (&near_the_end, "'has_prev', 1, 'has_next', 0")]
+    {
+        let reply = Host::new(&data).ask(&format!("ZPAGE k CURSOR {cursor} MATCH * MAXSCAN 50 WITHINFO"));
+        assert!(reply.contains("'total', nil") && reply.contains(flags), "{reply}");
+    }
+}

@@ -112,3 +112,43 @@ fn a_first_entry_that_takes_too_long_is_refused_and_not_tried_for_ever() {
         assert_eq!(timed(&data).ask(&format!("ZPAGE k {options}")), OUT_OF_TIME, "{options}");
     }
 }
+
+#[test]
+fn a_page_that_is_cut_short_says_that_more_lies_ahead() {
+    let data = with_values(100, 100_000);
+    let middle = data.entries(b"k")[50].cursor(false);
+    for start in ["CURSOR", "BEFORE"] {
+        let mut host = timed(&data);
+        let reply =
+            host.ask(&format!("ZPAGE k {start} {middle} COUNT 60 MATCH * MAXSCAN 60 GET s:* WITHINFO"));
+        assert_eq!(host.stats.shortage, Some(Shortage::Time));
+        assert!(reply.ends_with("'has_prev', 1, 'has_next', 1]]"), "{start}");
+    }
+}
+
+#[test]
+fn a_filtered_call_has_a_quarter_more_time_for_its_values() {
+    let data = with_values(100, 100_000);
+    let (elapsed, _) = clock::measure(|| _ = timed(&data).ask("ZPAGE k COUNT 100 MATCH * GET s:*"));
+    assert!((2500..3000).contains(&elapsed.as_micros()), "{elapsed:?}");
+}
+
+#[test]
+fn a_reply_that_has_begun_is_finished_after_the_time() {
+    // The values are too large to hold, so they are read again as they are sent.
+    let (data, call) = (with_values(15, 100_000), words("ZPAGE k GET s:*"));
+    let limits = Limits::from_module_args(&["max-call-ms", "2", "max-page-bytes", "100000"]).unwrap();
+    let mut reply = Err(String::new());
+    let (elapsed, _) = clock::measure(|| reply = Host { limits, ..Host::new(&data) }.call(&call));
+    assert!(elapsed > Duration::from_millis(3) && reply == Host::new(&data).call(&call));
+}
+
+#[test]
+fn the_clock_is_read_within_the_match_of_one_long_member() {
+    let (data, limits) =
+        (long_members(1, 1, 4 << 20), Limits::from_module_args(&["max-call-ms", "1000"]).unwrap());
+    let readings = |glob: &str| {
+        clock::measure(|| _ = Host { limits, ..Host::new(&data) }.ask(&format!("ZPAGE k0 MATCH {glob}"))).1
+    };
+    assert!(readings(&format!("*{}y", "?".repeat(1000))) >= readings("*y") + 3);
+}

@@ -125,3 +125,29 @@ fn filtered_waiters_with_many_lags_share_their_signals() {
     server.run_until(1010);
     assert_eq!(server.registry.count(), 989);
 }
+
+#[test]
+fn waiters_without_filters_are_not_held_back_by_each_other() {
+    let mut server = Server::with(&["ZADD k 1000 a"]);
+    (0..1000).for_each(|lag| _ = server.call(&format!("BZPAGE k 0 DUE MS LAG {lag}")));
+    server.run_until(1005);
+    assert_eq!(server.registry.count(), 994);
+}
+
+#[test]
+fn with_distinct_the_wait_ends_at_the_entry_that_maxscan_does_not_cover() {
+    let mut server = Server::default();
+    let caller = server.call("BZMPAGE 0 4 h i j k DISTINCT MATCH x MAXSCAN 24");
+    server.write(&["ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"]);
+    assert_eq!(server.reply(caller), "waits");
+    server.write(&["ZADD k 7 g"]);
+    assert_eq!(server.reply(caller), "g=7.0 [[]]");
+}
+
+#[test]
+fn a_waiter_examines_a_failing_member_once_even_if_no_cursor_can_hold_it() {
+    let mut server = Server::with(&[&format!("ZADD k 1 {}", "a".repeat(800_000))]);
+    let caller = server.call("BZPAGE k 0 MATCH x*");
+    server.write(&["ZADD k 0 behind"]);
+    assert_eq!((server.cost.examined, server.reply(caller)), (1, "waits"));
+}
