@@ -69,5 +69,6 @@ test-drivers:
 test-examples: build server client-python
 	PATH="$(CURDIR)/$(PYTHON):$$PATH" cargo test --locked --test examples
 
+# Java's adapter leaves out the optimizing compiler so that tests start quickly, but an application has it.
 bench-clients: build server $(CLIENTS)
-	cargo bench --locked --quiet --profile dev --bench clients -- $(SECTIONS)
+	_JAVA_OPTIONS=-XX:TieredStopAtLevel=4 cargo bench --locked --quiet --profile dev --bench clients -- $(SECTIONS)
