@@ -49,6 +49,22 @@ fn the_fixed_vectors_open(driver: &str) {
     assert_eq!(read(&mut sealing, &"0".into(), &Value::Null), json!({}));
 }
 
+/// Some JSON libraries read half of a surrogate pair as U+FFFD, which is another member.
+fn a_plain_cursor_is_read_exactly_or_refused(driver: &str) {
+    let server = server();
+    let mut adapter = Adapter::start(driver, &server, json!({}));
+    let mut read =
+        |object: &str| adapter.ask("read position", &[], json!({"cursor": URL_SAFE_NO_PAD.encode(object)}));
+    let written = read("{\"score\":1,\"member\":\"\u{fffd}\"}");
+    assert!(written["member"].is_string(), "{written}");
+    assert_eq!(read(r#"{"score":1,"member":"\uFFFD","rev":null}"#), written);
+    for object in
+        [r#"{"score":1,"member":"\ud800"}"#, r#"{"Score":1,"member":"a"}"#, r#"{"score":true,"member":"a"}"#]
+    {
+        assert_eq!(read(object)["invalidCursor"], true, "{object}");
+    }
+}
+
 fn no_change_to_a_cursor_gives_another_page(driver: &str) {
     let server = server();
     let mut adapter = Adapter::start(driver, &server, json!({"secrets": [NEW]}));
@@ -153,6 +169,7 @@ fn every_cursor_is_sealed_in_every_way_and_across_slots(driver: &str) {
 
 every_language!(
     the_fixed_vectors_open,
+    a_plain_cursor_is_read_exactly_or_refused,
     no_change_to_a_cursor_gives_another_page,
     a_cursor_is_bound_to_its_secrets_scope_and_direction,
     no_cursor_shows_a_hidden_member_and_one_that_has_not_moved_comes_back,

@@ -128,16 +128,16 @@ def _read(fields: dict[str, Any]) -> Cursor:
     return Cursor((score, member), rev, pin)
 
 
-def _field(fields: dict[str, Any], kind: type | tuple[type, ...], *names: str) -> Any:
+def _field(fields: dict[str, Any], kind: type | tuple[type, ...], name: str, alias: str | None = None) -> Any:
     """The field that has one of these names, or None."""
-    values = [fields[name] for name in names if name in fields] or [None]
-    if len(values) > 1 or not (values[0] is None or isinstance(values[0], kind)):
+    value = fields[alias] if alias in fields else fields.get(name)
+    if (alias in fields and name in fields) or not (value is None or isinstance(value, kind)):
         raise _FaultError(_WRONG_KIND)
-    return values[0]
+    return value
 
 
-def _score(fields: dict[str, Any], *names: str) -> float | None:
-    value: float | str | None = _field(fields, (float, str), *names)
+def _score(fields: dict[str, Any], name: str, alias: str | None = None) -> float | None:
+    value: float | str | None = _field(fields, (float, str), name, alias)
     if value is None:
         return None
     score = parse_score(_utf8(value)) if isinstance(value, str) else value if isfinite(value) else None

@@ -9,9 +9,6 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.Strictness;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Objects;
 import java.util.function.Predicate;
 
 /** Reads a plain cursor. What is wrong with one is the message of an illegal argument. */
@@ -64,14 +61,18 @@ record CursorReader(JsonObject fields) {
 
   /** The field that has one of these names, or null. */
   private JsonPrimitive field(Predicate<JsonPrimitive> isOfKind, String... names) {
-    List<JsonElement> values =
-        Arrays.stream(names).map(fields::get).filter(Objects::nonNull).toList();
-    checkKind(values.size() <= 1);
-    if (values.isEmpty() || values.get(0).isJsonNull()) {
+    JsonElement found = null;
+    for (String name : names) {
+      if (fields.has(name)) {
+        checkKind(found == null);
+        found = fields.get(name);
+      }
+    }
+    if (found == null || found.isJsonNull()) {
       return null;
     }
-    checkKind(values.get(0) instanceof JsonPrimitive value && isOfKind.test(value));
-    return values.get(0).getAsJsonPrimitive();
+    checkKind(found instanceof JsonPrimitive value && isOfKind.test(value));
+    return found.getAsJsonPrimitive();
   }
 
   private Double score(String... names) {
