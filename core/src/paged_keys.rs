@@ -85,11 +85,26 @@ impl<S> Drop for Sets<'_, '_, S> {
 pub fn distinct(keys: &[impl AsRef<[u8]>]) -> Vec<usize> {
     // Keys are sorted by a checksum first, which is far cheaper to compare than names that start alike.
     let checksum = |key: &[u8]| key.iter().fold(0_u32, |sum, &byte| sum.rotate_left(5) ^ u32::from(byte));
-    let mut sorted: Vec<_> =
-        keys.iter().map(AsRef::as_ref).zip(0..).map(|(key, at)| (checksum(key), key, at)).collect();
-    sorted.sort_unstable();
-    sorted.dedup_by_key(|&mut (sum, key, _)| (sum, key));
-    let mut is_first = vec![false; keys.len()];
-    sorted.into_iter().for_each(|(_, _, at): (u32, &[u8], usize)| is_first[at] = true);
-    (0..keys.len()).filter(|&at| is_first[at]).collect()
+    let mut sorted: Vec<(u32, usize)> = keys.iter().map(|key| checksum(key.as_ref())).zip(0..).collect();
+    sorted.sort_unstable_by_key(|&(sum, _)| sum);
+    let mut is_first = vec![true; keys.len()];
+    for alike in sorted.chunk_by_mut(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+        alike.sort_unstable_by_key(|&(_, at)| (keys[at].as_ref(), at));
+        for pair in alike.windows(2) {
+            is_first[pair[1].1] = keys[pair[0].1].as_ref() != keys[pair[1].1].as_ref();
+        }
+    }
+    let mut firsts: Vec<usize> = (0..keys.len()).collect();
+    firsts.retain(|&at| is_first[at]);
+    firsts
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_equal_names_repeat_though_others_share_their_checksum() {
+        // The first three have the same checksum.
+        let keys = ["a@", "b ", "\0a@", "b ", "other", "a@", "a@"];
+        assert_eq!(super::distinct(&keys), [0, 1, 2, 4]);
+    }
 }

@@ -21,16 +21,15 @@ use crate::order::{Cut, Direction, Entry, Score, Span};
 /// What all lanes together buffer, apart from the one entry that each must have.
 const BUFFERED_BYTES: usize = 8 << 20;
 
-#[expect(clippy::vec_box, reason = "lanes are large, and move at every step")]
 pub struct Merge<'s, 'a, S> {
     travel: Direction,
     budget: &'s Budget<'s>,
     /// The lanes whose head is the next entry. Sets that hold the same entries stay here together,
     /// and never pay for the heap.
-    front: Vec<Box<Lane<'s, 'a, S>>>,
-    behind: BinaryHeap<Box<Lane<'s, 'a, S>>>,
+    front: Vec<Lane<'s, 'a, S>>,
+    behind: BinaryHeap<Lane<'s, 'a, S>>,
     /// This stays empty between steps, and is kept only to reuse its allocation.
-    spare: Vec<Box<Lane<'s, 'a, S>>>,
+    spare: Vec<Lane<'s, 'a, S>>,
 }
 
 impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
@@ -58,10 +57,14 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
             seeker.hint = hint;
             let stream = Stream::start(seeker, Window::new(window.span, travel))?;
             hint = stream.seeker.hint;
-            let buffer = Entries::new(budget, if stream.is_scanning() { 0 } else { quota.entries });
-            let (next_read, reservation) = (Some(quota), budget.reserve());
-            let mut lane =
-                Box::new(Lane { stream, travel, score: None, buffer, taken: 0, next_read, reservation });
+            let buffer = (!stream.is_scanning()).then(|| {
+                Box::new(Buffer {
+                    entries: Entries::new(budget, quota.entries),
+                    taken: 0,
+                    next_read: Some(quota),
+                })
+            });
+            let mut lane = Lane { stream, score: None, buffer, reservation: budget.reserve() };
             lane.refill()?;
             budget.work(lane.reservation.bytes());
             merge.admit(lane);
@@ -115,8 +118,8 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
         Ok(())
     }
 
-    #[inline]
-    fn admit(&mut self, lane: Box<Lane<'s, 'a, S>>) {
+    #[inline(always)]
+    fn admit(&mut self, lane: Lane<'s, 'a, S>) {
         if lane.score.is_none() {
             return;
         }
@@ -131,40 +134,53 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
     }
 }
 
-/// One set's next entries: its scan, or else a buffer. Reads into that start small and double, so a
-/// set that gives little to the page costs little.
+/// One set's next entries: its scan, or else a buffer. It moves at every step, so it is kept small.
 struct Lane<'s, 'a, S> {
     stream: Stream<'s, 'a, S>,
-    travel: Direction,
     /// The score of the lane's next entry is kept here, because most comparisons need no more.
     score: Option<Score>,
-    buffer: Entries<'s>,
+    buffer: Option<Box<Buffer<'s>>>,
+    /// This accounts for the member that the scan has copied out of the server.
+    reservation: Reservation<'s>,
+}
+
+/// Entries that were read by rank. Reads start small and double, so a set that gives little to the
+/// page costs little.
+struct Buffer<'s> {
+    entries: Entries<'s>,
     taken: usize,
     /// `None` once the set has no more.
     next_read: Option<Quota>,
-    /// This accounts for the member that the scan has copied out of the server.
-    reservation: Reservation<'s>,
 }
 
 impl<S: SortedSet> Lane<'_, '_, S> {
     #[inline]
     fn head(&self) -> Option<Entry<'_>> {
-        self.buffer.get(self.taken).or_else(|| self.stream.seeker.set.entry_as_read())
+        match &self.buffer {
+            Some(buffer) => buffer.entries.get(buffer.taken),
+            None => self.stream.seeker.set.entry_as_read(),
+        }
+    }
+
+    // Only ties come here, and the heap is faster without this code in its loops.
+    #[inline(never)]
+    fn compare_heads(&self, other: &Self) -> Ordering {
+        self.stream.travel.compare(other.head(), self.head())
     }
 
     #[inline]
     fn advance(&mut self) -> Result<()> {
-        if self.buffer.len() == 0 {
+        let Some(buffer) = &mut self.buffer else {
             self.stream.seeker.set.step();
             return self.look();
-        }
-        self.taken += 1;
-        self.score = self.buffer.get(self.taken).map(|entry| entry.score);
+        };
+        buffer.taken += 1;
+        self.score = buffer.entries.get(buffer.taken).map(|entry| entry.score);
         if self.score.is_some() { Ok(()) } else { self.refill() }
     }
 
     /// Takes the head from the scan.
-    #[inline]
+    #[inline(always)]
     fn look(&mut self) -> Result<()> {
         let entry = self.stream.seeker.set.entry();
         self.score = entry.map(|entry| entry.score);
@@ -172,27 +188,29 @@ impl<S: SortedSet> Lane<'_, '_, S> {
         self.reservation.add(entry.map_or(0, |entry| entry.member.len()))
     }
 
+    #[inline]
     fn refill(&mut self) -> Result<()> {
-        self.buffer.clear();
-        self.taken = 0;
-        if self.stream.is_scanning() {
+        let Some(buffer) = self.buffer.as_mut().filter(|_| !self.stream.is_scanning()) else {
+            self.buffer = None;
             return self.look();
-        } else if let Some(quota) = self.next_read {
-            let stop = self.stream.read(Span::ALL.end(self.travel), quota, &mut self.buffer)?;
-            self.next_read = (stop != Stop::End).then(|| Quota { entries: self.buffer.len() * 2, ..quota });
+        };
+        buffer.entries.clear();
+        buffer.taken = 0;
+        if let Some(quota) = buffer.next_read {
+            let stop = self.stream.read(Span::ALL.end(self.stream.travel), quota, &mut buffer.entries)?;
+            buffer.next_read =
+                (stop != Stop::End).then(|| Quota { entries: buffer.entries.len() * 2, ..quota });
         }
-        self.score = self.buffer.first().map(|entry| entry.score);
+        self.score = buffer.entries.first().map(|entry| entry.score);
         Ok(())
     }
 }
 
 /// The greatest lane, which a heap gives first, is the one whose head the walk meets first.
 impl<S: SortedSet> Ord for Lane<'_, '_, S> {
-    #[inline]
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        self.travel
-            .compare(other.score, self.score)
-            .then_with(|| self.travel.compare(other.head(), self.head()))
+        self.stream.travel.compare(other.score, self.score).then_with(|| self.compare_heads(other))
     }
 }
 

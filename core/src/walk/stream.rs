@@ -20,9 +20,9 @@ const BAD_LISTING: Error = Error::FailedCommand("ZRANGE");
 
 pub struct Stream<'s, 'a, S> {
     pub seeker: &'s mut Seeker<'a, S>,
-    travel: Direction,
+    pub travel: Direction,
     /// `None` while the set's scan stands on the next entry.
-    ranks: Option<Ranks>,
+    ranks: Option<Box<Ranks>>,
 }
 
 /// Where a stream that reads by rank stands.
@@ -54,7 +54,9 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         };
         let ranks = match found {
             SeekOutcome::ByScan => None,
-            SeekOutcome::AtIndex(next) => Some(Ranks { next, longest: None, score: None, into_tie: None }),
+            SeekOutcome::AtIndex(next) => {
+                Some(Box::new(Ranks { next, longest: None, score: None, into_tie: None }))
+            }
         };
         Ok(Self { seeker, travel, ranks })
     }
@@ -113,7 +115,7 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         with_scores: bool,
         budget: &'m Budget,
     ) -> Result<Option<(Relayed<'m, S::Listing>, Stop)>> {
-        let (Some(Ranks { next: from, .. }), seeker) = (&self.ranks, &mut *self.seeker) else {
+        let (Some(Ranks { next: from, .. }), seeker) = (self.ranks.as_deref(), &mut *self.seeker) else {
             return Ok(None);
         };
         let (from, limit) = (*from, seeker.index(end, self.travel)?);
