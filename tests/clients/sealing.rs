@@ -58,9 +58,12 @@ fn a_plain_cursor_is_read_exactly_or_refused(driver: &str) {
     let written = read("{\"score\":1,\"member\":\"\u{fffd}\"}");
     assert!(written["member"].is_string(), "{written}");
     assert_eq!(read(r#"{"score":1,"member":"\uFFFD","rev":null}"#), written);
-    for object in
-        [r#"{"score":1,"member":"\ud800"}"#, r#"{"Score":1,"member":"a"}"#, r#"{"score":true,"member":"a"}"#]
-    {
+    for object in [
+        r#"{"score":1,"member":"\ud800"}"#,
+        r#"{"score":1,"member":"\ud800","note":"\ufffd"}"#,
+        r#"{"Score":1,"member":"a"}"#,
+        r#"{"score":true,"member":"a"}"#,
+    ] {
         assert_eq!(read(object)["invalidCursor"], true, "{object}");
     }
 }

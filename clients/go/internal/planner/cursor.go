@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -58,7 +57,7 @@ func (c Cursor) Encode() (string, error) {
 		fields += `,"member_b64":"` + toBase64([]byte(c.Member)) + `"`
 	}
 	if c.Rev != nil {
-		fields += `,"rev":` + strconv.FormatBool(*c.Rev)
+		fields += fmt.Sprint(`,"rev":`, *c.Rev)
 	}
 	if c.Pin != nil {
 		fields += `,"snapshot_at":` + scoreJSON(*c.Pin)
@@ -120,22 +119,19 @@ func readCursor(text string) (Cursor, error) {
 		return Cursor{}, errors.New("it is not Base64URL: " + advice)
 	}
 	// A struct would also take a field's name in another letter case.
-	var value any
-	err := json.Unmarshal(data, &value)
-	fields, isObject := value.(map[string]any)
-	if err != nil || !isObject || !utf8.Valid(data) {
+	var object cursorObject
+	if !utf8.Valid(data) || json.Unmarshal(data, &object.fields) != nil || object.fields == nil {
 		return Cursor{}, errors.New("it does not hold a JSON object: " + advice)
 	}
-	object := cursorObject{fields: fields}
-	return object.cursor(data)
+	return object.cursor()
 }
 
 type cursorObject struct {
-	fields      map[string]any
+	fields      map[string]json.RawMessage
 	isMalformed bool
 }
 
-func (o *cursorObject) cursor(written []byte) (Cursor, error) {
+func (o *cursorObject) cursor() (Cursor, error) {
 	if version := field[float64](o, "v"); version != nil && *version != 1 {
 		if *version == 0 {
 			return Cursor{}, errors.New("there is no format 0")
@@ -145,16 +141,16 @@ func (o *cursorObject) cursor(written []byte) (Cursor, error) {
 		o.isMalformed = true
 	}
 	score, pin, rev := o.score("score", "last_score"), o.score("snapshot_at"), field[bool](o, "rev")
-	member, encoded := field[string](o, "member", "last_member"), field[string](o, "member_b64")
+	member, encoded := field[exactText](o, "member", "last_member"), field[string](o, "member_b64")
 	switch {
-	case o.isMalformed || member != nil && hadLoneSurrogate(*member, written):
+	case o.isMalformed:
 		return Cursor{}, errWrongKind
 	case score == nil:
 		return Cursor{}, errors.New("it has no score")
 	case (member == nil) == (encoded == nil):
 		return Cursor{}, errors.New("it needs exactly one of member and member_b64")
 	case member != nil:
-		return Cursor{Entry{*score, *member}, rev, pin}, nil
+		return Cursor{Entry{*score, string(*member)}, rev, pin}, nil
 	}
 	bytes, ok := fromPaddedBase64(*encoded)
 	if !ok {
@@ -167,12 +163,8 @@ func (o *cursorObject) cursor(written []byte) (Cursor, error) {
 func field[T any](o *cursorObject, names ...string) (value *T) {
 	isFound := false
 	for _, name := range names {
-		if found, ok := o.fields[name]; ok {
-			typed, isOfKind := found.(T)
-			if isOfKind {
-				value = &typed
-			}
-			o.isMalformed = o.isMalformed || isFound || !isOfKind && found != nil
+		if raw, ok := o.fields[name]; ok {
+			o.isMalformed = json.Unmarshal(raw, &value) != nil || isFound || o.isMalformed
 			isFound = true
 		}
 	}
@@ -192,12 +184,14 @@ func (o *cursorObject) score(names ...string) *float64 {
 	return &score
 }
 
-// Go reads a lone surrogate as U+FFFD, and so as another member. The member then has more of those than were written.
-func hadLoneSurrogate(member string, written []byte) bool {
-	read := strings.Count(member, "\ufffd")
-	if read == 0 {
-		return false
+// An exactText refuses a lone surrogate, which Go would turn into U+FFFD and so into another member.
+type exactText string
+
+func (t *exactText) UnmarshalJSON(raw []byte) error {
+	err := json.Unmarshal(raw, (*string)(t))
+	written := strings.Count(string(raw), "\ufffd") + strings.Count(strings.ToLower(string(raw)), `\ufffd`)
+	if strings.Count(string(*t), "\ufffd") > written {
+		return errWrongKind
 	}
-	text := strings.ToLower(string(written))
-	return read > strings.Count(text, "\ufffd")+strings.Count(text, `\ufffd`)
+	return err
 }
