@@ -89,6 +89,7 @@ pub fn distinct(keys: &[impl AsRef<[u8]>]) -> Vec<usize> {
     sorted.sort_unstable_by_key(|&(sum, _)| sum);
     let mut is_first = vec![true; keys.len()];
     for alike in sorted.chunk_by_mut(|a, b| a.0 == b.0).filter(|alike| alike.len() > 1) {
+        // Different names can share a checksum, so this puts each repeat right after its first.
         alike.sort_unstable_by_key(|&(_, at)| (keys[at].as_ref(), at));
         for pair in alike.windows(2) {
             is_first[pair[1].1] = keys[pair[0].1].as_ref() != keys[pair[1].1].as_ref();

@@ -71,13 +71,18 @@ fn a_timeout_without_news_gives_back_the_cursor() {
 
 #[test]
 fn with_distinct_a_failing_entry_costs_one_for_each_key() {
-    let mut server = Server::default();
-    let caller = server.call("BZMPAGE 0 4 h i j k DISTINCT MATCH x MAXSCAN 16");
-    server.write(&["ZADD j 1 a 2 b", "ZADD k 1 a 2 b"]);
-    server.write(&["ZADD k 3 c 4 d"]);
-    assert_eq!(server.reply(caller), "waits");
-    server.write(&["ZADD k 5 e"]);
-    assert_eq!(server.reply(caller), "e=5.0 [[]]");
+    let in_two_writes: &[&[&str]] = &[&["ZADD j 1 a 2 b", "ZADD k 1 a 2 b"], &["ZADD k 3 c 4 d"]];
+    for (max_scan, covered, one_more, reply) in [
+        (16, in_two_writes, "ZADD k 5 e", "e=5.0 [[]]"),
+        (24, &[&["ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"]], "ZADD k 7 g", "g=7.0 [[]]"),
+    ] {
+        let mut server = Server::default();
+        let caller = server.call(&format!("BZMPAGE 0 4 h i j k DISTINCT MATCH x MAXSCAN {max_scan}"));
+        covered.iter().for_each(|lines| server.write(lines));
+        assert_eq!(server.reply(caller), "waits");
+        server.write(&[one_more]);
+        assert_eq!(server.reply(caller), reply);
+    }
 }
 
 #[test]
@@ -132,16 +137,6 @@ fn waiters_without_filters_are_not_held_back_by_each_other() {
     (0..1000).for_each(|lag| _ = server.call(&format!("BZPAGE k 0 DUE MS LAG {lag}")));
     server.run_until(1005);
     assert_eq!(server.registry.count(), 994);
-}
-
-#[test]
-fn with_distinct_the_wait_ends_at_the_entry_that_maxscan_does_not_cover() {
-    let mut server = Server::default();
-    let caller = server.call("BZMPAGE 0 4 h i j k DISTINCT MATCH x MAXSCAN 24");
-    server.write(&["ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"]);
-    assert_eq!(server.reply(caller), "waits");
-    server.write(&["ZADD k 7 g"]);
-    assert_eq!(server.reply(caller), "g=7.0 [[]]");
 }
 
 #[test]
