@@ -166,10 +166,10 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
             let Some(entry) = self.set.entry().filter(|&entry| !cut.precedes(entry, direction)) else {
                 return true;
             };
-            // If two steps have brought its leading bytes no nearer, the member is most likely far off.
+            // If three steps have brought its leading bytes no nearer, the member is most likely far off.
             match step {
-                0 => first_fork = fork(entry.member, member),
-                2 if first_fork.is_some() && first_fork == fork(entry.member, member) => break,
+                0 if entry.member != member => first_fork = fork(entry.member, member),
+                3 if first_fork.is_some() && first_fork == fork(entry.member, member) => break,
                 _ => {}
             }
             self.set.step();

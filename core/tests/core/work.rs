@@ -141,8 +141,8 @@ fn a_scan_soon_gives_up_on_a_member_that_is_far_off() {
     let data = with_key(set.clone());
     let mut host = Host::new(&data);
     host.ask(&format!("ZPAGE k COUNT 1 CURSOR {}", set[2000].cursor(false)));
-    // Three steps, both ends of the key, and the page.
-    assert_eq!(host.work.entries.get(), 6);
+    // Four entries of the tie, both ends of the key, and the page.
+    assert_eq!(host.work.entries.get(), 7);
 }
 
 #[test]
