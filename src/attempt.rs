@@ -14,7 +14,7 @@ pub fn attempt<'a, T>(
     body: impl FnOnce(&mut Call<Server<'a>, Client<'a>>) -> Result<T>,
 ) -> Option<T> {
     let (limits, mut stats) = (settings::current(), CallStats::default());
-    let (keyspace, reply) = (&mut Server { ctx, keys }, &mut Client::new(ctx));
+    let (keyspace, reply) = (&mut Server::new(ctx, keys), &mut Client::new(ctx));
     let outcome = body(&mut Call { argv, keyspace, reply, limits: &limits, stats: &mut stats });
     stats::record(&stats, outcome.as_ref().err());
     outcome.inspect_err(|error| refuse(ctx, error)).ok()

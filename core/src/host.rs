@@ -13,6 +13,8 @@ use crate::order::{Direction, Entry, Score, Side};
 pub trait Keyspace {
     /// An argument of the call, as the host holds it.
     type Name: AsRef<[u8]> + Copy;
+    /// A key's name that the core has put together, as the host holds it.
+    type Key: AsRef<[u8]>;
     /// What its sets list.
     type Listing: Listing;
     /// An open sorted set.
@@ -34,6 +36,17 @@ pub trait Keyspace {
         reader: Reader,
         command: Read,
         args: impl Iterator<Item = &'a [u8]>,
+        each: impl FnMut(Option<&[u8]>),
+    ) -> Result<()>;
+
+    /// Prepares a key for [`Self::read_strings`], and gives its length as [`Self::peek`] would, or 0.
+    fn measure(&mut self, key: &[u8]) -> (Self::Key, usize);
+
+    /// Like [`Self::read`] with `MGET`, but the host need not copy the keys' names again.
+    fn read_strings(
+        &mut self,
+        reader: Reader,
+        keys: &[Self::Key],
         each: impl FnMut(Option<&[u8]>),
     ) -> Result<()>;
 

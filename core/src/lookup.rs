@@ -30,15 +30,22 @@ pub struct Lookup<'r> {
 
 #[derive(Clone, Copy)]
 enum Method<'r> {
+    /// Each member has a string, which `MGET` reads for many at once.
     Mget,
+    /// This sorted set has every member's score, which `ZMSCORE` reads for many at once.
+    Scores(&'r [u8]),
+    /// Each member takes a command of its own.
+    Each(SingleRead<'r>),
+}
+
+#[derive(Clone, Copy)]
+enum SingleRead<'r> {
     /// `MGET` is often withheld where `GET` is not, and needs one ACL selector to cover all keys.
     Get,
     /// This field, of a hash for each member.
     Field(&'r [u8]),
     /// This one key has every member's value, which `HGET` or `ZSCORE` reads.
     Shared(&'r [u8], Read),
-    /// This sorted set has every member's score, which `ZMSCORE` reads for many at once.
-    Scores(&'r [u8]),
 }
 
 impl<'r> Lookup<'r> {
@@ -63,7 +70,7 @@ impl<'r> Lookup<'r> {
             _ if slot.is_some() && slot != pattern.slot() => {
                 return Err(Error::PatternLeavesSlot(option, Quoted::new(&pattern.text)));
             }
-            _ => pattern.field().map_or(Method::Mget, Method::Field),
+            _ => pattern.field().map_or(Method::Mget, |field| Method::Each(SingleRead::Field(field))),
         };
         Ok(Self { option, pattern, method, slot_key })
     }
@@ -77,53 +84,95 @@ impl<'r> Lookup<'r> {
         budget: &Budget,
     ) -> Result<()> {
         budget.begin(COMMAND_WORK)?;
-        if let Method::Scores(key) = self.method {
-            return read_scores(keyspace, self.option, key, members, into, budget);
+        match self.method {
+            Method::Mget => self.read_strings(keyspace, members, into, budget),
+            Method::Scores(key) => read_scores(keyspace, self.option, key, members, into, budget),
+            Method::Each(read) => self.read_each(keyspace, read, members, into, budget),
         }
+    }
+
+    /// One `MGET` copies all its values before any is seen, so their sizes are looked up first.
+    fn read_strings<'m>(
+        &mut self,
+        keyspace: &mut impl Keyspace,
+        members: &mut impl Iterator<Item = &'m [u8]>,
+        into: &mut Values,
+        budget: &Budget,
+    ) -> Result<()> {
+        let (mut keys, mut name) = (Vec::with_capacity(members.size_hint().0.min(CHUNK_KEYS)), Vec::new());
+        let (mut key_bytes, mut value_bytes) = (0, 0);
+        while keys.len() < CHUNK_KEYS
+            && key_bytes + value_bytes < CHUNK_BYTES
+            && let Some(member) = members.next()
+        {
+            let (key, len) = keyspace.measure(self.pattern.write_key(member, &mut name));
+            keys.push(key);
+            key_bytes += name.len();
+            value_bytes += len;
+        }
+        if value_bytes > HUGE_BYTES {
+            budget.begin(value_bytes)?;
+        }
+        budget.work(keys.len() * COMMAND_WORK + key_bytes + value_bytes);
+
+        let (caller, first) = (Reader::Caller(self.option), into.len());
+        into.reserve(value_bytes.min(CHUNK_BYTES));
+        match keyspace.read_strings(caller, &keys, |value| into.push(value)) {
+            Err(error) if error.is_withheld() => {
+                self.method = Method::Each(SingleRead::Get);
+                for key in &keys {
+                    keyspace.read(caller, Read::Get, iter::once(key.as_ref()), |value| into.push(value))?;
+                }
+            }
+            read => read?,
+        }
+        self.confirm_nils(keyspace, keys.iter().map(AsRef::as_ref), into, first)
+    }
+
+    fn read_each<'m>(
+        &self,
+        keyspace: &mut impl Keyspace,
+        read: SingleRead,
+        members: &mut impl Iterator<Item = &'m [u8]>,
+        into: &mut Values,
+        budget: &Budget,
+    ) -> Result<()> {
         let (caller, first, held) = (Reader::Caller(self.option), into.len(), into.bytes());
         let expected = members.size_hint().0.min(CHUNK_KEYS);
         let mut keys = Values::with_capacity(expected, self.pattern.text.len() + 16);
-        let mut unread_bytes = 0;
         while keys.len() < CHUNK_KEYS
-            && keys.bytes() + unread_bytes + into.bytes() - held < CHUNK_BYTES
+            && keys.bytes() + into.bytes() - held < CHUNK_BYTES
             && let Some(member) = members.next()
         {
             let key = keys.push_joined(&self.pattern.key(member));
             let push = |value: Option<&[u8]>| into.push(value);
-            match self.method {
-                Method::Mget => unread_bytes += keyspace.peek(key).map_or(0, |(_, len)| len),
-                Method::Get => keyspace.read(caller, Read::Get, iter::once(key), push)?,
-                Method::Field(field) => keyspace.read(caller, Read::Hget, [key, field].into_iter(), push)?,
-                Method::Shared(shared, read) => {
+            match read {
+                SingleRead::Get => keyspace.read(caller, Read::Get, iter::once(key), push)?,
+                SingleRead::Field(field) => {
+                    keyspace.read(caller, Read::Hget, [key, field].into_iter(), push)?
+                }
+                SingleRead::Shared(shared, read) => {
                     keyspace.read(caller, read, [shared, member].into_iter(), push)?
                 }
-                Method::Scores(_) => {}
             }
         }
-        if unread_bytes > HUGE_BYTES {
-            budget.begin(unread_bytes)?;
+        budget.work(keys.len() * COMMAND_WORK + keys.bytes() + into.bytes() - held);
+        match read {
+            SingleRead::Shared(..) => Ok(()),
+            SingleRead::Get | SingleRead::Field(_) => self.confirm_nils(keyspace, keys.iter(), into, first),
         }
-        budget.work(keys.len() * COMMAND_WORK + keys.bytes() + unread_bytes + into.bytes() - held);
-        match self.method {
-            Method::Mget => self.read_strings(keyspace, &keys, into)?,
-            Method::Shared(..) | Method::Scores(_) => return Ok(()),
-            Method::Get | Method::Field(_) => {}
-        }
-        let nils = keys.iter().zip(first..).filter(|&(_, index)| into.get(index).is_none());
-        confirm_absent(keyspace, nils.map(|(key, _)| key), self.slot_key)
     }
 
-    fn read_strings(&mut self, keyspace: &mut impl Keyspace, keys: &Values, into: &mut Values) -> Result<()> {
-        let caller = Reader::Caller(self.option);
-        match keyspace.read(caller, Read::Mget, keys.iter(), |value| into.push(value)) {
-            Err(error) if error.is_withheld() => {
-                self.method = Method::Get;
-                keys.iter().try_for_each(|key| {
-                    keyspace.read(caller, Read::Get, iter::once(key), |value| into.push(value))
-                })
-            }
-            read => read,
-        }
+    /// Confirms that those `keys` are absent whose values, from index `first` on, are nil.
+    fn confirm_nils<'k>(
+        &'k self,
+        keyspace: &mut impl Keyspace,
+        keys: impl Iterator<Item = &'k [u8]>,
+        values: &Values,
+        first: usize,
+    ) -> Result<()> {
+        let nils = keys.zip(first..).filter(|&(_, index)| values.get(index).is_none());
+        confirm_absent(keyspace, nils.map(|(key, _)| key), self.slot_key)
     }
 }
 
@@ -165,14 +214,15 @@ fn method_for_shared_key<'r>(
         let args = [key, b""].into_iter().take(if read == Read::Type { 1 } else { 2 });
         keyspace.read(Reader::Caller(option), read, args, |_| {})
     };
+    let one_by_one = |read| Method::Each(SingleRead::Shared(key, read));
     let (method, allowed) = match kind {
         Some(Kind::SortedSet) => match try_to(Read::Zmscore) {
             Err(error) if error.is_withheld() => {
-                (Some(Method::Shared(key, Read::Zscore)), try_to(Read::Zscore).or(Err(error)))
+                (Some(one_by_one(Read::Zscore)), try_to(Read::Zscore).or(Err(error)))
             }
             allowed => (Some(Method::Scores(key)), allowed),
         },
-        _ => ((kind == Some(Kind::Hash)).then_some(Method::Shared(key, Read::Hget)), try_to(Read::Hget)),
+        _ => ((kind == Some(Kind::Hash)).then_some(one_by_one(Read::Hget)), try_to(Read::Hget)),
     };
     match allowed {
         Ok(()) if kind.is_none() => confirm_absent(keyspace, iter::once(key), slot_key).map(|()| None),

@@ -35,6 +35,14 @@ impl Pattern {
         [&self.text[..self.star], member, &self.text[self.star + 1..self.arrow.unwrap_or(self.text.len())]]
     }
 
+    /// Puts the key of `member` together in `buffer`, in place of what that held.
+    #[inline]
+    pub fn write_key<'b>(&self, member: &[u8], buffer: &'b mut Vec<u8>) -> &'b [u8] {
+        buffer.clear();
+        self.key(member).into_iter().for_each(|part| buffer.extend_from_slice(part));
+        buffer
+    }
+
     /// The field of a hash, or `None` to read a string.
     pub fn field(&self) -> Option<&[u8]> {
         self.arrow.map(|arrow| &self.text[arrow + 2..])

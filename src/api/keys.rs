@@ -13,8 +13,6 @@ use super::zset::{INERT, Key, QUIET, UNCOUNTED, Zset};
 
 pub struct Keys<'a> {
     ctx: Context<'a>,
-    /// This stays empty between commands, and is kept only to reuse its allocation.
-    args: Vec<OwnedStr>,
 }
 
 pub enum KeyType {
@@ -31,7 +29,7 @@ impl<'a> Keys<'a> {
     /// # Safety
     /// It is the only one for this call from the server.
     pub(super) unsafe fn new(ctx: Context<'a>) -> Self {
-        Self { ctx, args: Vec::new() }
+        Self { ctx }
     }
 
     /// Opens those of the keys that exist, and passes each on with its index.
@@ -77,19 +75,23 @@ impl<'a> Keys<'a> {
         })
     }
 
+    /// The length of a key of any type, or 0 if it is missing.
+    #[inline]
+    pub fn length(&mut self, name: &OwnedStr) -> usize {
+        // SAFETY: no other key is open, and this one is closed at once.
+        unsafe { Key::open(self.ctx, name.as_str(), QUIET) }.map_or(0, |key| key.len())
+    }
+
     /// Runs a command, with or without the client's ACL. The reply is in RESP2.
-    pub fn call<'b>(
+    pub fn call(
         &mut self,
         query: Query,
         as_client: bool,
-        args: impl Iterator<Item = &'b [u8]>,
+        args: &[OwnedStr],
     ) -> Result<CallReply<'a>, CallError> {
-        self.args.extend(args.map(OwnedStr::new));
         let flags = if as_client { CallFlags::Checked } else { CallFlags::Plain };
         // SAFETY: no key is open, since `self` is not borrowed.
-        let reply = unsafe { CallReply::of(self.ctx, flags, query, OwnedStr::as_strs(&self.args)) };
-        self.args.clear();
-        reply
+        unsafe { CallReply::of(self.ctx, flags, query, OwnedStr::as_strs(args)) }
     }
 
     /// Opens the keys without running any callback. Missing keys get the events of a read while none is open.

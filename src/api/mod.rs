@@ -61,7 +61,7 @@ pub use keys::{KeyType, Keys, NotAZset};
 pub(crate) use load::export_module;
 pub use load::{Loader, Module, on_load};
 pub use reply::formats_doubles_slowly;
-pub use string::Str;
+pub use string::{OwnedStr, Str};
 pub use syntax::{Arg, ArgKind, Spec};
 pub use zset::Zset;
 

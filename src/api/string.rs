@@ -53,7 +53,7 @@ impl AsRef<[u8]> for Str<'_> {
 
 /// A string that the module must free.
 #[repr(transparent)]
-pub(super) struct OwnedStr(NonNull<RedisModuleString>);
+pub struct OwnedStr(NonNull<RedisModuleString>);
 
 impl OwnedStr {
     #[inline]
@@ -69,27 +69,33 @@ impl OwnedStr {
         .expect("the server aborts rather than fail to allocate")
     }
 
-    pub fn from_index(index: usize) -> Self {
+    pub(super) fn from_index(index: usize) -> Self {
         Self::new(itoa::Buffer::new().format(index).as_bytes())
     }
 
     /// # Safety
     /// `raw` is null, or a string that nothing else will free or change.
-    pub unsafe fn from_raw(raw: *mut RedisModuleString) -> Option<Self> {
+    pub(super) unsafe fn from_raw(raw: *mut RedisModuleString) -> Option<Self> {
         NonNull::new(raw).map(Self)
     }
 
-    pub fn as_str(&self) -> Str<'_> {
+    pub(super) fn as_str(&self) -> Str<'_> {
         Str(self.0, PhantomData)
     }
 
-    pub fn as_ptr(&self) -> *mut RedisModuleString {
+    pub(super) fn as_ptr(&self) -> *mut RedisModuleString {
         self.0.as_ptr()
     }
 
-    pub fn as_strs(strings: &[Self]) -> &[Str<'_>] {
+    pub(super) fn as_strs(strings: &[Self]) -> &[Str<'_>] {
         // SAFETY: both types are transparent over the same pointer, and the borrow keeps them alive.
         unsafe { slice::from_raw_parts(strings.as_ptr().cast(), strings.len()) }
+    }
+}
+
+impl AsRef<[u8]> for OwnedStr {
+    fn as_ref(&self) -> &[u8] {
+        self.as_str().bytes()
     }
 }
 

@@ -8,15 +8,24 @@ use zpage_core::host::{Keyspace, Kind, Read, Reader};
 use super::call_error;
 use super::resp::{RespReader, Value};
 use super::set::{RangeReply, Set};
-use crate::api::{self, Context, KeyType, Keys, NotAZset, Query, Str};
+use crate::api::{self, Context, KeyType, Keys, NotAZset, OwnedStr, Query, Str};
 
 pub struct Server<'a> {
-    pub ctx: Context<'a>,
-    pub keys: Keys<'a>,
+    ctx: Context<'a>,
+    keys: Keys<'a>,
+    /// This stays empty between commands, and is kept only to reuse its allocation.
+    args: Vec<OwnedStr>,
+}
+
+impl<'a> Server<'a> {
+    pub fn new(ctx: Context<'a>, keys: Keys<'a>) -> Self {
+        Self { ctx, keys, args: Vec::new() }
+    }
 }
 
 impl<'a> Keyspace for Server<'a> {
     type Name = Str<'a>;
+    type Key = OwnedStr;
     type Listing = RangeReply<'a>;
     type Set<'k>
         = Set<'k, 'a>
@@ -44,19 +53,28 @@ impl<'a> Keyspace for Server<'a> {
         reader: Reader,
         command: Read,
         args: impl Iterator<Item = &'b [u8]>,
-        mut each: impl FnMut(Option<&[u8]>),
+        each: impl FnMut(Option<&[u8]>),
     ) -> Result<()> {
-        let (query, option) = (query(command), if let Reader::Caller(option) = reader { option } else { "" });
-        let reply = self.keys.call(query, reader != Reader::Module, args);
-        for value in RespReader(reply.map_err(|error| call_error(error, query.name(), option))?.resp()) {
-            match value {
-                Value::Nil | Value::Integer(b"0") => each(None),
-                Value::Text(text) | Value::Integer(text) => each(Some(text)),
-                Value::Error(text) if text.starts_with(b"WRONGTYPE") => each(None),
-                Value::Error(_) => return Err(Error::FailedCommand(query.name())),
-            }
-        }
-        Ok(())
+        self.args.extend(args.map(OwnedStr::new));
+        let outcome = run(&mut self.keys, reader, query(command), &self.args, each);
+        self.args.clear();
+        outcome
+    }
+
+    #[inline]
+    fn measure(&mut self, key: &[u8]) -> (OwnedStr, usize) {
+        let key = OwnedStr::new(key);
+        let len = self.keys.length(&key);
+        (key, len)
+    }
+
+    fn read_strings(
+        &mut self,
+        reader: Reader,
+        keys: &[OwnedStr],
+        each: impl FnMut(Option<&[u8]>),
+    ) -> Result<()> {
+        run(&mut self.keys, reader, Query::Mget, keys, each)
     }
 
     fn sorted_set_members(&mut self, key: &[u8], mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -91,6 +109,27 @@ impl<'a> Keyspace for Server<'a> {
     fn instant() -> Instant {
         Instant::now()
     }
+}
+
+/// Runs a command, and passes on each value of its reply.
+fn run(
+    keys: &mut Keys,
+    reader: Reader,
+    query: Query,
+    args: &[OwnedStr],
+    mut each: impl FnMut(Option<&[u8]>),
+) -> Result<()> {
+    let option = if let Reader::Caller(option) = reader { option } else { "" };
+    let reply = keys.call(query, reader != Reader::Module, args);
+    for value in RespReader(reply.map_err(|error| call_error(error, query.name(), option))?.resp()) {
+        match value {
+            Value::Nil | Value::Integer(b"0") => each(None),
+            Value::Text(text) | Value::Integer(text) => each(Some(text)),
+            Value::Error(text) if text.starts_with(b"WRONGTYPE") => each(None),
+            Value::Error(_) => return Err(Error::FailedCommand(query.name())),
+        }
+    }
+    Ok(())
 }
 
 pub fn unix_time() -> Duration {

@@ -133,6 +133,7 @@ pub struct Keys<'h>(&'h Host<'h>);
 
 impl<'h> Keyspace for Keys<'h> {
     type Name = &'h [u8];
+    type Key = Bytes;
     type Listing = List;
     type Set<'k>
         = Set<'k>
@@ -219,6 +220,19 @@ impl<'h> Keyspace for Keys<'h> {
         clock::pass(keys.len() * clock::COMMAND_NANOS + bytes);
         values.into_iter().for_each(each);
         Ok(())
+    }
+
+    fn measure(&mut self, key: &[u8]) -> (Bytes, usize) {
+        (key.to_vec(), self.peek(key).map_or(0, |(_, len)| len))
+    }
+
+    fn read_strings(
+        &mut self,
+        reader: Reader,
+        keys: &[Bytes],
+        each: impl FnMut(Option<&[u8]>),
+    ) -> Result<()> {
+        self.read(reader, Read::Mget, keys.iter().map(Vec::as_slice), each)
     }
 
     fn sorted_set_members(&mut self, key: &[u8], each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
