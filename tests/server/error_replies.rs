@@ -2,6 +2,8 @@
 
 use harness::{Client, Launch, Value, Way, command, deep_tie, is_at_least};
 
+use crate::details::{Rows, rows};
+
 /// Fills `k`, and gives a cursor that only a bisection finds.
 fn deep_cursor(client: &mut Client) -> String {
     let set = deep_tie(100);
@@ -35,7 +37,7 @@ fn another_command_under_a_needed_name_is_an_error() {
     );
 }
 
-fn a_key_of_any_other_type_is_wrongtype(way: Way) {
+fn a_key_of_any_other_type_is_wrongtype_to_page_and_nil_to_get(way: Way) {
     let server = Launch::by(way).start();
     let mut client = server.client();
     let mut makers = vec!["SET k v", "RPUSH k v", "SADD k v", "HSET k f v", "XADD k * f v"];
@@ -43,6 +45,7 @@ fn a_key_of_any_other_type_is_wrongtype(way: Way) {
         // A type that the redis-module crate does not know.
         makers.push("ARSET k 0 v");
     }
+    client.run("ZADD names 1 k");
     for maker in makers {
         client.run("DEL k");
         client.run(maker);
@@ -50,6 +53,10 @@ fn a_key_of_any_other_type_is_wrongtype(way: Way) {
             client.error("ZPAGE k"),
             "WRONGTYPE Operation against a key holding the wrong kind of value"
         );
+        if server.reads_other_keys() {
+            let (_, page): (String, Rows) = client.get("ZPAGE names GET *");
+            assert_eq!(page, rows(&[&[Some("k"), maker.strip_prefix("SET k ")]]), "{maker}");
+        }
     }
 }
 
@@ -66,6 +73,6 @@ fn huge_bad_arguments_get_short_errors(way: Way) {
 
 both_ways!(
     a_command_that_was_renamed_away_is_named,
-    a_key_of_any_other_type_is_wrongtype,
+    a_key_of_any_other_type_is_wrongtype_to_page_and_nil_to_get,
     huge_bad_arguments_get_short_errors,
 );
