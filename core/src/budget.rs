@@ -245,3 +245,31 @@ impl Drop for Reservation<'_> {
         self.release();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_buffer_doubles_but_not_past_what_may_be_held() {
+        let limits = Limits::from_module_args(&["max-page-bytes", "100000"]).unwrap();
+        let budget = Budget::new(&limits, 0, Instant::now);
+        let (mut reservation, mut buffer, mut capacities) = (budget.reserve(), Vec::new(), Vec::new());
+        while reservation.add(1000).is_ok() {
+            reservation.append(&mut buffer, &[0; 1000]);
+            capacities.push(buffer.capacity() / 1000);
+        }
+        capacities.dedup();
+        assert_eq!(capacities, [1, 3, 7, 15, 31, 63, 100]);
+    }
+
+    #[test]
+    fn filters_may_go_through_exactly_their_bytes() {
+        let limits = Limits::default();
+        let budget = Budget::new(&limits, 0, Instant::now);
+        budget.filter(MAX_FILTERED_BYTES);
+        assert!(!budget.is_out_of_filtered_bytes());
+        budget.filter(1);
+        assert!(budget.is_out_of_filtered_bytes());
+    }
+}

@@ -201,3 +201,36 @@ impl<'m> Entries<'m> {
         self.reservation.release();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use super::*;
+    use crate::limits::Limits;
+
+    fn with_one_entry<'m>(budget: &'m Budget, member: &[u8]) -> Entries<'m> {
+        let mut entries = Entries::new(budget, 1).with_holders(true);
+        entries.push(Entry { score: Score::parse(b"1").unwrap(), member }, 1).unwrap();
+        entries
+    }
+
+    #[test]
+    fn holders_are_charged_for_what_they_take() {
+        let limits = Limits::default();
+        let budget = Budget::new(&limits, 0, Instant::now);
+        let mut entries = with_one_entry(&budget, b"a");
+        let before = entries.bytes();
+        entries.note_holders(0, 0..100).unwrap();
+        assert_eq!(entries.bytes() - before, size_of_val(&entries.holders.as_ref().unwrap()[..]));
+    }
+
+    #[test]
+    fn clearing_frees_what_a_long_member_took() {
+        let limits = Limits::default();
+        let budget = Budget::new(&limits, 0, Instant::now);
+        let mut entries = with_one_entry(&budget, &[0; 10_000]);
+        entries.clear();
+        assert!(entries.bytes() == 0 && entries.bytes.capacity() < 100);
+    }
+}

@@ -90,6 +90,17 @@ fn small_values_are_read_once_and_many_at_a_time() {
 }
 
 #[test]
+fn strings_are_read_for_a_bounded_number_of_members_at_once() {
+    // The keys' names count towards a read's size, also where there is no value.
+    for (len, bytes, reads) in [(256, 4, 1), (257, 4, 2), (9, 100_000, 3)] {
+        let data = long_members(1, len, bytes);
+        let mut host = Host::new(&data);
+        host.ask("ZPAGE k0 COUNT 1000 GET s:*");
+        assert_eq!(host.work.reads.get(), reads, "{len} of {bytes}");
+    }
+}
+
+#[test]
 fn filters_stop_after_so_many_bytes_and_the_walk_still_moves_on() {
     // Each byte counts 18 times under this glob, which fails at its first.
     let glob = format!("-{}", "?".repeat(1023));

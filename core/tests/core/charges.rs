@@ -27,12 +27,18 @@ fn merge(keys: usize, len: usize, options: &str) -> (Data, String) {
 
 #[test]
 fn the_clock_starts_only_past_the_work_of_an_ordinary_page() {
-    let kinds: [(&str, usize, usize, Kind); 13] = [
+    let kinds: [(&str, usize, usize, Kind); 17] = [
         ("scanned entries", 1500, 3000, |n| (with_key(tied(n, 1)), format!("ZPAGE k COUNT {n}"))),
         ("listed entries", 1100, 3000, in_a_deep_tie),
         ("cursors", 700, 1500, |n| (with_key(tied(n, 1)), format!("ZPAGE k COUNT {n} WITHCURSORS"))),
         ("long cursors", 30, 100, |n| (long_members(1, n, 1000), "ZPAGE k0 COUNT 100 WITHCURSORS".into())),
         ("values", 150, 400, |n| (with_values(n, 10), format!("ZPAGE k COUNT {n} GET s:*"))),
+        ("long values", 15, 40, |n| (with_values(n, 10_000), format!("ZPAGE k COUNT {n} GET s:*"))),
+        ("long names", 8, 20, |n| (long_members(1, n, 10_000), "ZPAGE k0 COUNT 100 GET s:*".into())),
+        ("fields", 150, 400, |n| (with_values(n, 10), format!("ZPAGE k COUNT {n} GET h:*->f"))),
+        ("long names of hashes", 8, 20, |n| {
+            (long_members(1, n, 10_000), "ZPAGE k0 COUNT 100 GET h:*->f".into())
+        }),
         ("scores", 700, 1500, |n| (with_key(tied(n, 1)), format!("ZPAGE k COUNT {n} GET k->*"))),
         ("seeks", 150, 400, |n| merge(n, 1, "")),
         ("long seeks", 5, 40, |n| {

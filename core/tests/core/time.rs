@@ -63,6 +63,24 @@ fn a_call_that_cannot_be_short_is_refused() {
 }
 
 #[test]
+fn hash_fields_are_read_in_time_whether_they_are_many_or_long() {
+    for (len, bytes) in [(5000, 1), (300, 50_000)] {
+        let mut data = with_values(len, 4);
+        (0..len)
+            .for_each(|n| data.put(format!("h:{n}"), Stored::Hash([("f".into(), vec![0; bytes])].into())));
+        let reply = call_in_time(&mut timed(&data), "ZPAGE k COUNT 5000 GET h:*->f");
+        assert_eq!(reply.unwrap_err(), OUT_OF_TIME, "{len} of {bytes}");
+    }
+}
+
+#[test]
+fn the_clock_is_read_often_but_not_for_every_entry() {
+    let data = with_key(tied(10_000, 1));
+    let (_, readings) = clock::measure(|| _ = timed(&data).ask("ZPAGE k COUNT 10000"));
+    assert!((10..100).contains(&readings), "{readings}");
+}
+
+#[test]
 fn a_filtered_walk_comes_in_short_pages_and_loses_nothing() {
     let data = with_values(600, 30_000);
     for options in
