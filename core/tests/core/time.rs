@@ -132,6 +132,14 @@ fn a_first_entry_that_takes_too_long_is_refused_and_not_tried_for_ever() {
 }
 
 #[test]
+fn a_huge_value_is_not_read_once_the_filters_have_used_up_the_time() {
+    let data = with_values(1, 9 << 20);
+    let mut host = timed(&data);
+    assert_eq!(host.ask("ZPAGE k WHERE s:* NE x GET s:*"), OUT_OF_TIME);
+    assert_eq!(host.work.reads.get(), 1);
+}
+
+#[test]
 fn a_page_that_is_cut_short_says_that_more_lies_ahead() {
     let data = with_values(100, 100_000);
     let middle = data.entries(b"k")[50].cursor(false);
