@@ -90,13 +90,16 @@ fn small_values_are_read_once_and_many_at_a_time() {
 }
 
 #[test]
-fn strings_are_read_for_a_bounded_number_of_members_at_once() {
-    // The keys' names count towards a read's size, also where there is no value.
-    for (len, bytes, reads) in [(256, 4, 1), (257, 4, 2), (9, 100_000, 3)] {
+fn strings_and_scores_are_read_for_a_bounded_number_of_members_at_once() {
+    // Long members count towards a read's size, also where they have no value.
+    for (len, bytes, chunks) in [(256, 4, 1), (257, 4, 2), (600, 4, 3), (9, 100_000, 3)] {
         let data = long_members(1, len, bytes);
         let mut host = Host::new(&data);
-        host.ask("ZPAGE k0 COUNT 1000 GET s:*");
-        assert_eq!(host.work.reads.get(), reads, "{len} of {bytes}");
+        // For scores, one more read checks the caller's access.
+        for (pattern, reads) in [("s:*", chunks), ("k0->*", chunks + 1)] {
+            host.ask(&format!("ZPAGE k0 COUNT 1000 GET {pattern}"));
+            assert_eq!(host.work.reads.get(), reads, "{pattern}, {len} of {bytes}");
+        }
     }
 }
 
@@ -167,17 +170,6 @@ fn a_merge_and_a_filter_buffer_little_of_long_members() {
     {
         let reply = tight(&data).ask(&format!("ZMPAGE 3 k0 k1 k2 {options}"));
         assert!(reply.starts_with('['), "{reply}");
-    }
-}
-
-#[test]
-fn scores_are_read_for_a_bounded_number_of_members_at_once() {
-    for (len, bytes, chunks) in [(600, 4, 3), (9, 100_000, 3)] {
-        let data = long_members(1, len, bytes);
-        let mut host = Host::new(&data);
-        host.ask("ZPAGE k0 COUNT 1000 GET k0->*");
-        // One more read checks the caller's access.
-        assert_eq!(host.work.reads.get(), chunks + 1);
     }
 }
 
