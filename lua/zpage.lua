@@ -11,11 +11,63 @@ local limits, order, base64, cursor, number, options, request, host, seek, plain
 
 -- All of a script runs at every call, so these parts are run only once they are needed.
 local function load(_, part_name)
-if part_name == "budget" then
--- The one budget of a call: entries examined, bytes filtered and bytes held. A script has no clock of its
--- own, so unlike the module's this budget has no time in it.
+if part_name == "around" then
+-- The entries around a member that pass the filters. Each side is searched only as far as the page needs, so
+-- the budget may be far smaller than the range.
 
-local budget = { examine = nil, filter = nil, is_out_of_filtered_bytes = nil, hold = nil, room = nil, }
+local filter = parts.filter
+local around = { gather = nil, }
+
+-- Searches `span` on from the last of `entries`, until they are `wanted`, and says why it stopped.
+local function go_back(finder, span, back, entries, wanted)
+  if #entries >= wanted then
+    return "full"
+  end
+  local more = filter.find(finder, order.after(span, entries[#entries], back), back, wanted - #entries)
+  for _, entry in ipairs(more) do
+    entries[#entries + 1] = entry
+  end
+  return more.stop
+end
+
+-- The page, and the entry after it if the budget reaches that.
+function around.gather(finder, window, member, count)
+  local span = window.span
+  local travel = window.travel
+  local centre = { score = finder.sets[1] and host.score(finder.sets[1], member), member = member }
+  if not centre.score then
+    return { stop = "end", examined = 0 }
+  end
+  local only = order.past(span, { score = centre.score, member = member, side = travel }, -travel)
+  only = order.past(only, { score = centre.score, member = member, side = -travel }, travel)
+  -- These go from the member backwards.
+  local before = filter.find(finder, only, travel, 1)
+  if not before[1] then
+    return before
+  end
+  local back_stop = go_back(finder, span, -travel, before, 1 + math.floor((count - 1) / 2))
+  if back_stop == "budget" then
+    return { stop = back_stop, examined = 0 }
+  end
+  local after = filter.find(finder, order.after(span, centre, travel), travel, count + 1 - #before)
+  if after.stop == "end" and back_stop == "full" then
+    back_stop = go_back(finder, span, -travel, before, count - #after)
+  end
+  local found = { stop = back_stop == "budget" and back_stop or after.stop, examined = 0 }
+  for index = 1, #before + #after do
+    found[index] = before[#before + 1 - index] or after[index - #before]
+  end
+  return found
+end
+
+parts.around = around
+end
+
+if part_name == "budget" then
+-- The one budget of a call: entries examined, bytes filtered and bytes held.
+
+local work = parts.stopwatch.work
+local budget = { examine = nil, refund = nil, restart_filters = nil, filter = nil, is_out_of_filtered_bytes = nil, hold = nil, room = nil, }
 
 local examined = 0
 local filtered_bytes = 0
@@ -30,9 +82,21 @@ function budget.examine(cost, most, may_overrun)
   return true
 end
 
+-- Takes back the charge for entries that were paid for and not examined.
+function budget.refund(cost)
+  examined = math.max(examined - cost, 0)
+end
+
+-- Lets the filters make another search, with all of their budget.
+function budget.restart_filters()
+  examined = 0
+  filtered_bytes = 0
+end
+
 -- Charges for bytes that filters go through.
 function budget.filter(bytes)
   filtered_bytes = filtered_bytes + bytes
+  work(1, bytes)
 end
 
 function budget.is_out_of_filtered_bytes()
@@ -84,7 +148,7 @@ function chain.bind(request)
 end
 
 -- Which members of a batch pass the filters that need no more than the member and one command.
-function chain.screen(self, batch)
+function chain.screen(self, batch, met)
   local members = {}
   local prefix = self.prefix
   local glob = self.glob
@@ -96,7 +160,7 @@ function chain.screen(self, batch)
     end
   end
   for _, member_set in ipairs(self.member_sets) do
-    local verdicts = parts.member_set.test(member_set, members)
+    local verdicts = member_set == met and members or parts.member_set.test(member_set, members)
     local kept = {}
     for index, member in ipairs(members) do
       kept[#kept + 1] = verdicts[index] and member or nil
@@ -157,6 +221,7 @@ if part_name == "details" then
 -- false here.
 
 local budget = parts.budget
+local stopwatch = parts.stopwatch
 local details = { rows = nil, }
 
 -- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
@@ -193,8 +258,23 @@ local function holder_names(entry, keys)
   table.sort(indexes)
   for at, index in ipairs(indexes) do
     names[at] = keys[index]
+    budget.hold(#keys[index])
   end
   return names
+end
+
+-- Ends a page whose time has run out with the entry at `index`, and returns its items.
+local function cut_short(page, items, index, is_backward)
+  local kept = {}
+  for at = is_backward and index or 1, is_backward and #page.entries or index do
+    kept[#kept + 1] = items[at]
+  end
+  page.next = page.entries[index]
+  page[is_backward and "first" or "last"] = page.next
+  if page.info then
+    page.info[is_backward and "has_prev" or "has_next"] = true
+  end
+  return kept
 end
 
 -- An array for each entry.
@@ -204,7 +284,10 @@ function details.rows(page, request, lookups)
   if given.WITHCURSORS then
     reserve_cursors(page.entries)
   end
-  for index, entry in ipairs(page.entries) do
+  for step = 1, #page.entries do
+    -- They are made in the order of travel, so that the page can end with any.
+    local index = given.BEFORE and #page.entries + 1 - step or step
+    local entry = page.entries[index]
     local row = { entry.member }
     row[#row + 1] = given.WITHSCORES and entry.text
     row[#row + 1] = page.ranks and page.ranks[index]
@@ -213,9 +296,18 @@ function details.rows(page, request, lookups)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
       budget.hold(#(value or ""))
+      stopwatch.work(8, #(value or ""))
       row[#row + 1] = value
     end
     items[index] = row
+    stopwatch.work(1, #entry.member)
+    if stopwatch.is_over() and step < #page.entries then
+      if not page.may_be_short then
+        stopwatch.refuse()
+      end
+      items = cut_short(page, items, index, given.BEFORE)
+      break
+    end
   end
   for _, lookup in ipairs(lookups) do
     lookup.confirm()
@@ -338,7 +430,10 @@ if part_name == "filter" then
 -- Filters and their budget, as a layer round the walk. The call either walks the range, or takes a
 -- shortcut: it looks up the members of an `IN` key or an `AMONG` that the budget covers.
 
+-- The entries that have passed, in the order of travel.
+
 local budget = parts.budget
+local stopwatch = parts.stopwatch
 local chain = parts.chain
 local walk = parts.walk
 local filter = { new = nil, plan = nil, is_complete = nil, find = nil, }
@@ -347,6 +442,7 @@ local LARGEST_BATCH = 256
 local BATCH_BYTES = 262144
 
 function filter.new(bound, sets, range, request)
+  stopwatch.extend()
   local self = { chain = bound, sets = sets, range = range, request = request }
   for index, member_set in ipairs(bound.member_sets) do
     local cost = member_set.len * #request.keys
@@ -362,6 +458,7 @@ local function look_up(self, members)
   local found = {}
   local score_text = parts.score.text
   for _, set in ipairs(members[1] and self.sets or {}) do
+    stopwatch.check(#members, 0)
     for index, stored in ipairs(host.call_with("ZPAGE", "ZMSCORE", set.key, members)) do
       if stored then
         local score = order.stored_score(stored)
@@ -385,10 +482,11 @@ local function look_up(self, members)
 end
 
 local function take_shortcut(self)
-  local member_set = table.remove(self.chain.member_sets, self.shortcut.member_set)
+  local member_set = self.chain.member_sets[self.shortcut.member_set]
   local is_seen = {}
   self.shortcut = nil
   self.listed = {}
+  self.listed_from = member_set
   for members in parts.member_set.members(member_set) do
     local fresh = {}
     for _, member in ipairs(members) do
@@ -449,57 +547,66 @@ local function start(self, span, travel, expected)
   end
 end
 
--- Whether the budget allows examining `entry`, which it then pays for.
-local function pay(self, entry)
-  local cost = self.chain.is_distinct and #self.request.keys or entry.copies
-  local shortcut = self.shortcut
-  -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
-  return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
+local function cost_of(self, entry)
+  -- The shortcut's entries are paid for as a whole.
+  return self.listed and 0 or self.chain.is_distinct and #self.request.keys or entry.copies
 end
 
--- The first entries of `span` that pass: `wanted` of them or fewer, why it stopped, and the last entry
--- that was examined.
+-- Whether the budget allows examining `entry`, which it then pays for.
+local function pay(self, entry)
+  local shortcut = self.shortcut
+  -- A walk gives way to the shortcut once it has cost as much.
+  return self.listed ~= nil
+    or budget.examine(cost_of(self, entry), shortcut and shortcut.cost or self.request.max_scan, not shortcut)
+end
+
+-- The first entries of `span` that pass: `wanted` of them, or fewer and the reason.
 function filter.find(self, span, travel, wanted)
   local source = start(self, span, travel, wanted)
-  local found = {}
-  local seen = 0
-  local reached
+  local found = { stop = "budget", examined = 0 }
   local ahead = source()
   while ahead do
     -- About as many as the missing entries will take, if they pass at the rate so far.
-    local size = math.min((wanted - #found) * (seen + 1) / (#found + 1) + 4, LARGEST_BATCH)
+    local size = math.min((wanted - #found) * (found.examined + 1) / (#found + 1) + 4, LARGEST_BATCH)
     local batch = {}
     local bytes = 0
     while ahead and #batch < size and bytes < BATCH_BYTES and pay(self, ahead) do
       batch[#batch + 1] = ahead
       bytes = bytes + #ahead.member
+      size = stopwatch.work(ahead.copies, #ahead.member) and 0 or size
       ahead = source()
     end
-    local is_kept = chain.screen(self.chain, batch)
-    for _, entry in ipairs(batch) do
-      if reached and budget.is_out_of_filtered_bytes() then
-        return found, "budget", reached
+    local is_kept = chain.screen(self.chain, batch, self.listed_from)
+    for index, entry in ipairs(batch) do
+      if found.reached and (budget.is_out_of_filtered_bytes() or stopwatch.work(0, 0)) then
+        return found
       end
-      reached = entry
-      seen = seen + 1
+      found.first = found.first or entry
+      found.reached = entry
+      found.examined = found.examined + 1
       if is_kept[entry.member] and chain.passes(self.chain, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then
-          return found, "full", reached
+          for unexamined = index + 1, #batch do
+            budget.refund(cost_of(self, batch[unexamined]))
+          end
+          found.stop = "full"
+          return found
         end
       end
     end
     if not batch[1] then
       if not self.shortcut then
-        return found, "budget", reached
+        return found
       end
       take_shortcut(self)
-      source = start(self, order.after(span, reached, travel), travel, wanted)
+      source = start(self, order.after(span, found.reached, travel), travel, wanted)
       ahead = source()
     end
   end
-  return found, "end", reached
+  found.stop = "end"
+  return found
 end
 
 parts.filter = filter
@@ -527,21 +634,36 @@ local function gather(finder, window, whole)
   if whole or not member then
     return filter.find(finder, whole or span, travel, wanted)
   end
+  return parts.around.gather(finder, window, member, request.count)
+end
 
-  local score = finder.sets[1] and host.score(finder.sets[1], member)
-  if not score then
-    return {}, "end"
+-- Refuses an option that cannot do with a short page, and names what ran out.
+local function refuse(option, max_scan)
+  if parts.stopwatch.work(0, 0) then
+    parts.stopwatch.refuse()
+  elseif parts.budget.is_out_of_filtered_bytes() then
+    local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
+    error(text:format(option, limits.MAX_FILTERED_BYTES), 0)
   end
-  local centre = { score = score, member = member, side = -travel }
-  local before, stop = filter.find(finder, order.past(span, centre, -travel), -travel, request.count)
-  if stop == "budget" then
-    return before, stop
+  parts.error.over_max_scan(option, max_scan)
+end
+
+-- The info of a call that has not examined its whole range. `from` of what was found lie before the page.
+local function rough_info(finder, window, found, from, first)
+  local given = finder.request.given
+  local travel = window.travel
+  local start = window.span[travel]
+  local finish = given.AROUND and not first and start or window.span[-travel]
+  if given.AROUND and first then
+    start = { score = first.score, member = first.member, side = -travel }
   end
-  local entries, after, last_stop = {}, filter.find(finder, order.past(span, centre, travel), travel, wanted)
-  for index = 1, #before + #after do
-    entries[index] = before[#before + 1 - index] or after[index - #before]
-  end
-  return entries, last_stop
+  local is_any_past = seek.count(finder.sets, order.past(finder.range, finish, travel)) > 0
+  -- An offset counts on past the end of the window.
+  local behind = from > 0
+    or window.skip > 0 and is_any_past
+    or seek.count(finder.sets, order.past(finder.range, start, -travel)) > 0
+  local ahead = found.stop ~= "end" or is_any_past
+  return given.BEFORE and { has_prev = ahead, has_next = behind } or { has_prev = behind, has_next = ahead }
 end
 
 -- How many of `entries` come before the page and up to its end, and whether the window has more.
@@ -569,50 +691,90 @@ function filtered.page(sets, request, range, window, chain)
   local given = request.given
   local finder = filter.new(chain, sets, range, request)
   local travel = window.travel
-  -- The option by which the page starts a number of entries away, which only a complete call can count.
+  -- The option by which the page starts a number of entries away cannot do with a short page.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
-  local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
-  if jump and not is_complete then
-    parts.error.over_max_scan(jump, request.max_scan)
-  end
-  local is_counting = is_complete and given.WITHINFO
+  local is_counting = given.WITHINFO and filter.is_complete(finder)
 
-  local entries, stop, reached = gather(finder, window, is_counting and range or false)
-  if stop == "budget" and (jump or is_counting) then
-    local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
-    error(text:format(jump or "WITHINFO", limits.MAX_FILTERED_BYTES), 0)
+  local found = gather(finder, window, is_counting and range or false)
+  local from, to, has_more = cut_out(found, request, window)
+  if found.stop == "budget" and (is_counting or jump and to - from < request.count) then
+    refuse(jump or "WITHINFO", request.max_scan)
   end
   for _, condition in ipairs(chain.conditions) do
     condition.lookup.confirm()
   end
 
-  local from, to, has_more = cut_out(entries, request, window)
-  local page = { entries = {}, has_more = has_more, has_gaps = true }
+  local entries = {}
+  local page = { entries = entries, has_more = has_more or found.stop == "budget", has_gaps = true }
+  page.may_be_short = not jump and not is_counting
   for index = from + 1, to do
-    page.entries[index - from] = entries[index]
+    entries[index - from] = found[index]
   end
-  if stop == "budget" then
-    page.next = reached
-  elseif stop == "end" and given.FOLLOW and not has_more then
-    -- A follower goes on from the end of its window, so that what has failed is not examined again.
+  if found.stop == "budget" and not jump then
+    page.next = parts.resume.after_shortage(sets, window, found)
+  elseif found.stop == "end" and given.FOLLOW and not has_more then
+    -- A follower goes on near the end of its window, so that little of what has failed is examined again.
+    local reached = found.reached
     if is_counting or finder.listed then
       reached = parts.walk.first(sets, window.span, -travel)
     end
-    page.next = reached and pcall(cursor.encode, reached, request.display) and reached or nil
+    page.next = reached and parts.resume.tie_start(window, entries[#entries], reached)
   end
-  if is_counting then
-    local behind = info.copies(entries, 1, from)
-    local covered = info.copies(entries, from + 1, to)
-    page.info = info.exact(request, info.copies(entries, 1, #entries), behind, covered)
+  if is_counting and given.DISJOINT then
+    local behind = info.copies(found, 1, from)
+    page.info = info.exact(request, info.copies(found, 1, #found), behind, info.copies(found, from + 1, to))
+  elseif is_counting then
+    page.info = info.exact(request, #found, from, to - from)
   elseif given.WITHINFO then
-    local behind = seek.count(sets, order.past(range, window.span[travel], -travel)) > 0
-    local ahead = stop ~= "end" or seek.count(sets, order.past(range, window.span[-travel], travel)) > 0
-    page.info = given.BEFORE and { has_prev = ahead, has_next = behind } or { has_prev = behind, has_next = ahead }
+    page.info = rough_info(finder, window, found, from, entries[1])
   end
   return page
 end
 
 parts.filtered = filtered
+end
+
+if part_name == "gap" then
+-- Positions that name no entry.
+--
+-- The empty member is the lowest of a tie, so a cursor that holds it stands between two scores. Inside a tie
+-- there is only a prefix of a member to stand on.
+
+local gap = { before_tie = nil, after_tie = nil, within_tie = nil, }
+
+-- The lowest score above `score`. There is none above infinity.
+local function next_up(score)
+  if score - score ~= 0 then
+    return score < 0 and -1.7976931348623157e308 or nil
+  end
+  -- This step is more than half the way to the next number, or exactly half, which may round back.
+  local step = math.max(math.abs(score) * 2 ^ -53, 5e-324)
+  return score + step > score and score + step or score + 2 * step
+end
+
+-- Where a walk stands before it meets the tie at `score`. Going up, that is past the tie's empty member.
+function gap.before_tie(score, travel)
+  local at = travel > 0 and score or next_up(score)
+  return at and { score = at, member = "" }
+end
+
+-- Where a walk stands when it has passed the tie at `score`, and has yet to meet `following`.
+function gap.after_tie(score, following, travel)
+  local position = gap.before_tie(score, -travel)
+  return position and order.compare(position, following) * travel < 0 and position or nil
+end
+
+-- The shortest prefix that lies between two entries of one tie.
+function gap.within_tie(a, b)
+  local high = order.compare(a, b) > 0 and a or b
+  local len = 1
+  while len < #high.member and a.member:byte(len) == b.member:byte(len) do
+    len = len + 1
+  end
+  return { score = high.score, member = high.member:sub(1, len) }
+end
+
+parts.gap = gap
 end
 
 if part_name == "glob" then
@@ -1308,6 +1470,60 @@ end
 parts.repeated = repeated
 end
 
+if part_name == "resume" then
+-- Where a filtered walk goes on, when the last entry that it examined has failed.
+--
+-- A cursor on that entry would show the caller what the filter hid. So the cursor goes back to the start of that
+-- entry's tie. If one tie outlasts the budget, it stands on a prefix, past half of what was examined.
+
+local filter = parts.filter
+local gap = parts.gap
+local walk = parts.walk
+local resume = { tie_start = nil, after_shortage = nil, after_all_that_pass = nil, }
+
+-- A prefix between the middle one of the entries that were examined, which are of one tie, and the last.
+local function past_the_middle(sets, span, travel, found)
+  -- A walk must move on even when its time is up.
+  local is_in_time, middle = pcall(walk.first, sets, span, travel, math.floor((found.examined - 1) / 2))
+  local is_usable = is_in_time and middle and middle.score == found.reached.score
+  return gap.within_tie(is_usable and middle or found.first, found.reached)
+end
+
+-- The start of the tie of `reached`, if that is further on than both the window's start and the page.
+function resume.tie_start(window, edge, reached)
+  local travel = window.travel
+  local start = gap.before_tie(reached.score, travel)
+  return start and order.compare(edge or window.span[travel], start) * travel < 0 and start or nil
+end
+
+-- For a search of `window` that ran out of budget. Nil if the walk goes on after the last entry that was found.
+function resume.after_shortage(sets, window, found)
+  local reached = found.reached
+  local travel = window.travel
+  if found[1] or found.first.score ~= reached.score then
+    return resume.tie_start(window, found[#found], reached)
+  end
+  local is_in_time, following = pcall(walk.first, sets, order.after(window.span, reached, travel), travel)
+  return is_in_time
+      and following
+      and following.score ~= reached.score
+      and gap.after_tie(reached.score, following, travel)
+    or past_the_middle(sets, window.span, travel, found)
+end
+
+-- What `$` stands for, if `last` ends the range: a position after which no entry passes.
+function resume.after_all_that_pass(finder, travel, last)
+  local tie = order.past(finder.range, { score = last.score, side = -travel }, travel)
+  local found = filter.find(finder, tie, -travel, 1)
+  parts.budget.restart_filters()
+  return found[1]
+    or found.stop == "budget" and past_the_middle(finder.sets, tie, -travel, found)
+    or gap.before_tie(last.score, travel)
+end
+
+parts.resume = resume
+end
+
 if part_name == "score" then
 -- Scores as text, for a host such as Dragonfly that hands them to a script as numbers.
 
@@ -1368,6 +1584,50 @@ end
 parts.search = search
 end
 
+if part_name == "shared" then
+-- The counts of a merge whose keys may hold the same entries. Keys that do not overlap in score share nothing.
+-- For any others only a walk can tell, and `MAXSCAN` bounds that.
+
+local walk = parts.walk
+local shared = { count_once = nil, }
+
+local function do_scores_overlap(sets, range)
+  local extents = {}
+  for _, set in ipairs(sets) do
+    local lowest = walk.first({ set }, range, 1)
+    extents[#extents + 1] = lowest and { lowest.score, walk.first({ set }, range, -1).score }
+  end
+  table.sort(extents, function(a, b)
+    return a[1] < b[1]
+  end)
+  for index = 2, #extents do
+    if extents[index - 1][2] >= extents[index][1] then
+      return true
+    end
+  end
+  return false
+end
+
+-- Corrects `summed`, the info from the keys' own counts, for a page of `len` entries from `window`.
+function shared.count_once(sets, request, range, window, len, summed)
+  if not do_scores_overlap(sets, range) then
+    return summed
+  elseif summed.total > request.max_scan then
+    return { has_prev = summed.has_prev, has_next = summed.has_next }
+  end
+  local travel = window.travel
+  local total = 0
+  local behind = window.skip
+  for entry in (walk.start(sets, { span = range, travel = travel }, summed.total)) do
+    total = total + 1
+    behind = behind + (order.compare(entry, window.span[travel]) * travel < 0 and 1 or 0)
+  end
+  return parts.info.exact(request, total, behind, len)
+end
+
+parts.shared = shared
+end
+
 if part_name == "slot" then
 -- Keeps the keys that a call reads and does not declare to its slot.
 --
@@ -1421,12 +1681,67 @@ end
 parts.slot = slot
 end
 
+if part_name == "stopwatch" then
+-- The time of a call, where the server gives a script a clock. That is `os.clock`, from Redis 7.4 and Valkey 8.
+-- It counts the time that the process has run, and is read only after a piece of work that is worth it.
+
+local stopwatch = { work = nil, extend = nil, is_over = nil, refuse = nil, check = nil, }
+
+-- Work is counted in bytes that are gone through, and this many more for each entry.
+local ENTRY_WORK = 128
+local WORK_PER_READING = 16384
+
+-- Redis raises an error at the name of a global that is not there.
+local clock = (rawget(_G, "os") or {}).clock
+local limit = limits.MAX_CALL_MS / 1000
+local refusal_after = limit
+local unclocked_work = 0
+local spent = 0
+local started
+
+-- Charges for work that has been done, and says whether the time has run out.
+function stopwatch.work(entries, bytes)
+  unclocked_work = unclocked_work + entries * ENTRY_WORK + bytes
+  if clock and unclocked_work >= WORK_PER_READING then
+    local now = clock()
+    started = started or now
+    spent = now - started
+    unclocked_work = 0
+  end
+  return spent >= limit
+end
+
+-- Grants a quarter more time to a call that can hand over a short page.
+function stopwatch.extend()
+  refusal_after = limit * 1.25
+end
+
+-- Whether the call may do no more.
+function stopwatch.is_over()
+  return spent >= refusal_after
+end
+
+function stopwatch.refuse()
+  limits.check("the time for this call", 1 / 0, "max-call-ms", limits.MAX_CALL_MS)
+end
+
+-- Like `work`, but fails if the call may do no more.
+function stopwatch.check(entries, bytes)
+  if stopwatch.work(entries, bytes) and stopwatch.is_over() then
+    stopwatch.refuse()
+  end
+end
+
+parts.stopwatch = stopwatch
+end
+
 if part_name == "walk" then
 -- The one walk through the order: over one set or many, forward or back. It is a function that gives
 -- the next entry each time that it is called.
 
 -- The entries of `span` as a walk in the direction of `travel` meets them, less the first `skip`.
 
+local check_time = parts.stopwatch.check
 local stored_score = order.stored_score
 local walk = { start = nil, first = nil, }
 
@@ -1451,6 +1766,7 @@ local function stream(set, window, len, bytes)
         return nil
       end
       len = math.min(len, to - from, LONGEST_LISTING, math.ceil(bytes / (longest + LISTED_OVERHEAD)))
+      check_time(len + 8, len * longest)
       listing = host.list(set, from, len, window.travel, true)
       at = 1
       from = from + len
@@ -1511,6 +1827,7 @@ do
 -- What bounds a call: the module's default settings, and its fixed limits.
 
 limits = {
+  MAX_CALL_MS = 250,
   MAX_COUNT = 10000,
   MAX_CURSOR_BYTES = 1048576,
   MAX_KEYS = 1024,
@@ -1891,8 +2208,8 @@ options = { read = nil, }
 local WORDS = {
   CURSOR = 1, BEFORE = 1, AROUND = 1, UNTIL = 1, OFFSET = 1, COUNT = 1, REV = 0, MIN = 1, MAX = 1, PIN = 0,
   WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
-  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, MAXSCAN = 1,
-  FOLLOW = 0, DUE = 1, LAG = 1, PAGED = 1,
+  MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, DISJOINT = 0,
+  MAXSCAN = 1, FOLLOW = 0, DUE = 1, LAG = 1, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
@@ -2182,6 +2499,9 @@ function plain.page(sets, request, range, window)
   if given.WITHINFO then
     local behind = seek.count(sets, order.past(range, window.span[window.travel], -window.travel)) + skipped
     page.info = parts.info.exact(request, seek.count(sets, range), behind, covered or 0)
+    if sets[2] and not given.DISJOINT then
+      page.info = parts.shared.count_once(sets, request, range, window, #page.entries, page.info)
+    end
   end
   return page
 end
@@ -2203,14 +2523,21 @@ function page.find(request)
   local sets = host.open(request.keys, given.WITHKEYS)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and parts.range.new(sets, request) or { span = request.bounds }
+  local is_filtered = chain and given.filters > (range.is_within_prefix and 1 or 0)
+  if is_filtered and range.is_within_prefix then
+    chain.prefix = nil
+  end
   if request.is_from_now then
     request.from = parts.walk.first(sets, range.span, -travel)
+    if is_filtered and request.from then
+      local finder = parts.filter.new(chain, sets, range.span, request)
+      request.from = parts.resume.after_all_that_pass(finder, travel, request.from)
+    end
   end
   local span = order.after(order.after(range.span, request.from, travel), request.stop, -travel)
   local window = { span = span, travel = travel, skip = request.offset }
   local found
-  if chain and given.filters > (range.is_within_prefix and 1 or 0) then
-    chain.prefix = not range.is_within_prefix and chain.prefix or nil
+  if is_filtered then
     found = parts.filtered.page(sets, request, range.span, window, chain)
   else
     found = plain.page(sets, request, range.span, window)

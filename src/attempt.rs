@@ -7,17 +7,27 @@ use crate::api::{Context, Failure, Invocation};
 use crate::host::{Client, Server, call_error};
 use crate::{settings, stats};
 
-/// Runs `body` and counts what it did. If it fails, this replies with the error and returns `None`.
+/// Like [`run`], but if `body` fails, this replies with the error and returns `None`.
 #[inline]
 pub fn attempt<'a, T>(
-    Invocation { ctx, keys, argv }: Invocation<'a>,
+    invocation: Invocation<'a>,
     body: impl FnOnce(&mut Call<Server<'a>, Client<'a>>) -> Result<T>,
 ) -> Option<T> {
+    let ctx = invocation.ctx;
+    run(invocation, body).inspect_err(|error| refuse(ctx, error)).ok()
+}
+
+/// Runs `body` and counts what it did.
+#[inline]
+pub fn run<'a, T>(
+    Invocation { ctx, keys, argv }: Invocation<'a>,
+    body: impl FnOnce(&mut Call<Server<'a>, Client<'a>>) -> Result<T>,
+) -> Result<T> {
     let (limits, mut stats) = (settings::current(), CallStats::default());
     let (keyspace, reply) = (&mut Server::new(ctx, keys), &mut Client::new(ctx));
     let outcome = body(&mut Call { argv, keyspace, reply, limits: &limits, stats: &mut stats });
     stats::record(&stats, outcome.as_ref().err());
-    outcome.inspect_err(|error| refuse(ctx, error)).ok()
+    outcome
 }
 
 pub fn refuse(ctx: Context, error: &Error) {

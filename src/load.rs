@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int};
 
 use zpage_core::limits::Limits;
 
-use crate::api::{Counter, Loader, Module, Str};
-use crate::{commands, settings, stats};
+use crate::api::{Context, Counter, Loader, Module, NewData, Str};
+use crate::{commands, settings, stats, waiting};
 
 /// By version, since what is needed is a command's option and no function of the API.
 const OLDEST_SERVER: [u8; 3] = [6, 2, 0];
@@ -27,9 +27,9 @@ impl Module for Zpage {
         if version < Some(OLDEST_SERVER) {
             return Err("this server is too old, zpage needs ZRANGE REV from Redis 6.2 or later".to_owned());
         } else if version < Some(OLDEST_SAFE_SERVER) {
-            loader.log(
-                c"warning",
-                "This server can crash if a key expires while it is paged. Upgrade to Redis 6.2.5 or later.",
+            return Err(
+                "this server can crash if a key expires while it is paged, upgrade to Redis 6.2.5 or later"
+                    .to_owned(),
             );
         }
         let limits = Limits::from_module_args(args)?;
@@ -38,6 +38,12 @@ impl Module for Zpage {
         settings::register(loader, &limits)?;
         loader.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
         Ok(())
+    }
+}
+
+impl NewData for Zpage {
+    fn on_new_data(ctx: Context) {
+        waiting::on_new_data(ctx);
     }
 }
 

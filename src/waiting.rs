@@ -1,35 +1,68 @@
 //! Connects the core's waiters to the server's blocked clients, events and timer.
 
 use std::ffi::c_int;
+use std::sync::Once;
 
+use zpage_core::error::Error;
 use zpage_core::request::Command;
-use zpage_core::wait::{Ticket, TimerChange, WaiterRegistry};
+use zpage_core::wait::{Probe, Ticket, TimerChange, WaiterRegistry};
 
-use crate::api::{Alarm, BlockPermit, Blocked, Context, Failure, Invocation, Signaller, Str, Timer, Watcher};
-use crate::attempt::{attempt, refuse, reply_failure};
+use crate::api::{
+    self, Alarm, BlockPermit, Blocked, Context, Failure, Invocation, Scheduler, Str, Timer, WriteWatcher,
+};
+use crate::attempt::{attempt, refuse, reply_failure, run};
 use crate::host::{Client, unix_time};
 use crate::{settings, stats};
 
 static WAITERS: WaiterRegistry = WaiterRegistry::new();
+static TIMER: Timer = Timer::new(on_timer);
+/// A server on which nobody waits is spared the cost of watching writes.
+static WATCH: Once = Once::new();
 
 /// Runs a command that waits, and blocks its client if there is no page yet.
 pub fn start(invocation: Invocation, permit: BlockPermit, command: Command) {
     let ctx = invocation.ctx;
-    if let Some(Some(parked)) = attempt(invocation, |call| WAITERS.start(call, command, ctx.database())) {
-        permit.block::<Callbacks>(&parked.keys, parked.timeout, parked.ticket);
+    attempt(invocation, |call| {
+        let Some(parked) = WAITERS.start(call, command, ctx.database())? else { return Ok(()) };
+        if permit.is_unsafe() {
+            WAITERS.forget(parked.ticket);
+            return Err(Error::TrackedWait);
+        } else if !permit.block::<Callbacks>(&parked.keys, parked.timeout, parked.ticket) {
+            return WAITERS.finish(parked.ticket, call);
+        }
+        WATCH.call_once(|| api::watch_writes::<Callbacks>(ctx));
         stats::WAITS.add(1);
         update(ctx.into());
-    }
+        Ok(())
+    });
+}
+
+pub fn on_new_data(ctx: Context) {
+    WAITERS.on_new_data();
+    update(ctx.into());
 }
 
 /// Brings the timer and the count in `INFO` into line with the waiters.
-fn update(timer: Timer) {
+fn update(scheduler: Scheduler) {
     stats::WAITERS.set(WAITERS.count());
     match WAITERS.timer_change(unix_time) {
         TimerChange::Keep => {}
-        TimerChange::Set(delay) => timer.set::<Callbacks>(delay),
-        TimerChange::Stop => timer.stop(),
+        TimerChange::Set(delay) => TIMER.set(scheduler, delay),
+        TimerChange::Stop => TIMER.stop(scheduler),
     }
+}
+
+fn on_timer(alarm: &mut Alarm) {
+    WAITERS.on_timer(unix_time());
+    while let Some(Probe { ticket, database, keys, user }) = WAITERS.next_probe() {
+        stats::WAKES.add(1);
+        let probe = |invocation: Invocation| run(invocation, |call| WAITERS.probe(ticket, call));
+        if alarm.invoke(database, user.as_deref(), &keys, probe) != Some(Ok(true)) {
+            WAITERS.on_serve(ticket);
+            api::unblock(alarm, ticket);
+        }
+    }
+    update(alarm.scheduler());
 }
 
 struct Callbacks;
@@ -57,7 +90,9 @@ impl Blocked for Callbacks {
     }
 
     fn end(ctx: Context, argv: &[Str], ticket: Ticket) {
-        match WAITERS.give_up(ticket, &mut Client::new(ctx), &settings::current(), || ctx.is_denied(argv)) {
+        match WAITERS
+            .give_up(ticket, &mut Client::new(ctx), &settings::current(), unix_time(), || ctx.is_denied(argv))
+        {
             Ok(()) => stats::PAGES.add(1),
             Err(error) => refuse(ctx, &error),
         }
@@ -67,29 +102,14 @@ impl Blocked for Callbacks {
         reply_failure(ctx, failure);
     }
 
-    fn forget(timer: Timer, ticket: Ticket) {
+    fn forget(scheduler: Scheduler, ticket: Ticket) {
         WAITERS.forget(ticket);
-        update(timer);
+        update(scheduler);
     }
 }
 
-impl Watcher for Callbacks {
+impl WriteWatcher for Callbacks {
     fn on_write(database: c_int, key: &[u8]) -> bool {
         WAITERS.on_write(database, key)
-    }
-
-    fn on_new_data(signaller: Signaller) {
-        WAITERS.on_new_data().iter().for_each(|(database, key)| signaller.signal(*database, key));
-    }
-
-    fn on_timer(alarm: Alarm) {
-        let alarms = WAITERS.on_timer(unix_time());
-        for (ticket, (database, key)) in alarms.unblock {
-            if alarm.exists(database, &key) {
-                alarm.unblock(ticket);
-            }
-        }
-        alarms.signal.iter().for_each(|(database, key)| alarm.signaller.signal(*database, key));
-        update(alarm.timer);
     }
 }

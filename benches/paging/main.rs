@@ -40,8 +40,10 @@ fn main() {
     println!("{}", Server::describe());
     for (name, section) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            // The time limit would cut short the calls that are measured for being slow.
+            let args = if matches!(name, "large" | "worst") { "max-call-ms 0" } else { "" };
             // Rehashing after a bulk load would be charged to whoever is being timed.
-            let server = Launch::default().config("activerehashing no").start();
+            let server = Launch::with_module_args(args).config("activerehashing no").start();
             println!("\n### {name}\n");
             section(&mut Meter::new(&server));
         }

@@ -72,7 +72,7 @@ pub fn large(meter: &mut Meter) {
 fn worst_row(meter: &mut Meter, label: &str, tape: Tape) {
     let unlimited = median((0..3).map(|_| meter.time(&tape, 1)));
     let limited = is_at_least(7, 0).then(|| {
-        meter.client.run("CONFIG SET zpage.max-call-ms 100");
+        meter.client.run("CONFIG SET zpage.max-call-ms 250");
         let longest = (0..3).map(|_| meter.time(&tape, 1)).fold(0.0, f64::max);
         meter.client.run("CONFIG SET zpage.max-call-ms 0");
         longest
@@ -103,7 +103,7 @@ pub fn worst(meter: &mut Meter) {
     let (short, long) = (window(1), window(786_000));
     let gets: String = (0..64).map(|field| format!(" GET h:*->f{field}")).collect();
 
-    print_header(&["Call", "ms", "With `max-call-ms 100`"]);
+    print_header(&["Call", "With `max-call-ms 0`, ms", "By default, ms"]);
     for (label, call, count) in [
         (
             "`ZPAGE COUNT 10000`, with scores, ranks, cursors and info",

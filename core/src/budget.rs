@@ -2,25 +2,17 @@
 //!
 //! The server runs one command at a time, and its own limits know nothing of what a command holds or
 //! how long it takes. So all of a call's work is charged here, and what runs out is a [`Shortage`].
-//!
-//! Reading the clock costs about what an entry costs, so an ordinary page must not do it. Work is
-//! therefore counted in rough units, one for each byte that is gone through. The clock starts when a
-//! call has done more than an ordinary page does, and is read again after each [`WORK_PER_READING`].
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::limits::{Limits, MAX_FILTERED_BYTES, Setting};
+use crate::stopwatch::{Clock, Stopwatch};
 
 /// The work of handling one entry, apart from its bytes.
 pub const ENTRY_WORK: usize = 128;
 /// The work of one command inside the server, apart from its bytes.
 pub const COMMAND_WORK: usize = 1024;
-
-/// About 1,500 entries or 250 commands, which take well under a millisecond.
-const ORDINARY_WORK: usize = 256 << 10;
-const WORK_PER_READING: usize = 32 << 10;
 
 /// What a call has run out of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,27 +32,19 @@ pub struct Budget<'a> {
     filtered_bytes: Cell<usize>,
     /// How many more bytes may be held.
     free_bytes: Cell<usize>,
-    /// How much more work may be done before the clock is read.
-    unclocked_work: Cell<usize>,
-    clock: fn() -> Instant,
-    started: Cell<Option<Instant>>,
-    is_extended: Cell<bool>,
+    pub time: Stopwatch,
     shortage: Cell<Option<Shortage>>,
 }
 
 impl<'a> Budget<'a> {
-    pub fn new(limits: &'a Limits, max_scan: usize, clock: fn() -> Instant) -> Self {
-        let is_timed = limits[Setting::MaxCallMs] > 0;
+    pub fn new(limits: &'a Limits, max_scan: usize, clock: Clock) -> Self {
         Self {
             limits,
             max_scan,
             examined: Cell::new(0),
             filtered_bytes: Cell::new(0),
             free_bytes: Cell::new(limits[Setting::MaxPageBytes]),
-            unclocked_work: Cell::new(if is_timed { ORDINARY_WORK } else { usize::MAX }),
-            clock,
-            started: Cell::new(None),
-            is_extended: Cell::new(false),
+            time: Stopwatch::new(limits, clock),
             shortage: Cell::new(None),
         }
     }
@@ -78,7 +62,7 @@ impl<'a> Budget<'a> {
     /// The error for an `option` that cannot do with a short page.
     pub fn refusal(&self, option: &'static str) -> Error {
         match self.shortage() {
-            Some(Shortage::Time) => self.out_of_time(),
+            Some(Shortage::Time) => self.time.refusal(),
             Some(Shortage::FilteredBytes) => Error::OverFilteredBytes(option),
             Some(Shortage::Entries) | None => Error::OverMaxScan(option, self.max_scan),
         }
@@ -98,6 +82,11 @@ impl<'a> Budget<'a> {
         self.examined.update(|examined| examined + entries);
     }
 
+    /// Takes back the charge for entries that were examined only because they shared a batch with others.
+    pub fn refund(&self, entries: usize) {
+        self.examined.update(|examined| examined.saturating_sub(entries));
+    }
+
     /// Charges for bytes that filters are about to go through.
     pub fn filter(&self, bytes: usize) {
         self.filtered_bytes.update(|filtered| filtered.saturating_add(bytes));
@@ -109,7 +98,7 @@ impl<'a> Budget<'a> {
         self.filtered_bytes.get() > MAX_FILTERED_BYTES
     }
 
-    /// Lets a waiter's search be made again from its start. The time that it took stays spent.
+    /// Lets the filters make another search, with all of their budget. The time that it took stays spent.
     pub fn restart_filters(&self) {
         self.examined.set(0);
         self.filtered_bytes.set(0);
@@ -128,67 +117,13 @@ impl<'a> Budget<'a> {
     /// Charges for work that will be finished whatever the time is.
     #[inline]
     pub fn work(&self, units: usize) {
-        match self.unclocked_work.get().checked_sub(units) {
-            Some(left) => self.unclocked_work.set(left),
-            None => self.start_clock(),
-        }
+        self.time.work(units);
     }
 
     /// Fails if the time has run out, and else charges for the next piece of work.
     #[inline]
     pub fn begin(&self, units: usize) -> Result<()> {
-        match self.unclocked_work.get().checked_sub(units) {
-            Some(left) => self.unclocked_work.set(left),
-            None => self.check_clock(units)?,
-        }
-        Ok(())
-    }
-
-    pub fn is_timed(&self) -> bool {
-        self.limits[Setting::MaxCallMs] > 0
-    }
-
-    /// Whether the call has done so much that its time is being watched.
-    pub fn is_clock_running(&self) -> bool {
-        self.started.get().is_some()
-    }
-
-    /// Grants what a filtered call needs to hand over a page: an ordinary page's work, and more until
-    /// it is a quarter over its time.
-    pub fn extend(&self) {
-        self.is_extended.set(true);
-        self.unclocked_work.update(|left| left.max(ORDINARY_WORK));
-    }
-
-    /// A reply that has begun is finished, however long that takes.
-    pub fn stop_clock(&self) {
-        self.unclocked_work.set(usize::MAX);
-    }
-
-    #[cold]
-    fn start_clock(&self) {
-        self.unclocked_work.set(0);
-        if !self.is_clock_running() {
-            self.started.set(Some((self.clock)()));
-        }
-    }
-
-    #[cold]
-    fn check_clock(&self, units: usize) -> Result<()> {
-        let now = (self.clock)();
-        let started = self.started.get().unwrap_or(now);
-        self.started.set(Some(started));
-        let limit = Duration::from_millis(self.limits[Setting::MaxCallMs] as u64);
-        if now - started >= if self.is_extended.get() { limit + limit / 4 } else { limit } {
-            self.unclocked_work.set(0);
-            return Err(self.out_of_time());
-        }
-        self.unclocked_work.set(WORK_PER_READING.saturating_sub(units));
-        Ok(())
-    }
-
-    fn out_of_time(&self) -> Error {
-        Error::OutOfTime(self.limits[Setting::MaxCallMs])
+        self.time.begin(units)
     }
 }
 
@@ -253,7 +188,7 @@ mod tests {
     #[test]
     fn a_buffer_doubles_but_not_past_what_may_be_held() {
         let limits = Limits::from_module_args(&["max-page-bytes", "100000"]).unwrap();
-        let budget = Budget::new(&limits, 0, Instant::now);
+        let budget = Budget::new(&limits, 0, Default::default);
         let (mut reservation, mut buffer, mut capacities) = (budget.reserve(), Vec::new(), Vec::new());
         while reservation.add(1000).is_ok() {
             reservation.append(&mut buffer, &[0; 1000]);
@@ -266,7 +201,7 @@ mod tests {
     #[test]
     fn filters_may_go_through_exactly_their_bytes() {
         let limits = Limits::default();
-        let budget = Budget::new(&limits, 0, Instant::now);
+        let budget = Budget::new(&limits, 0, Default::default);
         budget.filter(MAX_FILTERED_BYTES);
         assert!(!budget.is_out_of_filtered_bytes());
         budget.filter(1);

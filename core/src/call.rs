@@ -38,9 +38,9 @@ impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
         };
         let due = request.due.map(|due| due.latest(self.keyspace.now()));
         let may_relay = reply::may_relay(&request.extras, self.reply);
-        let context = PageContext { due, may_relay, with_info: request.extras.info, will_wait: false };
+        let context = PageContext { due, may_relay, with_info: request.extras.info };
 
-        let budget = Budget::new(self.limits, request.max_scan, K::instant);
+        let budget = Budget::new(self.limits, request.max_scan, K::thread_time);
         let mut paged =
             PagedKeys { keyspace: self.keyspace, keys: &keys, budget: &budget, stats: self.stats };
         let outcome = page::fix_start(&mut paged, &mut request, due).and_then(|()| {

@@ -204,8 +204,6 @@ impl<'m> Entries<'m> {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Instant;
-
     use super::*;
     use crate::limits::Limits;
 
@@ -218,7 +216,7 @@ mod tests {
     #[test]
     fn holders_are_charged_for_what_they_take() {
         let limits = Limits::default();
-        let budget = Budget::new(&limits, 0, Instant::now);
+        let budget = Budget::new(&limits, 0, Default::default);
         let mut entries = with_one_entry(&budget, b"a");
         let before = entries.bytes();
         entries.note_holders(0, 0..100).unwrap();
@@ -228,7 +226,7 @@ mod tests {
     #[test]
     fn clearing_frees_what_a_long_member_took() {
         let limits = Limits::default();
-        let budget = Budget::new(&limits, 0, Instant::now);
+        let budget = Budget::new(&limits, 0, Default::default);
         let mut entries = with_one_entry(&budget, &[0; 10_000]);
         entries.clear();
         assert!(entries.bytes() == 0 && entries.bytes.capacity() < 100);

@@ -52,6 +52,8 @@ pub enum Error {
     UnknownUser(Name),
     /// A waiting caller may no longer make its call.
     AccessLost,
+    /// The caller has client tracking on, with which this server cannot safely make it wait.
+    TrackedWait,
     /// A key that is absent here may be on another node.
     SlotMigrating,
     /// A command that the module calls has been renamed away.
@@ -172,6 +174,9 @@ impl Display for Error {
             Self::AccessLost => {
                 f.write_str("NOPERM this user lost access to the command or a key while waiting")
             }
+            Self::TrackedWait => f.write_str(
+                "ERR waiting with CLIENT TRACKING needs Redis 7.2 or later, as it can crash this server: wait on a connection without tracking",
+            ),
             Self::SlotMigrating => {
                 f.write_str("TRYAGAIN the slot is migrating, and a key may be on the other node")
             }

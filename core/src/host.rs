@@ -1,7 +1,7 @@
 //! What the core asks of a server: its keys, a sorted set, and a place for the reply.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::error::Result;
 use crate::order::{Direction, Entry, Score, Side};
@@ -59,14 +59,17 @@ pub trait Keyspace {
     /// Whether the caller's ACL now forbids a call that it allowed when the call came.
     fn is_denied(&self, argv: &[Self::Name]) -> bool;
 
+    /// The name of the caller's user, if that can be looked up again by it.
+    fn user_name(&self) -> Option<Box<[u8]>>;
+
     /// Whether keys belong to slots.
     fn is_cluster(&self) -> bool;
 
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
 
-    /// The clock by which a call's time is measured.
-    fn instant() -> Instant;
+    /// The time for which this thread has run. It measures a call, and stands still while the process is paused.
+    fn thread_time() -> Duration;
 }
 
 /// The types of key that matter here.

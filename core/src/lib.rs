@@ -15,7 +15,11 @@ mod quoted;
 pub mod limits;
 pub mod order;
 
+mod gap;
+
 pub mod error;
+
+mod stopwatch;
 
 mod budget;
 

@@ -64,7 +64,7 @@ impl Setting {
 
     fn default(self) -> usize {
         match self {
-            Self::MaxCallMs => 0,
+            Self::MaxCallMs => 250,
             Self::MaxCount => 10_000,
             Self::MaxCursorBytes => 1 << 20,
             Self::MaxKeys => 1024,

@@ -30,6 +30,12 @@ impl Score {
         self.0
     }
 
+    /// The lowest score above this one. There is none above infinity.
+    pub(crate) fn next_up(self) -> Option<Self> {
+        // Adding zero makes 0 of the -0 that follows the highest negative number.
+        (self != Self::MAX).then(|| Self(self.0.next_up() + 0.0))
+    }
+
     /// The score, if it is an integer that every formatter of floats writes as plain digits. Most
     /// are, and digits are much cheaper to write.
     #[inline]
@@ -194,6 +200,16 @@ impl<'a> Span<'a> {
         low: Cut { score: Score::MIN, place: Place::BelowTie },
         high: Cut { score: Score::MAX, place: Place::AboveTie },
     };
+
+    /// The entries that have this score.
+    pub fn tie(score: Score) -> Self {
+        Self { low: Cut { score, place: Place::BelowTie }, high: Cut { score, place: Place::AboveTie } }
+    }
+
+    /// The entries that are in both spans.
+    pub fn within(self, other: Self) -> Self {
+        Self { low: self.low.max(other.low), high: self.high.min(other.high) }
+    }
 
     pub fn start(self, direction: Direction) -> Cut<'a> {
         direction.pick(self.low, self.high)

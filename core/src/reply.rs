@@ -41,9 +41,10 @@ pub fn send<K: Keyspace>(
     if !extras.patterns.is_empty() {
         page.for_rows(request, |entries, rows| details.read(paged.keyspace, entries, rows))?;
     }
+    let _names = extras.keys.then(|| reserve_key_names(paged, &page)).transpose()?;
     let (next, ends) = cursors.add_edges(&page, request)?;
 
-    budget.stop_clock();
+    budget.time.stop();
     reply.array(2 + usize::from(page.info.is_some()));
     reply.bytes(cursors.get(next).unwrap_or(cursor::NONE.as_bytes()));
     match &page.items {
@@ -61,6 +62,21 @@ pub fn send<K: Keyspace>(
     }
     paged.stats.page = Some(page.items.len());
     Ok(())
+}
+
+/// `WITHKEYS` sends a name again for each entry that its key holds, and the server's reply keeps them all.
+fn reserve_key_names<'c, K: Keyspace>(
+    paged: &PagedKeys<'c, K>,
+    page: &Page<K::Listing>,
+) -> Result<Reservation<'c>> {
+    let (mut reservation, lens) =
+        (paged.budget.reserve(), Vec::from_iter(paged.keys.iter().map(|key| key.as_ref().len())));
+    if let Items::Copied(entries) = &page.items {
+        for index in 0..entries.len() {
+            reservation.add(entries.holders(index).map(|key| lens[key]).sum())?;
+        }
+    }
+    Ok(reservation)
 }
 
 /// Sends a page without entries or info, whose walk goes on from `position`.

@@ -1,7 +1,7 @@
--- The one budget of a call: entries examined, bytes filtered and bytes held. A script has no clock of its
--- own, so unlike the module's this budget has no time in it.
+-- The one budget of a call: entries examined, bytes filtered and bytes held.
 
 local limits = require("limits")
+local work = require("stopwatch").work
 local budget = {}
 
 local examined = 0
@@ -21,10 +21,23 @@ function budget.examine(cost, most, may_overrun)
   return true
 end
 
+--- Takes back the charge for entries that were paid for and not examined.
+---@param cost number
+function budget.refund(cost)
+  examined = math.max(examined - cost, 0)
+end
+
+--- Lets the filters make another search, with all of their budget.
+function budget.restart_filters()
+  examined = 0
+  filtered_bytes = 0
+end
+
 --- Charges for bytes that filters go through.
 ---@param bytes number
 function budget.filter(bytes)
   filtered_bytes = filtered_bytes + bytes
+  work(1, bytes)
 end
 
 ---@return boolean

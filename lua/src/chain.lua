@@ -42,8 +42,9 @@ end
 --- Which members of a batch pass the filters that need no more than the member and one command.
 ---@param self FilterChain
 ---@param batch Entry[]
+---@param met? MemberSet All of the batch is known to pass this one.
 ---@return table<string, boolean>
-function chain.screen(self, batch)
+function chain.screen(self, batch, met)
   local members = {}
   local prefix = self.prefix
   local glob = self.glob
@@ -55,7 +56,7 @@ function chain.screen(self, batch)
     end
   end
   for _, member_set in ipairs(self.member_sets) do
-    local verdicts = require("member_set").test(member_set, members)
+    local verdicts = member_set == met and members or require("member_set").test(member_set, members)
     local kept = {}
     for index, member in ipairs(members) do
       kept[#kept + 1] = verdicts[index] and member or nil

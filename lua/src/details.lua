@@ -4,6 +4,7 @@
 local budget = require("budget")
 local cursor = require("cursor")
 local limits = require("limits")
+local stopwatch = require("stopwatch")
 local details = {}
 
 -- JSON takes at most 6 bytes for a byte and Base64 a third more, and the rest of a cursor is short.
@@ -44,8 +45,28 @@ local function holder_names(entry, keys)
   table.sort(indexes)
   for at, index in ipairs(indexes) do
     names[at] = keys[index]
+    budget.hold(#keys[index])
   end
   return names
+end
+
+--- Ends a page whose time has run out with the entry at `index`, and returns its items.
+---@param page Page
+---@param items table<integer, table>
+---@param index integer
+---@param is_backward any
+---@return table[]
+local function cut_short(page, items, index, is_backward)
+  local kept = {}
+  for at = is_backward and index or 1, is_backward and #page.entries or index do
+    kept[#kept + 1] = items[at]
+  end
+  page.next = page.entries[index]
+  page[is_backward and "first" or "last"] = page.next
+  if page.info then
+    page.info[is_backward and "has_prev" or "has_next"] = true
+  end
+  return kept
 end
 
 --- An array for each entry.
@@ -59,7 +80,10 @@ function details.rows(page, request, lookups)
   if given.WITHCURSORS then
     reserve_cursors(page.entries)
   end
-  for index, entry in ipairs(page.entries) do
+  for step = 1, #page.entries do
+    -- They are made in the order of travel, so that the page can end with any.
+    local index = given.BEFORE and #page.entries + 1 - step or step
+    local entry = page.entries[index]
     ---@type any[]
     local row = { entry.member }
     row[#row + 1] = given.WITHSCORES and entry.text
@@ -69,9 +93,18 @@ function details.rows(page, request, lookups)
     for _, lookup in ipairs(lookups) do
       local value = lookup.read(entry.member)
       budget.hold(#(value or ""))
+      stopwatch.work(8, #(value or ""))
       row[#row + 1] = value
     end
     items[index] = row
+    stopwatch.work(1, #entry.member)
+    if stopwatch.is_over() and step < #page.entries then
+      if not page.may_be_short then
+        stopwatch.refuse()
+      end
+      items = cut_short(page, items, index, given.BEFORE)
+      break
+    end
   end
   for _, lookup in ipairs(lookups) do
     lookup.confirm()

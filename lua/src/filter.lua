@@ -7,12 +7,22 @@
 ---@field range Span
 ---@field request Request
 ---@field shortcut? { member_set: integer, cost: integer }
+---@field listed_from? MemberSet The members that the shortcut looked up.
 ---@field listed? Entry[] What the shortcut gave, in ascending order, once it has been taken.
+
+--- The entries that have passed, in the order of travel.
+---@class Matches
+---@field [integer] Entry
+---@field stop "full"|"end"|"budget"
+---@field first? Entry The first entry that was examined.
+---@field reached? Entry The last one.
+---@field examined integer
 
 local budget = require("budget")
 local host = require("host")
 local order = require("order")
 local seek = require("seek")
+local stopwatch = require("stopwatch")
 local chain = require("chain")
 local walk = require("walk")
 local filter = {}
@@ -26,6 +36,7 @@ local BATCH_BYTES = 262144
 ---@param request Request
 ---@return Finder
 function filter.new(bound, sets, range, request)
+  stopwatch.extend()
   local self = { chain = bound, sets = sets, range = range, request = request }
   for index, member_set in ipairs(bound.member_sets) do
     local cost = member_set.len * #request.keys
@@ -43,6 +54,7 @@ local function look_up(self, members)
   local found = {}
   local score_text = require("score").text
   for _, set in ipairs(members[1] and self.sets or {}) do
+    stopwatch.check(#members, 0)
     for index, stored in ipairs(host.call_with("ZPAGE", "ZMSCORE", set.key, members)) do
       if stored then
         local score = order.stored_score(stored)
@@ -67,10 +79,11 @@ end
 
 ---@param self Finder
 local function take_shortcut(self)
-  local member_set = table.remove(self.chain.member_sets, self.shortcut.member_set)
+  local member_set = self.chain.member_sets[self.shortcut.member_set]
   local is_seen = {}
   self.shortcut = nil
   self.listed = {}
+  self.listed_from = member_set
   for members in require("member_set").members(member_set) do
     local fresh = {}
     for _, member in ipairs(members) do
@@ -140,65 +153,78 @@ local function start(self, span, travel, expected)
   end
 end
 
+---@param self Finder
+---@param entry Entry
+---@return integer
+local function cost_of(self, entry)
+  -- The shortcut's entries are paid for as a whole.
+  return self.listed and 0 or self.chain.is_distinct and #self.request.keys or entry.copies
+end
+
 --- Whether the budget allows examining `entry`, which it then pays for.
 ---@param self Finder
 ---@param entry Entry
 ---@return boolean
 local function pay(self, entry)
-  local cost = self.chain.is_distinct and #self.request.keys or entry.copies
   local shortcut = self.shortcut
-  -- The shortcut's entries are paid for as a whole, and a walk gives way once it has cost as much.
-  return self.listed ~= nil or budget.examine(cost, shortcut and shortcut.cost or self.request.max_scan, not shortcut)
+  -- A walk gives way to the shortcut once it has cost as much.
+  return self.listed ~= nil
+    or budget.examine(cost_of(self, entry), shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
 
---- The first entries of `span` that pass: `wanted` of them or fewer, why it stopped, and the last entry
---- that was examined.
+--- The first entries of `span` that pass: `wanted` of them, or fewer and the reason.
 ---@param self Finder
 ---@param span Span
 ---@param travel Direction
 ---@param wanted number
----@return Entry[], "full"|"end"|"budget", Entry?
+---@return Matches
 function filter.find(self, span, travel, wanted)
   local source = start(self, span, travel, wanted)
-  local found = {}
-  local seen = 0
-  local reached
+  ---@type Matches
+  local found = { stop = "budget", examined = 0 }
   local ahead = source()
   while ahead do
     -- About as many as the missing entries will take, if they pass at the rate so far.
-    local size = math.min((wanted - #found) * (seen + 1) / (#found + 1) + 4, LARGEST_BATCH)
+    local size = math.min((wanted - #found) * (found.examined + 1) / (#found + 1) + 4, LARGEST_BATCH)
     local batch = {}
     local bytes = 0
     while ahead and #batch < size and bytes < BATCH_BYTES and pay(self, ahead) do
       batch[#batch + 1] = ahead
       bytes = bytes + #ahead.member
+      size = stopwatch.work(ahead.copies, #ahead.member) and 0 or size
       ahead = source()
     end
-    local is_kept = chain.screen(self.chain, batch)
-    for _, entry in ipairs(batch) do
-      if reached and budget.is_out_of_filtered_bytes() then
-        return found, "budget", reached
+    local is_kept = chain.screen(self.chain, batch, self.listed_from)
+    for index, entry in ipairs(batch) do
+      if found.reached and (budget.is_out_of_filtered_bytes() or stopwatch.work(0, 0)) then
+        return found
       end
-      reached = entry
-      seen = seen + 1
+      found.first = found.first or entry
+      found.reached = entry
+      found.examined = found.examined + 1
       if is_kept[entry.member] and chain.passes(self.chain, entry, self.sets, self.range, self.request.display) then
         budget.hold(#entry.member)
         found[#found + 1] = entry
         if #found == wanted then
-          return found, "full", reached
+          for unexamined = index + 1, #batch do
+            budget.refund(cost_of(self, batch[unexamined]))
+          end
+          found.stop = "full"
+          return found
         end
       end
     end
     if not batch[1] then
       if not self.shortcut then
-        return found, "budget", reached
+        return found
       end
       take_shortcut(self)
-      source = start(self, order.after(span, reached, travel), travel, wanted)
+      source = start(self, order.after(span, found.reached, travel), travel, wanted)
       ahead = source()
     end
   end
-  return found, "end", reached
+  found.stop = "end"
+  return found
 end
 
 return filter

@@ -11,7 +11,7 @@ local filtered = {}
 ---@param finder Finder
 ---@param window Window
 ---@param whole Span|false
----@return Entry[], string, Entry?
+---@return Matches
 local function gather(finder, window, whole)
   local request = finder.request
   local span = window.span
@@ -25,21 +25,44 @@ local function gather(finder, window, whole)
   if whole or not member then
     return filter.find(finder, whole or span, travel, wanted)
   end
+  return require("around").gather(finder, window, member, request.count)
+end
 
-  local score = finder.sets[1] and require("host").score(finder.sets[1], member)
-  if not score then
-    return {}, "end"
+--- Refuses an option that cannot do with a short page, and names what ran out.
+---@param option string
+---@param max_scan integer
+local function refuse(option, max_scan)
+  if require("stopwatch").work(0, 0) then
+    require("stopwatch").refuse()
+  elseif require("budget").is_out_of_filtered_bytes() then
+    local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
+    error(text:format(option, require("limits").MAX_FILTERED_BYTES), 0)
   end
-  local centre = { score = score, member = member, side = -travel }
-  local before, stop = filter.find(finder, order.past(span, centre, -travel), -travel, request.count)
-  if stop == "budget" then
-    return before, stop
+  require("error").over_max_scan(option, max_scan)
+end
+
+--- The info of a call that has not examined its whole range. `from` of what was found lie before the page.
+---@param finder Finder
+---@param window Window
+---@param found Matches
+---@param from integer
+---@param first? Entry The page's first entry.
+---@return Info
+local function rough_info(finder, window, found, from, first)
+  local given = finder.request.given
+  local travel = window.travel
+  local start = window.span[travel]
+  local finish = given.AROUND and not first and start or window.span[-travel]
+  if given.AROUND and first then
+    start = { score = first.score, member = first.member, side = -travel }
   end
-  local entries, after, last_stop = {}, filter.find(finder, order.past(span, centre, travel), travel, wanted)
-  for index = 1, #before + #after do
-    entries[index] = before[#before + 1 - index] or after[index - #before]
-  end
-  return entries, last_stop
+  local is_any_past = seek.count(finder.sets, order.past(finder.range, finish, travel)) > 0
+  -- An offset counts on past the end of the window.
+  local behind = from > 0
+    or window.skip > 0 and is_any_past
+    or seek.count(finder.sets, order.past(finder.range, start, -travel)) > 0
+  local ahead = found.stop ~= "end" or is_any_past
+  return given.BEFORE and { has_prev = ahead, has_next = behind } or { has_prev = behind, has_next = ahead }
 end
 
 --- How many of `entries` come before the page and up to its end, and whether the window has more.
@@ -77,45 +100,42 @@ function filtered.page(sets, request, range, window, chain)
   local given = request.given
   local finder = filter.new(chain, sets, range, request)
   local travel = window.travel
-  -- The option by which the page starts a number of entries away, which only a complete call can count.
+  -- The option by which the page starts a number of entries away cannot do with a short page.
   local jump = given.AROUND and "AROUND" or request.offset > 0 and "OFFSET"
-  local is_complete = (jump or given.WITHINFO) and filter.is_complete(finder)
-  if jump and not is_complete then
-    require("error").over_max_scan(jump, request.max_scan)
-  end
-  local is_counting = is_complete and given.WITHINFO
+  local is_counting = given.WITHINFO and filter.is_complete(finder)
 
-  local entries, stop, reached = gather(finder, window, is_counting and range or false)
-  if stop == "budget" and (jump or is_counting) then
-    local text = "ERR %s needs more than any MAXSCAN allows, as filters stop after %d bytes"
-    error(text:format(jump or "WITHINFO", require("limits").MAX_FILTERED_BYTES), 0)
+  local found = gather(finder, window, is_counting and range or false)
+  local from, to, has_more = cut_out(found, request, window)
+  if found.stop == "budget" and (is_counting or jump and to - from < request.count) then
+    refuse(jump or "WITHINFO", request.max_scan)
   end
   for _, condition in ipairs(chain.conditions) do
     condition.lookup.confirm()
   end
 
-  local from, to, has_more = cut_out(entries, request, window)
-  local page = { entries = {}, has_more = has_more, has_gaps = true }
+  local entries = {}
+  local page = { entries = entries, has_more = has_more or found.stop == "budget", has_gaps = true }
+  page.may_be_short = not jump and not is_counting
   for index = from + 1, to do
-    page.entries[index - from] = entries[index]
+    entries[index - from] = found[index]
   end
-  if stop == "budget" then
-    page.next = reached
-  elseif stop == "end" and given.FOLLOW and not has_more then
-    -- A follower goes on from the end of its window, so that what has failed is not examined again.
+  if found.stop == "budget" and not jump then
+    page.next = require("resume").after_shortage(sets, window, found)
+  elseif found.stop == "end" and given.FOLLOW and not has_more then
+    -- A follower goes on near the end of its window, so that little of what has failed is examined again.
+    local reached = found.reached
     if is_counting or finder.listed then
       reached = require("walk").first(sets, window.span, -travel)
     end
-    page.next = reached and pcall(require("cursor").encode, reached, request.display) and reached or nil
+    page.next = reached and require("resume").tie_start(window, entries[#entries], reached)
   end
-  if is_counting then
-    local behind = info.copies(entries, 1, from)
-    local covered = info.copies(entries, from + 1, to)
-    page.info = info.exact(request, info.copies(entries, 1, #entries), behind, covered)
+  if is_counting and given.DISJOINT then
+    local behind = info.copies(found, 1, from)
+    page.info = info.exact(request, info.copies(found, 1, #found), behind, info.copies(found, from + 1, to))
+  elseif is_counting then
+    page.info = info.exact(request, #found, from, to - from)
   elseif given.WITHINFO then
-    local behind = seek.count(sets, order.past(range, window.span[travel], -travel)) > 0
-    local ahead = stop ~= "end" or seek.count(sets, order.past(range, window.span[-travel], travel)) > 0
-    page.info = given.BEFORE and { has_prev = ahead, has_next = behind } or { has_prev = behind, has_next = ahead }
+    page.info = rough_info(finder, window, found, from, entries[1])
   end
   return page
 end

@@ -1,6 +1,7 @@
 -- What bounds a call: the module's default settings, and its fixed limits.
 
 local limits = {
+  MAX_CALL_MS = 250,
   MAX_COUNT = 10000,
   MAX_CURSOR_BYTES = 1048576,
   MAX_KEYS = 1024,

@@ -79,6 +79,9 @@ function plain.page(sets, request, range, window)
   if given.WITHINFO then
     local behind = seek.count(sets, order.past(range, window.span[window.travel], -window.travel)) + skipped
     page.info = require("info").exact(request, seek.count(sets, range), behind, covered or 0)
+    if sets[2] and not given.DISJOINT then
+      page.info = require("shared").count_once(sets, request, range, window, #page.entries, page.info)
+    end
   end
   return page
 end

@@ -12,6 +12,7 @@
 local host = require("host")
 local order = require("order")
 local seek = require("seek")
+local check_time = require("stopwatch").check
 local stored_score = order.stored_score
 local walk = {}
 
@@ -41,6 +42,7 @@ local function stream(set, window, len, bytes)
         return nil
       end
       len = math.min(len, to - from, LONGEST_LISTING, math.ceil(bytes / (longest + LISTED_OVERHEAD)))
+      check_time(len + 8, len * longest)
       listing = host.list(set, from, len, window.travel, true)
       at = 1
       from = from + len

@@ -14,11 +14,11 @@ use std::time::Duration;
 use redis_module::raw::{self, RedisModuleBlockedClient, RedisModuleCtx, RedisModuleString};
 
 use super::call::Failure;
-use super::command::Invocation;
 use super::context::Context;
-use super::events::{self, Timer, Watcher};
 use super::guard::{Shared, guarded};
+use super::invocation::Invocation;
 use super::string::Str;
+use super::timer::{Alarm, Scheduler};
 use super::{ERR, OK, redis70};
 
 /// The server adds a timeout to its clock, in 64 bits.
@@ -29,7 +29,7 @@ static HANDLES: Shared<BTreeMap<NonZeroUsize, AtomicPtr<RedisModuleBlockedClient
     Shared::new(BTreeMap::new());
 
 /// What is done for blocked clients. Each is known by its ticket.
-pub trait Blocked: Watcher {
+pub trait Blocked {
     /// The server offers it one of its keys. Returns whether it wants to [`Self::wake`].
     fn on_offer(ticket: NonZeroUsize, database: c_int, key: &[u8]) -> bool;
 
@@ -49,7 +49,7 @@ pub trait Blocked: Watcher {
     fn reply_failure(ctx: Context, failure: Failure);
 
     /// The one callback that always comes, last.
-    fn forget(timer: Timer, ticket: NonZeroUsize);
+    fn forget(scheduler: Scheduler, ticket: NonZeroUsize);
 }
 
 /// Leave to block the client of the command in progress, once.
@@ -67,10 +67,15 @@ impl<'a> BlockPermit<'a> {
         (!ctx.has_any_flag(forbidding)).then_some(Self(ctx))
     }
 
-    /// A zero timeout is for ever.
-    pub fn block<B: Blocked>(self, keys: &[Str], timeout: Duration, ticket: NonZeroUsize) {
+    /// Whether blocking this client could crash the server.
+    pub fn is_unsafe(&self) -> bool {
+        redis70::is_unsafe_to_block(self.0)
+    }
+
+    /// A zero timeout is for ever. Returns false if the server will not block the client, as Valkey 9 will not
+    /// one that has subscribed to a channel. It then gets no callback.
+    pub fn block<B: Blocked>(self, keys: &[Str], timeout: Duration, ticket: NonZeroUsize) -> bool {
         assert!(!keys.is_empty() && !HANDLES.lock().contains_key(&ticket));
-        events::subscribe::<B>(self.0);
         // SAFETY: the context is a command's that may block, the server copies the names, and it does
         // not follow the ticket. That is not null, or `forget` would not be called.
         let handle = unsafe {
@@ -85,29 +90,23 @@ impl<'a> BlockPermit<'a> {
                 ptr::without_provenance_mut(ticket.get()),
             ))
         };
-        HANDLES.lock().insert(ticket, handle.into());
+        HANDLES.lock().extend((!handle.is_null()).then_some((ticket, handle.into())));
+        !handle.is_null()
     }
 }
 
 /// Ends a client's wait as its timeout would, if it is still blocked.
-///
-/// # Safety
-/// No key is open, and no callback of that client is in progress.
-pub(super) unsafe fn unblock(ticket: NonZeroUsize) {
+pub fn unblock(_: &mut Alarm, ticket: NonZeroUsize) {
     let handle = HANDLES.lock().get(&ticket).map(|handle| handle.load(Relaxed));
     if let Some(handle) = handle {
-        // SAFETY: the server frees a handle only after `forget`, which takes it out of the map.
+        // SAFETY: the server frees a handle only after `forget`, which takes it out of the map. During an
+        // alarm no key is open, and no callback of the client is in progress.
         unsafe { api!(RedisModule_UnblockClient(handle, ptr::null_mut())) };
     }
 }
 
 fn drop_handle(ticket: NonZeroUsize) {
-    let mut handles = HANDLES.lock();
-    handles.remove(&ticket);
-    if handles.is_empty() {
-        // An emptied map keeps a node, which an unload would leak.
-        *handles = BTreeMap::new();
-    }
+    HANDLES.lock().remove(&ticket);
 }
 
 /// # Safety
@@ -130,7 +129,6 @@ unsafe extern "C" fn offer<B: Blocked>(
     };
     let ctx = invocation.ctx;
     let has_replied = guarded(|| {
-        redis70::note_offer();
         if !B::on_offer(ticket, ctx.database(), key.map_or(b"", Str::bytes)) {
             return Ok(false);
         } else if B::wake(invocation, ticket) {
@@ -175,6 +173,6 @@ unsafe extern "C" fn forget<B: Blocked>(ctx: *mut RedisModuleCtx, ticket: *mut c
     if let Some(ticket) = NonZeroUsize::new(ticket.addr()) {
         drop_handle(ticket);
         // SAFETY: the context is live until this returns.
-        guarded(|| B::forget(unsafe { Timer::new(ctx) }, ticket));
+        guarded(|| B::forget(unsafe { Scheduler::new(ctx) }, ticket));
     }
 }

@@ -9,36 +9,12 @@ use super::blocking::BlockPermit;
 use super::call::Failure;
 use super::context::Context;
 use super::guard::guarded;
-use super::keys::Keys;
+use super::invocation::Invocation;
 use super::string::Str;
 use super::{OK, redis70};
 
 /// The commands read their keys. Without these flags, a user with read access alone is refused.
 pub(super) const KEY_FLAGS: u32 = raw::REDISMODULE_CMD_KEY_RO | raw::REDISMODULE_CMD_KEY_ACCESS;
-
-/// One call from a client.
-pub struct Invocation<'a> {
-    pub ctx: Context<'a>,
-    pub keys: Keys<'a>,
-    pub argv: &'a [Str<'a>],
-}
-
-impl Invocation<'_> {
-    /// # Safety
-    /// They are what the server passed to the callback in progress, which makes only this one of them
-    /// and does not let it outlive the call.
-    pub(super) unsafe fn new(
-        ctx: *mut RedisModuleCtx,
-        argv: *mut *mut RedisModuleString,
-        argc: c_int,
-    ) -> Self {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let ctx = Context::new(ctx);
-            Self { ctx, keys: Keys::new(ctx), argv: Str::from_argv(argv, argc) }
-        }
-    }
-}
 
 pub trait Handler {
     const IS_BLOCKING: bool;

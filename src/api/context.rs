@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::marker::PhantomData;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleString, RedisModuleUser};
 
@@ -49,35 +49,29 @@ impl Context<'_> {
         unsafe { api!(RedisModule_GetSelectedDb(self.0)) }
     }
 
+    pub(super) fn client_id(self) -> u64 {
+        // SAFETY: the context is live.
+        unsafe { api!(RedisModule_GetClientId(self.0)) }
+    }
+
+    /// `None` for a client that is another module, or the primary.
+    pub fn user_name(self) -> Option<OwnedStr> {
+        // SAFETY: with no place for the answer, this only finds the client.
+        let is_connected =
+            unsafe { api!(RedisModule_GetClientInfoById(ptr::null_mut(), self.client_id())) } == OK;
+        if !is_connected || self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_REPLICATED) {
+            return None;
+        }
+        // SAFETY: a connected client that is not the primary has a user, without which Redis 7.0
+        // crashes here. The name is a new string.
+        unsafe { OwnedStr::from_raw(api!(RedisModule_GetCurrentUserName(self.0))) }
+    }
+
     /// Whether the client's ACL now forbids this command or one of its keys. False where it has no
     /// user that can be looked up: it is another module, or has a user that a module made.
     pub fn is_denied(self, argv: &[Str]) -> bool {
-        // SAFETY: the context is live, and with no place for the answer this only finds the client.
-        let is_connected = unsafe {
-            api!(RedisModule_GetClientInfoById(ptr::null_mut(), api!(RedisModule_GetClientId(self.0)))) == OK
-        };
-        if argv.is_empty() || !is_connected || self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_REPLICATED) {
-            return false;
-        }
-        // SAFETY: a connected client that is not the primary has a user, without which Redis 7.0
-        // crashes here. The name and the user are new, and each is freed once.
-        unsafe {
-            let Some(name) = OwnedStr::from_raw(api!(RedisModule_GetCurrentUserName(self.0))) else {
-                return false;
-            };
-            let user = api!(RedisModule_GetModuleUserFromUserName(name.as_ptr()));
-            if user.is_null() {
-                return false;
-            }
-            let (argv, argc) = (argv.as_ptr().cast_mut().cast(), argv.len() as c_int);
-            // The function that Redis has knows no database, so on Valkey it fails any user with a `db=` rule.
-            let status = match valkey_function::<CheckPermissions>(c"ValkeyModule_ACLCheckPermissions") {
-                Some(check) => check(user, argv, argc, self.database(), &mut 0),
-                None => api!(RedisModule_ACLCheckCommandPermissions(user, argv, argc)),
-            };
-            api!(RedisModule_FreeModuleUser(user));
-            status != OK
-        }
+        let user = self.user_name().and_then(|name| User::named(&name));
+        user.is_some_and(|user| !argv.is_empty() && !user.may_run(argv, self.database()))
     }
 
     pub fn log(self, level: &CStr, line: &str) {
@@ -87,6 +81,45 @@ impl Context<'_> {
     pub(super) fn has_any_flag(self, flags: u32) -> bool {
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_GetContextFlags(self.0)) }.cast_unsigned() & flags != 0
+    }
+}
+
+/// One of the server's users. It must be dropped before the module returns to the server.
+pub(super) struct User(NonNull<RedisModuleUser>);
+
+impl User {
+    pub fn named(name: &OwnedStr) -> Option<Self> {
+        // SAFETY: the name is live.
+        NonNull::new(unsafe { api!(RedisModule_GetModuleUserFromUserName(name.as_ptr())) }).map(Self)
+    }
+
+    /// `argv` starts with the name of a command.
+    pub fn may_run(&self, argv: &[Str], database: c_int) -> bool {
+        let (argv, argc) = (argv.as_ptr().cast_mut().cast(), argv.len() as c_int);
+        // SAFETY: the user and the arguments are live, and Valkey's function has this type.
+        OK == unsafe {
+            // The function that Redis has knows no database, so on Valkey it fails any user with a `db=` rule.
+            match valkey_function::<CheckPermissions>(c"ValkeyModule_ACLCheckPermissions") {
+                Some(check) => check(self.0.as_ptr(), argv, argc, database, &mut 0),
+                None => api!(RedisModule_ACLCheckCommandPermissions(self.0.as_ptr(), argv, argc)),
+            }
+        }
+    }
+}
+
+impl Drop for User {
+    fn drop(&mut self) {
+        // SAFETY: this is the handle's one owner.
+        unsafe { api!(RedisModule_FreeModuleUser(self.0.as_ptr())) };
+    }
+}
+
+/// The `CLIENTINFO` flags of a connected client. Asking takes a system call.
+pub(super) fn client_flags(id: u64) -> Option<u64> {
+    // SAFETY: the struct is integers, for which zero is valid, and the server fills in that version of it.
+    unsafe {
+        let mut info = raw::RedisModuleClientInfo { version: 1, ..std::mem::zeroed() };
+        (api!(RedisModule_GetClientInfoById((&raw mut info).cast(), id)) == OK).then_some(info.flags)
     }
 }
 

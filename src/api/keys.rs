@@ -7,12 +7,14 @@
 use redis_module::raw;
 
 use super::call::{CallError, CallFlags, CallReply, Query};
-use super::context::Context;
+use super::context::{Context, User};
 use super::string::{OwnedStr, Str};
 use super::zset::{INERT, Key, QUIET, UNCOUNTED, Zset};
 
 pub struct Keys<'a> {
     ctx: Context<'a>,
+    /// Where the context has no client of its own, this user's ACL stands in.
+    user: Option<&'a User>,
 }
 
 pub enum KeyType {
@@ -29,7 +31,11 @@ impl<'a> Keys<'a> {
     /// # Safety
     /// It is the only one for this call from the server.
     pub(super) unsafe fn new(ctx: Context<'a>) -> Self {
-        Self { ctx }
+        Self { ctx, user: None }
+    }
+
+    pub(super) fn for_user(self, user: Option<&'a User>) -> Self {
+        Self { user, ..self }
     }
 
     /// Opens those of the keys that exist, and passes each on with its index.
@@ -89,9 +95,21 @@ impl<'a> Keys<'a> {
         as_client: bool,
         args: &[OwnedStr],
     ) -> Result<CallReply<'a>, CallError> {
-        let flags = if as_client { CallFlags::Checked } else { CallFlags::Plain };
+        let flags = match self.user.filter(|_| as_client) {
+            // The server can run a command as a given user, but Redis 7.0 crashes if it then denies it.
+            Some(user) if self.is_allowed(user, query, args) => CallFlags::Plain,
+            Some(_) => return Err(CallError::Denied),
+            None if as_client => CallFlags::Checked,
+            None => CallFlags::Plain,
+        };
         // SAFETY: no key is open, since `self` is not borrowed.
         unsafe { CallReply::of(self.ctx, flags, query, OwnedStr::as_strs(args)) }
+    }
+
+    #[cold]
+    fn is_allowed(&self, user: &User, query: Query, args: &[OwnedStr]) -> bool {
+        let name = OwnedStr::new(query.name().as_bytes());
+        user.may_run(&[&[name.as_str()], OwnedStr::as_strs(args)].concat(), self.ctx.database())
     }
 
     /// Opens the keys without running any callback. Missing keys get the events of a read while none is open.

@@ -9,23 +9,24 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleInfoCtx, RedisModuleStr
 
 use super::command::{Handler, dispatch};
 use super::context::{Context, log, valkey_function};
+use super::events::NewData;
 use super::guard::{Counter, guarded};
 use super::string::{Str, c_string};
 use super::syntax::{Spec, describe};
 use super::{ERR, OK, events};
 
-pub trait Module {
+pub trait Module: NewData {
     const NAME: &'static CStr;
     /// As `MODULE LIST` shows it.
     const VERSION: c_int;
-    /// Its section of `INFO`. They start at 0.
+    /// Its section of `INFO`.
     const COUNTERS: &'static [&'static Counter];
 
     /// The error is a line for the log.
     fn load(loader: &Loader, args: &[Str]) -> Result<(), String>;
 }
 
-/// Defines the function by which the server loads a [`Module`].
+/// Defines the functions by which the server loads a [`Module`], and tries to unload it.
 macro_rules! export_module {
     ($module:ty) => {
         /// # Safety
@@ -39,6 +40,13 @@ macro_rules! export_module {
         ) -> std::ffi::c_int {
             // SAFETY: they come from the server.
             unsafe { $crate::api::on_load::<$module>(ctx, argv, argc) }
+        }
+
+        /// The server calls this at `MODULE UNLOAD`.
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        pub extern "C" fn RedisModule_OnUnload(_: *mut redis_module::raw::RedisModuleCtx) -> std::ffi::c_int {
+            $crate::api::on_unload::<$module>()
         }
     };
 }
@@ -64,9 +72,7 @@ pub unsafe fn on_load<M: Module>(
     panic::set_hook(Box::new(|info| log(None, c"warning", &format!("{} {info}", M::NAME.to_string_lossy()))));
     match guarded(|| M::load(&Loader { ctx }, args)) {
         Some(Ok(())) => {
-            // A static can survive `MODULE UNLOAD`.
-            M::COUNTERS.iter().for_each(|counter| counter.set(0));
-            events::forget_subscriptions();
+            events::watch_new_data::<M>(ctx);
             // SAFETY: the context is live.
             unsafe { api!(RedisModule_RegisterInfoFunc(ctx.as_ptr(), Some(report::<M>))) };
             return OK;
@@ -74,6 +80,15 @@ pub unsafe fn on_load<M: Module>(
         Some(Err(cause)) => ctx.log(c"warning", &format!("Cannot load: {cause}")),
         None => {}
     }
+    ERR
+}
+
+/// Refuses. The servers keep pointers to a module's commands in ACL rules, transactions and clients, and follow
+/// them after it is gone.
+pub fn on_unload<M: Module>() -> c_int {
+    let name = M::NAME.to_string_lossy();
+    let cause = "as unloading a module can crash the server. To remove it, restart the server without it.";
+    guarded(|| log(None, c"warning", &format!("{name} refuses to be unloaded, {cause}")));
     ERR
 }
 

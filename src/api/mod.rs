@@ -36,12 +36,15 @@ mod zset;
 
 mod keys;
 
+mod invocation;
 mod redis70;
 
-// A command can block its client, whose callbacks run as a command does, so these three use each other.
-mod blocking;
-mod command;
 mod events;
+mod timer;
+
+mod blocking;
+
+mod command;
 
 mod syntax;
 
@@ -51,18 +54,20 @@ use std::ffi::c_int;
 
 use redis_module::raw;
 
-pub use blocking::{BlockPermit, Blocked};
+pub use blocking::{BlockPermit, Blocked, unblock};
 pub use call::{CallError, CallReply, Failure, Query, can_call_as_client, parses_every_reply};
-pub use command::{Handler, Invocation};
+pub use command::Handler;
 pub use context::Context;
-pub use events::{Alarm, Signaller, Timer, Watcher};
+pub use events::{NewData, WriteWatcher, watch_writes};
 pub use guard::{Counter, PANICS};
+pub use invocation::Invocation;
 pub use keys::{KeyType, Keys, NotAZset};
 pub(crate) use load::export_module;
-pub use load::{Loader, Module, on_load};
+pub use load::{Loader, Module, on_load, on_unload};
 pub use reply::formats_doubles_slowly;
 pub use string::{OwnedStr, Str};
 pub use syntax::{Arg, ArgKind, Spec};
+pub use timer::{Alarm, Scheduler, Timer};
 pub use zset::Zset;
 
 const OK: c_int = raw::REDISMODULE_OK as c_int;

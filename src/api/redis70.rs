@@ -1,30 +1,32 @@
-//! What Redis 7.0 leaves undone around a blocked client's callbacks. Later servers do both themselves.
+//! What Redis 7.0 leaves undone around a blocked client's callbacks. Later servers do all of it themselves.
 //!
-//! **It does not clean up after an offer that is declined.** Looking up an expired key deletes it, which
-//! queues a `DEL` for the AOF and the replicas, and an invalidation for a client with tracking. The server
-//! sends both on after a command, and aborts if it finds either left over. Any command that is not nested
-//! in another triggers that clean-up, so one is run.
+//! **After an offer that is declined, it takes that client for the current one.** If the client has tracking on,
+//! its invalidations are then held back, and the server aborts or sends them to another client. So such a client is
+//! not blocked. Outside a command the mistake would even outlast the client, so the module signals no key there.
 //!
-//! **It does not stop its clock in a timeout callback.** A key could expire, and be freed, while it is
+//! **It does not clean up after an offer that is declined.** Looking up an expired key deletes it, which queues a
+//! `DEL` for the AOF and the replicas, and the server aborts if it finds that left over. Any command that is not
+//! nested in another triggers the clean-up, so one is run.
+//!
+//! **It does not stop its clock in a timer or a timeout callback.** A key could expire, and be freed, while it is
 //! open. Inside a command the clock stands still, so such a callback does its work inside one.
 
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent};
+use redis_module::raw;
 
 use super::call::{CallError, CallFlags, CallReply, Failure, Query};
-use super::context::Context;
+use super::context::{Context, client_flags};
 use super::guard::guarded;
-use super::string::{Str, c_string};
+use super::string::{OwnedStr, Str, c_string};
 
-static HAS_OFFERED: AtomicBool = AtomicBool::new(false);
 /// Null, or the `&mut dyn FnMut()` that [`with_frozen_clock`] wants run.
 static NESTED_WORK: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
 fn is_affected() -> bool {
-    // This function came in 7.2, which mended both.
+    // This function came in 7.2, which mended these faults.
     !has_api!(RedisModule_AddPostNotificationJob)
 }
 
@@ -39,31 +41,23 @@ pub(super) unsafe fn flush_side_effects(ctx: Context) -> Result<(), Failure> {
     Ok(())
 }
 
-/// After a declined offer the server takes that client for the current one. If it then expires the next
-/// signalled key itself, an invalidation is left over with no callback to follow. So the clean-up is
-/// triggered once more before the server checks.
-pub(super) fn subscribe(ctx: Context) {
-    if is_affected() {
-        let event = RedisModuleEvent { id: raw::REDISMODULE_EVENT_EVENTLOOP, dataver: 1 };
-        // SAFETY: the context is live.
-        unsafe { api!(RedisModule_SubscribeToServerEvent(ctx.as_ptr(), event, Some(on_event_loop))) };
-    }
+pub(super) fn is_unsafe_to_block(ctx: Context) -> bool {
+    let is_tracking = |flags: u64| flags & u64::from(raw::REDISMODULE_CLIENTINFO_FLAG_TRACKING) != 0;
+    is_affected() && client_flags(ctx.client_id()).is_some_and(is_tracking)
 }
 
-pub(super) fn note_offer() {
-    HAS_OFFERED.store(true, Relaxed);
-}
-
-unsafe extern "C" fn on_event_loop(
-    ctx: *mut RedisModuleCtx,
-    _: RedisModuleEvent,
-    stage: u64,
-    _: *mut c_void,
-) {
-    if stage == raw::REDISMODULE_SUBEVENT_EVENTLOOP_BEFORE_SLEEP && HAS_OFFERED.swap(false, Relaxed) {
-        // SAFETY: the context is live and has a client of the server's own, and no command is in progress.
-        guarded(|| unsafe { flush_side_effects(Context::new(ctx)) });
-    }
+/// Like [`with_frozen_clock`], where there is no call to send again. A cluster wants a `key` of this node.
+///
+/// # Safety
+/// No key is open.
+pub(super) unsafe fn with_frozen_clock_for(
+    ctx: Context,
+    key: Str,
+    work: impl FnOnce(),
+) -> Result<(), Failure> {
+    let [name, timeout] = [&b"BZPAGE"[..], b"0"].map(OwnedStr::new);
+    // SAFETY: the caller's promise, and this is a command of the module that blocks.
+    unsafe { with_frozen_clock(ctx, &[name.as_str(), key, timeout.as_str()], work) }
 }
 
 /// Runs `work` while no key can expire. Where that takes a command, it sends `argv` to the module again.

@@ -16,6 +16,8 @@ pub struct Spec {
     pub since: &'static CStr,
     /// Its ACL categories, parted by spaces.
     pub categories: &'static CStr,
+    /// Its tips for clients and proxies, parted by spaces.
+    pub tips: &'static CStr,
     pub is_blocking: bool,
     /// The fewest arguments, its name included.
     pub arity: usize,
@@ -61,7 +63,7 @@ pub(super) unsafe fn describe(handle: *mut RedisModuleCommand, spec: &Spec) -> c
         complexity: spec.complexity.as_ptr(),
         since: spec.since.as_ptr(),
         history: ptr::null_mut(),
-        tips: ptr::null(),
+        tips: spec.tips.as_ptr(),
         arity: -(spec.arity as c_int),
         key_specs: key_specs.as_mut_ptr(),
         args: arena.list(&spec.args),

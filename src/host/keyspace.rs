@@ -1,7 +1,8 @@
 //! The server's keys as a [`Keyspace`].
 
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
+use rustix::time::ClockId;
 use zpage_core::error::{Error, Result};
 use zpage_core::host::{Keyspace, Kind, Read, Reader};
 
@@ -94,6 +95,10 @@ impl<'a> Keyspace for Server<'a> {
         self.ctx.is_denied(argv)
     }
 
+    fn user_name(&self) -> Option<Box<[u8]>> {
+        self.ctx.user_name().map(|name| name.as_ref().into())
+    }
+
     fn can_read_as_caller(&self) -> bool {
         api::can_call_as_client()
     }
@@ -106,8 +111,8 @@ impl<'a> Keyspace for Server<'a> {
         unix_time()
     }
 
-    fn instant() -> Instant {
-        Instant::now()
+    fn thread_time() -> Duration {
+        rustix::time::clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
     }
 }
 

@@ -136,24 +136,20 @@ fn client_side_caching_tracks_the_keys_that_were_read() {
 }
 
 #[test]
-fn unloading_and_loading_again_starts_afresh() {
-    let launch = Launch::with_module_args("max-count 1");
+fn it_loads_into_a_running_server_and_refuses_to_be_unloaded() {
+    let launch = Launch::without_module();
     let server = launch.config(if is_at_least(7, 0) { "enable-module-command local" } else { "" }).start();
     let mut client = server.client();
-    let calls = calls(&mut client);
-    let load = |client: &mut Client, args: &[&str]| {
-        client.try_send(command("MODULE LOAD").arg(module().to_str()).arg(args))
-    };
-    for _ in 0..3 {
-        assert_pages(&mut client, &calls);
-        client.run("MODULE UNLOAD zpage");
-        assert!(client.error("ZPAGE k").starts_with("ERR unknown command"));
+    let mut load = |args: &[&str]| client.try_send(command("MODULE LOAD").arg(module().to_str()).arg(args));
+    assert!(load(&["max-count", "0"]).is_err());
+    load(&["max-count", "1"]).unwrap();
 
-        assert!(load(&mut client, &["max-count", "0"]).is_err());
-        load(&mut client, &[]).unwrap();
-        assert_eq!(client.info::<u64>("zpage", "zpage_pages"), 0);
-        assert_eq!(client.get::<(String, Vec<String>)>("ZPAGE k").1.len(), 20);
-    }
+    let calls = calls(&mut client);
+    assert!(client.error("MODULE UNLOAD zpage").starts_with("ERR Error unloading module"));
+    assert!(
+        server.log().contains("zpage refuses to be unloaded, as unloading a module can crash the server")
+    );
+    assert_pages(&mut client, &calls);
 }
 
 #[test]

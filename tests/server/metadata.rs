@@ -25,6 +25,7 @@ fn command_info_has_the_arity_flags_and_read_only_keys() {
 
         if is_at_least(7, 0) {
             assert_eq!((&info[1], has("blocking")), (&Value::Int(arity), is_blocking));
+            assert_eq!(parse::<Vec<String>>(info[7].clone()), ["nondeterministic_output"]);
             let [spec]: [Map; 1] = parse(info[8].clone());
             assert_eq!(field::<Vec<String>>(&spec, "flags"), ["RO", "access"]);
         }
@@ -80,7 +81,7 @@ fn redis_cli_has_help_for_every_command() {
             "0.1.0",
             "numkeys key [key ...] [CURSOR cursor|BEFORE cursor] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
              [MIN score] [MAX score] [PIN] [WITHSCORES] [WITHCURSORS] ",
-            "[DISTINCT] [MAXSCAN entries]",
+            "[DISTINCT] [DISJOINT] [MAXSCAN entries]",
         ),
         (
             "BZPAGE",
@@ -144,8 +145,8 @@ fn info_counts_pages_entries_refusals_and_each_kind_of_seek() {
     let info: String = client.get("INFO zpage");
     assert_eq!(
         info.trim().replace("\r\n", " "),
-        "# zpage zpage_pages:12 zpage_entries:50 zpage_refused_cursors:1 zpage_seeks_scan:3 zpage_seeks_lex:2 \
-         zpage_seeks_rank:4 zpage_seeks_search:4 zpage_panics:0 zpage_examined:107 zpage_out_of_budget:1 \
+        "# zpage zpage_pages:12 zpage_entries:50 zpage_refused_cursors:1 zpage_seeks_scan:4 zpage_seeks_lex:2 \
+         zpage_seeks_rank:5 zpage_seeks_search:4 zpage_panics:0 zpage_examined:107 zpage_out_of_budget:1 \
          zpage_waiters:0 zpage_waits:0 zpage_wakes:0 zpage_out_of_time:0"
     );
 }

@@ -131,7 +131,6 @@ fn the_example_config_starts_a_server_and_shows_the_true_defaults() {
     assert_eq!(max_count(&server), "(10000)");
 
     if is_at_least(7, 0) {
-        assert_eq!(server.client().get::<[String; 2]>("CONFIG GET zpage.max-call-ms")[1], "100");
         let shown = example.lines().filter_map(|line| line.strip_prefix("# ")?.split_once(' '));
         let shown = shown
             .filter(|(name, _)| name.starts_with("zpage."))

@@ -25,13 +25,14 @@ fn a_panic_is_an_error_and_a_log_line() {
 }
 
 #[test]
-fn a_server_that_is_too_old_is_refused_and_one_that_is_unsafe_is_warned() {
+fn a_server_that_is_too_old_or_unsafe_is_refused() {
     let launch = Launch::without_module().load(&build(&["--features", "panic-probe"]), "");
     let posing_as = |version: &str| launch.clone().env("ZPAGE_SERVER_VERSION", version).try_start();
     assert!(posing_as("6.0.20").err().unwrap().contains("Cannot load: this server is too old"));
-    for (version, is_warned) in [("6.2.0", true), ("6.2.4", true), ("6.2.5", false)] {
-        assert_eq!(posing_as(version).unwrap().log().contains("Upgrade to Redis 6.2.5"), is_warned);
+    for version in ["6.2.0", "6.2.4"] {
+        assert!(posing_as(version).err().unwrap().contains("Cannot load: this server can crash"));
     }
+    assert!(posing_as("6.2.5").is_ok());
 }
 
 #[test]

@@ -148,10 +148,11 @@ fn entries_that_fail_wake_nobody_and_are_examined_once() {
         writer.run(write);
     }
     let (cursor, members): (String, Vec<String>) = parse(thrifty.receive().unwrap());
-    assert_eq!((cursor_json(&cursor), members), (Entry::new(3.0, "c").cursor_fields(false), vec![]));
+    assert_eq!((cursor_json(&cursor), members), (Entry::new(3.0, "").cursor_fields(false), vec![]));
     writer.run("ZADD k 4 d");
     assert_eq!(page(&mut patient), ["d"]);
-    assert_eq!([stat(&server, "examined"), stat(&server, "out_of_budget")], [7, 1]);
+    // For its reply, each waiter examines the last tie again.
+    assert_eq!([stat(&server, "examined"), stat(&server, "out_of_budget")], [9, 1]);
 }
 
 #[test]
@@ -190,4 +191,35 @@ fn it_does_not_wait_in_a_transaction_or_a_script() {
         empty
     );
     assert_eq!(stat(&server, "waits"), 0);
+}
+
+#[test]
+fn a_subscribed_client_gets_one_reply_for_each_command() {
+    let server = Server::start();
+    if !can_wait(&server) {
+        return;
+    }
+    let mut client = server.client_in(Protocol::Resp3);
+    ["SUBSCRIBE channel", "BZPAGE none 0.2", "ECHO next"].into_iter().for_each(|line| client.post(line));
+    assert!(page(&mut client).is_empty());
+    assert_eq!(parse::<String>(client.receive().unwrap()), "next");
+    assert_eq!(stat(&server, "waiters"), 0);
+}
+
+#[test]
+fn the_timer_reads_a_waiters_other_keys_under_its_acl() {
+    let server = Server::start();
+    if !can_wait(&server) {
+        return;
+    }
+    let mut admin = server.client();
+    admin.run("ACL SETUSER reader on nopass +@all ~k ~s:open");
+    let mut waiter = server.client();
+    waiter.run("AUTH reader any");
+    let mut waiter = wait_as(&server, waiter, "BZPAGE k 0 DUE MS WHERE s:* EQ guess");
+    admin.run(&format!("ZADD k {} open", now_ms() + 50));
+    wait_until("the entry has failed", || stat(&server, "examined") == 1);
+    assert_eq!(stat(&server, "waiters"), 1);
+    admin.run(&format!("ZADD k {} secret", now_ms() + 50));
+    assert!(waiter.receive().unwrap_err().starts_with("NOPERM WHERE"));
 }

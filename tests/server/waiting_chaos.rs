@@ -20,7 +20,9 @@ const FOLLOWERS: [&str; 4] = [
 
 fn connect(server: &Server, random: &mut Rng) -> Client {
     let mut client = server.client_in(Protocol::Resp3);
-    client.run(random.choice(["CLIENT TRACKING on", "CLIENT TRACKING on BCAST", "PING"]).unwrap());
+    if is_at_least(7, 2) {
+        client.run(random.choice(["CLIENT TRACKING on", "CLIENT TRACKING on BCAST", "PING"]).unwrap());
+    }
     client.run("AUTH reader any");
     client
 }
@@ -78,8 +80,7 @@ fn disturb(server: &Server, admin: &mut Client, bystanders: &mut Vec<Client>, ra
 #[test]
 fn waiters_outlast_tracking_expiry_eviction_acl_changes_flushes_swaps_and_disconnects() {
     let config = "maxmemory-policy volatile-random\nappendonly yes\nuser reader on nopass +@all ~*";
-    let unloadable = if is_at_least(7, 0) { "enable-module-command local" } else { "" };
-    let server = Launch::default().config(config).config(unloadable).start();
+    let server = Launch::default().config(config).start();
     if !can_wait(&server) {
         return;
     }

@@ -1,8 +1,6 @@
 //! Nothing leaks, hangs or crashes, whatever happens to a waiter.
 
-use harness::{
-    Client, Cluster, Launch, Server, Value, Way, command, is_at_least, is_valkey, module, wait_until,
-};
+use harness::{Client, Cluster, Launch, Server, Way, command, is_valkey, wait_until};
 
 use crate::waiting::{can_wait, now_ms, page, stat, wait, wait_as};
 
@@ -10,7 +8,7 @@ use crate::waiting::{can_wait, now_ms, page, stat, wait, wait_as};
 const CALL: &str = "BZPAGE k 0 DUE MS";
 
 fn start(launch: Launch) -> Option<Server> {
-    let server = launch.config(if is_at_least(7, 0) { "enable-module-command local" } else { "" }).start();
+    let server = launch.start();
     server.client().run(&format!("ZADD k {} later", now_ms() + 3_600_000));
     can_wait(&server).then_some(server)
 }
@@ -21,11 +19,10 @@ fn waiter_and_id(server: &Server) -> (Client, usize) {
     (wait_as(server, client, CALL), id)
 }
 
-/// The server refuses to unload a module that has a blocked client or a timer.
 pub fn assert_nothing_is_left(server: &Server) {
     wait_until("no waiter is left", || stat(server, "waiters") == 0);
     assert_eq!(stat(server, "panics"), 0);
-    server.client().run("MODULE UNLOAD zpage");
+    wait_until("no client is blocked", || server.client().info::<usize>("clients", "blocked_clients") == 0);
 }
 
 #[test]
@@ -186,20 +183,4 @@ fn a_failover_releases_the_old_primarys_waiters_and_keeps_the_new_ones() {
         Err(error) => assert!(error.starts_with("UNBLOCKED"), "{error}"),
     }
     assert_nothing_is_left(&primary);
-}
-
-#[test]
-fn an_unload_is_refused_while_anyone_waits_and_waiting_works_after_a_reload() {
-    let Some(server) = start(Launch::default()) else { return };
-    let mut admin = server.client();
-    for _ in 0..2 {
-        let mut waiter = wait(&server, CALL);
-        assert!(admin.error("MODULE UNLOAD zpage").contains("blocked"));
-        admin.run("ZADD k 1 a");
-        assert_eq!(page(&mut waiter), ["a"]);
-        drop(waiter);
-        assert_nothing_is_left(&server);
-        admin.run("ZREM k a");
-        admin.send::<Value>(command("MODULE LOAD").arg(module().to_str()));
-    }
 }

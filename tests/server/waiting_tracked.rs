@@ -1,16 +1,17 @@
 //! A waiter's look can expire a key, which the server must pass on to clients with tracking, to its
 //! replicas and to the AOF. Redis 7.0 aborts if any of that is left over.
 
-use harness::{Client, Launch, Protocol, Server, Way, wait_until};
+use harness::{Client, Launch, Protocol, Server, Value, Way, command, is_at_least, wait_until};
 
 use crate::server_features::{expire, with_lazy_expiry};
-use crate::waiting::{can_wait, now_ms, page, wait_as};
+use crate::waiting::{can_wait, now_ms, page, stat, wait_as};
 
-fn tracked_waiter(server: &Server, call: &str) -> Client {
+/// On Redis 7.0 a waiter cannot have tracking.
+fn tracking_client(server: &Server) -> Client {
     let mut client = server.client_in(Protocol::Resp3);
-    client.run("CLIENT TRACKING on");
+    client.run(if is_at_least(7, 2) { "CLIENT TRACKING on" } else { "PING" });
     client.run("EXISTS k1 k2 seen");
-    wait_as(server, client, call)
+    client
 }
 
 #[test]
@@ -29,8 +30,11 @@ fn a_key_expires_while_a_waiter_looks_and_finds_nothing() {
             for line in ["FLUSHALL", "ZADD k1 5 a", "ZADD k2 5 b", "SADD seen c"] {
                 writer.run(line);
             }
-            let mut waiter =
-                tracked_waiter(&server, &format!("BZMPAGE 0 2 k1 k2 CURSOR $ MAX 1e15 {options}"));
+            let mut waiter = wait_as(
+                &server,
+                tracking_client(&server),
+                &format!("BZMPAGE 0 2 k1 k2 CURSOR $ MAX 1e15 {options}"),
+            );
             if cause == "the timer" && options.contains("DUE") {
                 writer.run(&format!("ZADD k1 {} gone", now_ms() + 300));
                 writer.run("PEXPIRE k1 1");
@@ -65,13 +69,75 @@ fn a_key_expires_as_a_waiter_times_out() {
     for line in ["ZADD k1 5 a", "ZADD k2 5 b"] {
         writer.run(line);
     }
-    let mut waiter = server.client_in(Protocol::Resp3);
-    waiter.run("CLIENT TRACKING on");
-    waiter.run("EXISTS k2");
+    let mut waiter = tracking_client(&server);
     let id: usize = waiter.get("CLIENT ID");
     let mut waiter = wait_as(&server, waiter, "BZMPAGE 0 2 k1 k2 CURSOR $ WITHINFO");
     expire(&server, "k2");
     writer.run(&format!("CLIENT UNBLOCK {id}"));
     assert!(format!("{:?}", waiter.receive().unwrap()).contains("int(1)"));
     assert_eq!(writer.get::<usize>("DBSIZE"), 1);
+}
+
+#[test]
+fn waiters_with_tracking_whose_entries_fall_due_during_a_script_harm_nobody() {
+    let server = Launch::default().start();
+    if !can_wait(&server) {
+        return;
+    }
+    let mut admin = server.client();
+    admin.send::<Value>(
+        command("EVAL").arg("for n = 1, 20000 do redis.call('SET', n, 1, 'EX', 1000) end").arg(0),
+    );
+    let due = now_ms() + 500;
+    for line in
+        [format!("ZADD q0 {due} a"), format!("ZADD q1 {} a", due + 1), format!("PEXPIREAT q1 {}", due + 3)]
+    {
+        admin.run(&line);
+    }
+    let mut waiters = ["q0", "q1"].map(|key| {
+        let mut client = server.client_in(Protocol::Resp3);
+        client.run("CLIENT TRACKING on");
+        client.run("ZCARD q1");
+        client.post(&format!("BZPAGE {key} 1 DUE MS MATCH x*"));
+        client
+    });
+    let (mut popper, mut bystander) = (server.client(), server.client_in(Protocol::Resp3));
+    let pushes = bystander.pushes();
+    popper.post("BLPOP list 0");
+    popper.post("PING");
+    wait_until("the entries are nearly due", || now_ms() >= due - 20);
+    let busy = "for n = 1, 5e6 do end redis.call('RPUSH', 'list', 1)";
+    admin.send::<Value>(command("EVAL").arg(busy).arg(0));
+    bystander.run("PING");
+
+    for waiter in &mut waiters {
+        match is_at_least(7, 2) {
+            true => assert!(page(waiter).is_empty()),
+            false => assert!(
+                waiter.receive().unwrap_err().starts_with("ERR waiting with CLIENT TRACKING needs Redis 7.2")
+            ),
+        }
+    }
+    assert!(popper.receive().is_ok() && pushes.try_recv().is_err());
+    assert_eq!(stat(&server, "waiters"), 0);
+    // A call that need not wait is served.
+    assert_eq!(waiters[0].get::<(String, Vec<String>)>("BZPAGE q0 0").1, ["a"]);
+}
+
+#[test]
+fn a_waiter_that_the_timer_has_looked_for_can_be_killed() {
+    let server = Launch::default().config("appendonly yes").start();
+    if !can_wait(&server) {
+        return;
+    }
+    let (mut admin, mut client) = (server.client(), server.client());
+    let id: usize = client.get("CLIENT ID");
+    admin.run(&format!("ZADD k {} a", now_ms() + 1000));
+    let _waiter = wait_as(&server, client, "BZPAGE k 0 DUE MS MATCH x");
+    wait_until("the entry has been examined", || stat(&server, "examined") > 0);
+    admin.run(&format!("CLIENT KILL ID {id}"));
+    // Redis 7.0 reads the current client when a key expires. Under valgrind, a stale one would show.
+    admin.run("SET brief 1 PX 1");
+    wait_until("the key has expired", || admin.info::<usize>("stats", "expired_keys") == 1);
+    assert_eq!(stat(&server, "waiters"), 0);
 }

@@ -59,13 +59,6 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
-    /// Whether [`Self::encode`] would take the entry.
-    pub fn fits(&mut self, entry: Entry) -> bool {
-        // JSON takes at most 6 bytes for a byte, Base64 a third more, and the rest of a cursor under 200.
-        entry.member.len() * 8 + 200 <= self.limits[Setting::MaxCursorBytes]
-            || self.encode(entry, &mut Vec::new()).is_ok()
-    }
-
     /// `text` is the member if that is UTF-8. Returns the length that the cursor will have in Base64.
     #[inline(always)]
     fn append_object(&mut self, entry: Entry, text: Option<&str>) -> Result<usize> {

@@ -101,7 +101,7 @@ impl<'r> FilterChain<'r> {
         for condition in &mut self.conditions {
             let (mut members, mut values) = (batch.members(), Values::default());
             while verdicts.len() < batch.len() {
-                let is_slow = is_first_batch && budget.is_clock_running();
+                let is_slow = is_first_batch && budget.time.started().is_some();
                 if may_give_up && (is_slow || budget.is_out_of_filtered_bytes()) {
                     return Ok(false);
                 }

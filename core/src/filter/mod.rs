@@ -15,7 +15,7 @@ use crate::budget::{ENTRY_WORK, Shortage};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, SortedSet};
-use crate::order::{Direction, Position, Span};
+use crate::order::{Cut, Direction, Position, Span};
 use crate::paged_keys::PagedKeys;
 use crate::request::Request;
 use crate::walk::{self, Quota, Stop, Walk, Window};
@@ -35,6 +35,8 @@ pub struct Finder<'c, 'r> {
     shortcut: Option<Shortcut>,
     /// The entries that the shortcut gave, once it has been taken.
     listed: Option<Entries<'c>>,
+    /// With more time the shortcut would have served, so time is to blame if the walk does not.
+    has_shortcut_timed_out: bool,
 }
 
 /// The entries that have passed the filters.
@@ -44,6 +46,16 @@ pub struct Matches<'c> {
     pub stop: Stop,
     /// The last entry that was examined, whether or not it passed.
     pub reached: Option<Position>,
+    /// The first entry that was examined.
+    pub first: Option<Position>,
+    pub examined: usize,
+}
+
+impl<'c> Matches<'c> {
+    /// No entries, and nothing more to examine.
+    pub fn none(entries: Entries<'c>) -> Self {
+        Self { entries, stop: Stop::End, reached: None, first: None, examined: 0 }
+    }
 }
 
 impl<'c, 'r> Finder<'c, 'r> {
@@ -61,6 +73,7 @@ impl<'c, 'r> Finder<'c, 'r> {
             with_holders: request.extras.keys,
             shortcut,
             listed: None,
+            has_shortcut_timed_out: false,
         }
     }
 
@@ -103,7 +116,7 @@ impl<'c, 'r> Finder<'c, 'r> {
     }
 
     /// The first entries of `span` that pass: `wanted` of them, or fewer and the reason. If it stops for
-    /// the budget, it has examined at least one entry, and the budget knows what ran out.
+    /// the budget, that knows what ran out. A call's first search examines at least one entry.
     pub fn find(
         &mut self,
         paged: &mut PagedKeys<'c, impl Keyspace>,
@@ -113,10 +126,11 @@ impl<'c, 'r> Finder<'c, 'r> {
     ) -> Result<Matches<'c>> {
         let budget = paged.budget;
         let new_entries = |expected: usize| Entries::new(budget, expected).with_holders(self.with_holders);
-        let mut found = Matches { entries: new_entries(wanted), stop: Stop::Budget, reached: None };
+        let mut found = Matches { stop: Stop::Budget, ..Matches::none(new_entries(wanted)) };
         let mut size = wanted.saturating_add(wanted / 4).min(FIRST_BATCH);
-        let (mut batch, mut seen, mut is_extended) = (new_entries(2 * size), 0, false);
+        let (mut batch, mut is_extended) = (new_entries(2 * size), false);
         let shortage = loop {
+            let seen = found.examined;
             let rest = Window::new(span.after(found.reached.as_ref(), travel), travel);
             let outcome = match self.next_batch(paged, rest, size, &mut batch, seen == 0) {
                 Ok(Some(outcome)) => outcome,
@@ -128,29 +142,54 @@ impl<'c, 'r> Finder<'c, 'r> {
                     continue;
                 }
                 Err(Error::OutOfTime(_)) if !is_extended => {
-                    budget.extend();
+                    budget.time.extend();
                     (size, is_extended) = (1, true);
                     continue;
                 }
                 Err(error) => return Err(error),
             };
-            seen += outcome.examined;
+            found.examined += outcome.examined;
+            found.first = found.first.or(outcome.first);
             found.entries.extend(&batch, 0..batch.len().min(wanted - found.entries.len()))?;
             found.reached = outcome.last.or(found.reached);
             match outcome.stop {
                 _ if found.entries.len() == wanted => return Ok(Matches { stop: Stop::Full, ..found }),
                 Stop::End => return Ok(Matches { stop: Stop::End, ..found }),
                 _ if budget.is_out_of_filtered_bytes() => break Shortage::FilteredBytes,
-                Stop::Budget if !self.take_shortcut(paged)? => break Shortage::Entries,
+                Stop::Budget if !self.take_shortcut(paged)? => {
+                    break if self.has_shortcut_timed_out { Shortage::Time } else { Shortage::Entries };
+                }
                 _ => {}
             }
             // A batch that the clock interrupts is lost, so none is larger than all before it.
-            let most = if budget.is_clock_running() { seen.max(1) } else { usize::MAX };
-            size = batch_size(wanted, found.entries.len(), seen)
+            let most = if budget.time.started().is_some() { found.examined.max(1) } else { usize::MAX };
+            size = batch_size(wanted, found.entries.len(), found.examined)
                 .min(LARGEST_BATCH.max(4 * paged.keys.len()))
                 .min(most);
         };
         budget.run_out_of(shortage);
+        Ok(found)
+    }
+
+    /// Like [`Self::find`] in one key, but leaves the budget for more: the entries that its last batch
+    /// examined beyond those that are wanted are not charged.
+    pub fn find_thriftily(
+        &mut self,
+        paged: &mut PagedKeys<'c, impl Keyspace>,
+        span: Span,
+        travel: Direction,
+        wanted: usize,
+    ) -> Result<Matches<'c>> {
+        let (budget, found) = (paged.budget, self.find(paged, span, travel, wanted)?);
+        if let (Stop::Full, None, Some(last), Some(reached)) =
+            (found.stop, &self.listed, found.entries.last(), &found.reached)
+            && last != reached.entry()
+        {
+            let beyond = span
+                .past(Cut::after(last, travel), travel)
+                .until(Cut::after(reached.entry(), travel), travel);
+            budget.refund(walk::count(&mut paged.open()?, beyond, budget)?);
+        }
         Ok(found)
     }
 
@@ -168,7 +207,9 @@ impl<'c, 'r> Finder<'c, 'r> {
             Some(listed) => (read_listed(listed, window, size, batch)?, 0),
             None => self.read_keys(paged, window, size, batch)?,
         };
-        let outcome = BatchOutcome { stop, examined: batch.len(), last: batch.last().map(Position::from) };
+        let first = batch.first().filter(|_| is_first).map(Position::from);
+        let outcome =
+            BatchOutcome { stop, examined: batch.len(), first, last: batch.last().map(Position::from) };
         if batch.len() > 0 && !self.chain.apply(paged, batch, self.range, self.display, is_first)? {
             return Ok(None);
         }
@@ -213,7 +254,10 @@ impl<'c, 'r> Finder<'c, 'r> {
             self.range,
             self.with_holders,
         ) {
-            Err(Error::OutOfTime(_)) => return Ok(true),
+            Err(Error::OutOfTime(_)) => {
+                self.has_shortcut_timed_out = true;
+                return Ok(true);
+            }
             listed => self.listed = Some(listed?),
         }
         self.chain.member_sets.remove(shortcut.member_set);
@@ -227,6 +271,8 @@ struct BatchOutcome {
     /// Why no more was read.
     stop: Stop,
     examined: usize,
+    /// The first entry that was examined, if this is the first batch.
+    first: Option<Position>,
     /// The last entry that was examined.
     last: Option<Position>,
 }

@@ -1,17 +1,16 @@
 //! A page with filters. It gathers as many passing entries as its options need, and cuts the page
 //! out of those.
 
+use std::ops;
 use std::sync::Arc;
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, PageContext, skip_to_centre, window};
-use crate::budget::Shortage;
-use crate::cursor::Encoder;
+use super::{Items, Next, Page, PageContext, around, resume, skip_to_centre, window};
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::filter::{FilterChain, Finder, Matches};
-use crate::host::{Keyspace, SortedSet};
+use crate::host::Keyspace;
 use crate::order::{Cut, Entry, Position, Span};
 use crate::paged_keys::PagedKeys;
 use crate::request::{Request, Start};
@@ -27,56 +26,54 @@ pub fn page<'c, 'r, K: Keyspace>(
     let (window, budget) = (window(request, range.span), paged.budget);
     let mut finder = Finder::new(paged, chain, range.span, request);
     let jump = jump_of(request);
-    // Only a jump and the info need to know whether the budget covers the range, and finding out takes a count.
-    let is_complete = (jump.is_some() || context.with_info) && finder.is_complete(paged)?;
-    if let Some(option) = jump.filter(|_| !is_complete) {
-        budget.run_out_of(Shortage::Entries);
-        return Err(budget.refusal(option));
-    }
-    let is_counting = is_complete && context.with_info;
+    // Finding out whether the budget covers the range takes a count, which only the info needs.
+    let is_counting = context.with_info && finder.is_complete(paged)?;
     let exact_option = jump.or(is_counting.then_some("WITHINFO"));
 
-    let Matches { mut entries, stop, reached } =
-        gather(paged, &mut finder, request, window, is_counting.then_some(range.span))?;
+    let mut found = gather(paged, &mut finder, request, window, is_counting.then_some(range.span))?;
+    let (from, to, has_more) = cut_out(&found.entries, request, window);
+    let is_short = found.stop == Stop::Budget && (is_counting || to - from < request.count);
     match exact_option {
-        Some(option) if stop == Stop::Budget => return Err(budget.refusal(option)),
-        Some(_) => {}
-        None => budget.extend(),
+        Some(option) if is_short => return Err(budget.refusal(option)),
+        _ => budget.time.extend(),
     }
-    let (from, to, has_more) = cut_out(&entries, request, window);
     let info = if is_counting {
-        let [total, behind, covered] = [0..entries.len(), 0..from, from..to].map(|part| entries.copies(part));
+        let count = |part: ops::Range<usize>| {
+            if request.is_disjoint { found.entries.copies(part) } else { part.len() }
+        };
+        let [total, behind, covered] = [0..found.entries.len(), 0..from, from..to].map(count);
         Some(Info::exact(request, total, behind, covered))
     } else if context.with_info {
-        let mut sets = paged.open()?;
-        let mut has_any = |span| walk::count(&mut sets, span, budget).map(|count| count > 0);
-        let is_any_behind = has_any(range.span.until(window.start(), window.travel))?;
-        let is_any_ahead = stop != Stop::End || has_any(range.span.past(window.end(), window.travel))?;
-        Some(Info::rough(request, is_any_behind, is_any_ahead))
+        Some(rough_info(paged, request, range.span, window, &found, from..to)?)
     } else {
         None
     };
-    entries.keep(from..to);
 
-    let moved_to = match stop {
-        Stop::Budget => reached,
-        // A follower goes on from the end of its window, so that what has failed is not examined again.
+    let reached = match found.stop {
+        Stop::Budget if jump.is_none() => found.reached.clone(),
+        // A follower goes on near the end of its window, so that little of what has failed is examined again.
         Stop::End if request.is_following() && !has_more => {
-            let last =
-                if is_counting || finder.has_taken_shortcut() { last_of(paged, window)? } else { reached };
-            let needs_no_cursor = context.will_wait && entries.len() == 0;
-            last.filter(|last| {
-                needs_no_cursor || Encoder::new(request.display, None, budget.limits).fits(last.entry())
-            })
+            match is_counting || finder.has_taken_shortcut() {
+                true => last_of(paged, window)?,
+                false => found.reached.clone(),
+            }
         }
-        Stop::End | Stop::Full => None,
+        _ => None,
+    };
+    found.entries.keep(from..to);
+    let moved_to = match &reached {
+        Some(reached) if found.stop == Stop::Budget => {
+            resume::after_shortage(paged, window, &found, reached)?
+        }
+        Some(reached) => resume::tie_start(window, &found, reached),
+        None => None,
     };
     let next = match moved_to {
         Some(position) => Next::At(Arc::new(position)),
-        None => Next::after_page(request, entries.len(), has_more),
+        None => Next::after_page(request, to - from, has_more || found.stop == Stop::Budget),
     };
-    let (items, may_be_short) = (Items::Copied(entries), exact_option.is_none());
-    let mut page = Page { items, next, pin: range.pin, ranks: Vec::new(), info, may_be_short };
+    let (items, may_be_short) = (Items::Copied(found.entries), exact_option.is_none());
+    let mut page = Page { items, next, reached, pin: range.pin, ranks: Vec::new(), info, may_be_short };
     if request.extras.ranks {
         let (mut sets, mut ranks) = (paged.open()?, Vec::new());
         page.for_rows(request, |entries, rows| {
@@ -88,7 +85,7 @@ pub fn page<'c, 'r, K: Keyspace>(
     Ok(page)
 }
 
-/// The option by which the page starts a number of entries away, which only a complete call can count.
+/// The option by which the page starts a number of entries away, and which therefore cannot do with a short page.
 fn jump_of(request: &Request) -> Option<&'static str> {
     match request.start {
         Start::Walk { offset: 1.., .. } => Some("OFFSET"),
@@ -102,30 +99,45 @@ fn gather<'c>(
     paged: &mut PagedKeys<'c, impl Keyspace>,
     finder: &mut Finder<'c, '_>,
     request: &Request,
-    Window { span, travel, skip }: Window,
+    window: Window,
     whole: Option<Span>,
 ) -> Result<Matches<'c>> {
-    let wanted = if whole.is_some() { usize::MAX } else { skip.saturating_add(request.count + 1) };
+    let wanted = if whole.is_some() { usize::MAX } else { window.skip.saturating_add(request.count + 1) };
     // A follower is most likely near the end, where a walk is short.
     if whole.is_some() || !matches!(request.start, Start::Follow(Some(_))) {
         finder.plan(paged, wanted)?;
     }
-    let (None, Start::Around { member, .. }) = (whole, &request.start) else {
-        return finder.find(paged, whole.unwrap_or(span), travel, wanted);
-    };
-
-    let score = paged.open()?.first().and_then(|seeker| seeker.set.score(member));
-    let Some(centre) = score.map(|score| Cut::before(Entry { score, member }, travel)) else {
-        return Ok(Matches { entries: Entries::new(paged.budget, 0), stop: Stop::End, reached: None });
-    };
-    let mut found = finder.find(paged, span.until(centre, travel), travel.reversed(), request.count)?;
-    if found.stop != Stop::Budget {
-        let after = finder.find(paged, span.past(centre, travel), travel, wanted)?;
-        found.entries.reverse();
-        found.entries.extend(&after.entries, 0..after.entries.len())?;
-        found.stop = after.stop;
+    match (whole, &request.start) {
+        (None, Start::Around { member, .. }) => around::gather(paged, finder, window, member, request.count),
+        _ => finder.find(paged, whole.unwrap_or(window.span), window.travel, wanted),
     }
-    Ok(found)
+}
+
+/// The info of a call that has not examined its whole range. The page has these `indexes` among what was found.
+fn rough_info(
+    paged: &mut PagedKeys<impl Keyspace>,
+    request: &Request,
+    range: Span,
+    window: Window,
+    found: &Matches,
+    indexes: ops::Range<usize>,
+) -> Result<Info> {
+    let (budget, travel) = (paged.budget, window.travel);
+    let (start, end) = match (&request.start, found.entries.get(indexes.start)) {
+        (Start::Around { .. }, Some(first)) if !indexes.is_empty() => {
+            (Cut::before(first, travel), window.end())
+        }
+        (Start::Around { .. }, _) => (window.start(), window.start()),
+        _ => (window.start(), window.end()),
+    };
+    let mut sets = paged.open()?;
+    let mut has_any = |span| walk::count(&mut sets, span, budget).map(|count| count > 0);
+    // An offset counts on past the end of the window.
+    let is_any_behind = indexes.start > 0
+        || has_any(range.until(start, travel))?
+        || window.skip > 0 && has_any(range.past(end, travel))?;
+    let is_any_ahead = found.stop != Stop::End || has_any(range.past(end, travel))?;
+    Ok(Info::rough(request, is_any_behind, is_any_ahead))
 }
 
 /// Where the page starts and ends among `entries`, and whether the window has more of them.

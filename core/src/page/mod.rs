@@ -3,10 +3,13 @@
 //! Bounds, `DUE`, the pin and perhaps `PREFIX` make the *range*. The cursors narrow that to a
 //! *window*, `BEFORE` turns it round, and `OFFSET` and `AROUND` set how many entries it skips.
 
+mod around;
 mod filtered;
 mod info;
 mod plain;
 mod range;
+mod resume;
+mod shared;
 
 use std::ops;
 use std::sync::Arc;
@@ -17,7 +20,7 @@ use range::Range;
 use crate::budget::Shortage;
 use crate::entries::Entries;
 use crate::error::{Error, Result};
-use crate::filter::FilterChain;
+use crate::filter::{FilterChain, Finder};
 use crate::host::Keyspace;
 use crate::order::{Entry, Position, Score, Span};
 use crate::paged_keys::PagedKeys;
@@ -27,6 +30,8 @@ use crate::walk::{self, Relayed, Window};
 pub struct Page<'c, L> {
     pub items: Items<'c, L>,
     pub next: Next,
+    /// The last entry that filters examined, if the walk goes on from near it. The caller must not be told of it.
+    pub reached: Option<Position>,
     /// Every cursor of the reply carries this pin.
     pub pin: Option<Score>,
     /// There is a rank for each entry if they were asked for.
@@ -46,10 +51,10 @@ impl<L> Page<'_, L> {
     ) -> Result<()> {
         let Items::Copied(entries) = &mut self.items else { return Ok(()) };
         let (budget, len) = (entries.budget(), entries.len());
-        if !self.may_be_short || !budget.is_timed() {
+        if !self.may_be_short || !budget.time.has_limit() {
             return work(entries, 0..len);
         }
-        budget.extend();
+        budget.time.extend();
         let mut done = 0;
         while done < len {
             let end = len.min(4 * done + 1);
@@ -125,8 +130,6 @@ pub struct PageContext {
     pub may_relay: bool,
     /// Whether to work out the info. A waiter asks for it only once it is sure to reply.
     pub with_info: bool,
-    /// Whether the call waits if its page is empty, so that no cursor is made of where it stands.
-    pub will_wait: bool,
 }
 
 /// `request` does not start from `$`: see [`fix_start`].
@@ -152,21 +155,36 @@ pub fn find<'c, K: Keyspace>(
     plain::page(&mut sets, request, &range, context, budget)
 }
 
-/// Replaces `$` by what it stands for: the last entry of the range in the order of travel.
+/// Replaces `$` by what it stands for: the last entry of the range in the order of travel. If filters
+/// hide that entry, it is an earlier position after which nothing passes.
+#[inline]
 pub fn fix_start(
     paged: &mut PagedKeys<impl Keyspace>,
     request: &mut Request,
     due: Option<Score>,
 ) -> Result<()> {
     if matches!(request.start, Start::FollowFromNow) {
-        let budget = paged.budget;
-        let mut sets = paged.open()?;
-        let range = Range::new(&mut sets, request, due, budget)?;
-        let last = walk::first(&mut sets, Window::new(range.span, request.travel.reversed()), budget)?;
-        drop(sets);
-        request.start = Start::Follow(last.map(Arc::new));
+        request.start = Start::Follow(end_of_range(paged, request, due)?.map(Arc::new));
     }
     Ok(())
+}
+
+fn end_of_range(
+    paged: &mut PagedKeys<impl Keyspace>,
+    request: &Request,
+    due: Option<Score>,
+) -> Result<Option<Position>> {
+    let (budget, mut chain) = (paged.budget, FilterChain::bind(paged, &request.filters)?);
+    let mut sets = paged.open()?;
+    let range = Range::new(&mut sets, request, due, budget)?;
+    let last = walk::first(&mut sets, Window::new(range.span, request.travel.reversed()), budget)?;
+    drop(sets);
+    chain.prefix = chain.prefix.filter(|_| !range.is_within_prefix);
+    let Some(last) = last.as_ref().filter(|_| !chain.passes_all()) else { return Ok(last) };
+    let mut finder = Finder::new(paged, chain, range.span, request);
+    let position = resume::after_all_that_pass(paged, &mut finder, range.span, request.travel, last)?;
+    budget.restart_filters();
+    Ok(position)
 }
 
 /// The part of `range` that the request's cursors leave.

@@ -2,7 +2,7 @@
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, PageContext, skip_to_centre, window};
+use super::{Items, Next, Page, PageContext, shared, skip_to_centre, window};
 use crate::budget::Budget;
 use crate::entries::Entries;
 use crate::error::Result;
@@ -40,7 +40,15 @@ pub fn page<'a, 'c, S: SortedSet>(
     drop(walk);
 
     let next = Next::after_page(request, items.len(), stop != Stop::End);
-    let mut page = Page { items, next, pin: range.pin, ranks: Vec::new(), info: None, may_be_short: false };
+    let mut page = Page {
+        items,
+        next,
+        reached: None,
+        pin: range.pin,
+        ranks: Vec::new(),
+        info: None,
+        may_be_short: false,
+    };
     if extras.ranks
         && let Items::Copied(entries) = &page.items
     {
@@ -60,7 +68,11 @@ pub fn page<'a, 'c, S: SortedSet>(
         };
         let behind =
             walk::count(sets, range.span.until(window.start(), travel), budget)?.saturating_add(skipped);
-        page.info = Some(Info::exact(request, walk::count(sets, range.span, budget)?, behind, covered));
+        let info = Info::exact(request, walk::count(sets, range.span, budget)?, behind, covered);
+        page.info = Some(match sets.len() > 1 && !request.is_disjoint {
+            true => shared::count_once(sets, request, range.span, window, page.items.len(), info, budget)?,
+            false => info,
+        });
     }
     Ok(page)
 }

@@ -47,6 +47,8 @@ pub struct Request {
     pub(crate) max_scan: usize,
     pub(crate) extras: Extras,
     pub(crate) is_merge: bool,
+    /// The caller says that no two of the keys hold the same entry.
+    pub(crate) is_disjoint: bool,
     /// Only a command that waits has a timeout. Zero means for ever.
     pub(crate) timeout: Option<Duration>,
 }
@@ -114,6 +116,7 @@ impl Request {
             due: due(&options)?,
             filters: filters(&mut options, limits)?,
             max_scan: amount(&options, Keyword::MaxScan, DEFAULT_MAX_SCAN, Setting::MaxScan, limits)?,
+            is_disjoint: options.has(Keyword::Disjoint),
             extras: Extras {
                 scores: options.has(Keyword::WithScores),
                 ranks: options.has(Keyword::WithRanks),

@@ -63,6 +63,7 @@ options! {
     Except      "EXCEPT",      List("member"),          Repeated, Any,    [];
     Where       "WHERE",       Condition,               Repeated, Any,    [];
     Distinct    "DISTINCT",    Nothing,                 Once,     Merge,  [];
+    Disjoint    "DISJOINT",    Nothing,                 Once,     Merge,  [];
     MaxScan     "MAXSCAN",     Integer("entries"),      Once,     Any,    [];
     Follow      "FOLLOW",      Nothing,                 Once,     Any,    [];
     Due         "DUE",         Unit,                    Once,     Any,    [];

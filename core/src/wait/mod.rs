@@ -4,13 +4,15 @@
 //! time. Running each call again at each offer would cost its whole length: all its keys, its cursor and
 //! its info. So a waiter keeps its parsed request, and *looks* only at the keys that have changed.
 //!
-//! Time needs more care. The server's timers are slow when many share an instant, so one timer serves
-//! a schedule of all deadlines. And a signal reaches all of a key's waiters, so a waiter whose page is
-//! sure to have fallen due is unblocked by itself. Only one with filters, which may have to wait on,
-//! needs a signal, and the others pass on that offer without a look.
+//! Some looks have no offer to happen in: those for an entry that falls due, and those that did not fit in
+//! the [`turn`] of their write. The timer could signal their keys, but that would reach all of a key's waiters,
+//! and an offer outside a command is unsafe on Redis 7.0. So the timer *probes* for such a waiter: it looks
+//! without the client, and has it unblocked if there is a page. One timer serves all, as the server's timers
+//! are slow when many share an instant.
 
 mod positions;
 mod state;
+mod turn;
 mod waiter;
 mod watched;
 
@@ -19,8 +21,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use state::State;
-use waiter::{Occasion, Waiter};
+use waiter::{Occasion, Progress, Waiter};
 
+use crate::budget::Budget;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::host::{Keyspace, Reply};
@@ -35,7 +38,7 @@ pub type Ticket = NonZeroUsize;
 /// The number of a database.
 pub type Database = i32;
 /// A key in its database.
-pub type KeyName = (Database, Arc<[u8]>);
+type KeyName = (Database, Arc<[u8]>);
 
 /// A call that is now a waiter, and that the host must block.
 pub struct Parked<N> {
@@ -47,13 +50,16 @@ pub struct Parked<N> {
     pub timeout: Duration,
 }
 
-/// What the host must do when the timer goes off.
-#[derive(Debug, Default)]
-pub struct Alarms {
-    /// Waiters to unblock, each only if this key of it still exists.
-    pub unblock: Vec<(Ticket, KeyName)>,
-    /// Keys to signal.
-    pub signal: Vec<KeyName>,
+/// A look that the host must run through [`WaiterRegistry::probe`].
+pub struct Probe {
+    /// The waiter's ID.
+    pub ticket: Ticket,
+    /// The database to look in.
+    pub database: Database,
+    /// These must be the arguments of the call. There is at least one.
+    pub keys: Vec<Arc<[u8]>>,
+    /// The user under whose ACL other keys must be read.
+    pub user: Option<Box<[u8]>>,
 }
 
 /// What the host must do with its one timer.
@@ -75,7 +81,7 @@ pub struct WaiterRegistry(Mutex<Inner>);
 
 #[derive(Default)]
 struct Inner {
-    /// `None` while nobody waits, so that an unload of the module leaves nothing allocated.
+    /// `None` while nobody waits, so that nothing stays allocated.
     state: Option<Box<State>>,
     tickets: usize,
     /// When the host's timer goes off.
@@ -105,29 +111,30 @@ impl WaiterRegistry {
         command: Command,
         database: Database,
     ) -> Result<Option<Parked<K::Name>>> {
-        let (mut waiter, now) = (Waiter::new(call, command)?, call.keyspace.now());
-        let Some(deadlines) = waiter.look(call, Occasion::Arrival, now)? else { return Ok(None) };
+        let mut waiter = Waiter::new(call, command)?;
+        let budget = Budget::new(call.limits, waiter.max_scan(), K::thread_time);
+        let outcome = waiter.look(call, Occasion::Arrival, &budget);
+        call.stats.settle(&budget, outcome.as_ref().err());
+        let Some(progress) = outcome? else { return Ok(None) };
         let (keys, timeout) = (waiter.keys(call.argv), waiter.timeout());
 
         let mut inner = self.lock();
         let ticket = Ticket::MIN.saturating_add(inner.tickets);
         inner.tickets += 1;
         let state = inner.state.get_or_insert_default();
-        state.add(ticket, database, keys.iter().map(AsRef::as_ref), waiter.has_filters());
-        state.park(ticket, Box::new(waiter), deadlines);
+        state.add(ticket, database, keys.iter().map(AsRef::as_ref));
+        state.park(ticket, Box::new(waiter), progress);
         Ok(Some(Parked { ticket, keys, timeout }))
     }
 
-    /// Notes that a key has been written or created. Returns whether it must be signalled.
+    /// Notes that a key has been written. Returns whether it must be signalled.
     pub fn on_write(&self, database: Database, key: &[u8]) -> bool {
         self.with_state(|state| state.note_write(database, key)) == Some(true)
     }
 
-    /// Notes that any key may have changed, as after a load. Returns the keys that must be signalled.
-    pub fn on_new_data(&self) -> Vec<KeyName> {
-        let mut names = self.with_state(|state| state.key_names()).unwrap_or_default();
-        names.retain(|(database, name)| self.on_write(*database, name));
-        names
+    /// Notes that any key may have changed, as after a load.
+    pub fn on_new_data(&self) {
+        self.with_state(State::note_new_data);
     }
 
     /// Notes that the server offers a key to a waiter. Returns whether it must [`Self::wake`].
@@ -142,26 +149,46 @@ impl WaiterRegistry {
         ticket: Ticket,
         call: &mut Call<K, R>,
     ) -> Result<bool> {
-        let now = call.keyspace.now();
-        let (mut waiter, changed) = self.take(ticket, now)?;
-        match waiter.look(call, Occasion::Change(&changed), now) {
-            Ok(Some(deadlines)) => {
-                self.with_state(|state| state.park(ticket, waiter, deadlines));
-                Ok(false)
-            }
-            outcome => {
-                drop(waiter);
-                self.forget(ticket);
-                outcome.map(|_| true)
-            }
-        }
+        let look = |waiter: &mut Waiter, call: &mut Call<K, R>, changed: &[usize], budget: &Budget| {
+            waiter.look(call, Occasion::Change(changed), budget)
+        };
+        self.look(ticket, call, true, look).map(|waits_on| !waits_on)
+    }
+
+    /// The host calls this when the timer goes off, and then runs each [`Self::next_probe`].
+    pub fn on_timer(&self, now: Duration) {
+        self.lock().timer = None;
+        self.with_state(|state| state.note_timer(now));
+    }
+
+    /// `None` if no look is owed, or if the rest must wait for the next turn.
+    pub fn next_probe(&self) -> Option<Probe> {
+        self.with_state(State::next_probe).flatten()
+    }
+
+    /// Has a waiter look without its client. Returns whether it waits on. If not, the host must unblock it.
+    pub fn probe<K: Keyspace, R>(&self, ticket: Ticket, call: &mut Call<K, R>) -> Result<bool> {
+        let mut waits_on = true;
+        self.look(ticket, call, true, |waiter, call, changed, budget| {
+            let progress = waiter.probe(call, changed, budget);
+            waits_on = progress.is_some();
+            Ok(progress.or_else(|| Some(Progress::default())))
+        })?;
+        // If it ran out of budget, so will the look for the reply, which is the one that counts.
+        call.stats.shortage = None;
+        Ok(waits_on)
+    }
+
+    /// Notes that the host is about to unblock a waiter, so that it looks for its page.
+    pub fn on_serve(&self, ticket: Ticket) {
+        self.with_state(|state| state.records.get_mut(&ticket).map(|record| record.is_served = true));
     }
 
     /// Whether a waiter that is unblocked needs [`Self::finish`]. For any other, [`Self::give_up`] will do.
     pub fn needs_last_look(&self, ticket: Ticket) -> bool {
         let needs = |state: &mut State| {
             let record = state.records.get(&ticket)?;
-            Some(record.is_due || record.waiter.as_ref()?.wants_info())
+            Some(record.is_served || record.waiter.as_ref()?.wants_info())
         };
         self.with_state(needs).flatten() == Some(true)
     }
@@ -172,11 +199,10 @@ impl WaiterRegistry {
         ticket: Ticket,
         call: &mut Call<K, R>,
     ) -> Result<()> {
-        let now = call.keyspace.now();
-        let outcome =
-            self.take(ticket, now).and_then(|(mut waiter, _)| waiter.look(call, Occasion::End, now));
-        self.forget(ticket);
-        outcome.map(drop)
+        let is_served =
+            self.with_state(|state| Some(state.records.get(&ticket)?.is_served)).flatten() == Some(true);
+        self.look(ticket, call, is_served, |waiter, call, _, budget| waiter.look(call, Occasion::End, budget))
+            .map(drop)
     }
 
     /// Ends a wait with an empty page, without looking at any key.
@@ -185,27 +211,19 @@ impl WaiterRegistry {
         ticket: Ticket,
         reply: &mut impl Reply,
         limits: &Limits,
+        now: Duration,
         is_denied: impl FnOnce() -> bool,
     ) -> Result<()> {
-        let waiter = self.with_state(|state| state.records.get_mut(&ticket)?.waiter.take()).flatten();
-        let outcome =
-            waiter.ok_or(Error::Panicked).and_then(|waiter| waiter.give_up(reply, limits, is_denied));
-        self.forget(ticket);
+        let take = |state: &mut State| Some((state.is_up_to_date(ticket, now), state.take(ticket)?.0));
+        let (is_up_to_date, waiter) = self.with_state(take).flatten().ok_or(Error::Panicked)?;
+        let outcome = waiter.give_up(reply, limits, is_up_to_date, is_denied);
+        self.remove(ticket, Some(waiter));
         outcome
     }
 
     /// Drops a waiter, if it still is one.
     pub fn forget(&self, ticket: Ticket) {
-        self.lock().state.take_if(|state| {
-            state.remove(ticket);
-            state.records.is_empty()
-        });
-    }
-
-    /// The host calls this when the timer goes off.
-    pub fn on_timer(&self, now: Duration) -> Alarms {
-        self.lock().timer = None;
-        self.with_state(|state| state.take_alarms(now)).unwrap_or_default()
+        self.remove(ticket, None);
     }
 
     /// The host asks this after any other call. A timer that goes off early does no harm, so it is set again
@@ -228,9 +246,41 @@ impl WaiterRegistry {
         }
     }
 
-    /// Only a panic in an earlier look can have left a blocked client without its waiter.
-    fn take(&self, ticket: Ticket, now: Duration) -> Result<(Box<Waiter>, Vec<usize>)> {
-        self.with_state(|state| state.take(ticket, now)).flatten().ok_or(Error::Panicked)
+    /// Runs a look as a part of the current turn, and returns whether the waiter waits on.
+    fn look<K: Keyspace, R>(
+        &self,
+        ticket: Ticket,
+        call: &mut Call<K, R>,
+        shares_time: bool,
+        look: impl FnOnce(&mut Waiter, &mut Call<K, R>, &[usize], &Budget) -> Result<Option<Progress>>,
+    ) -> Result<bool> {
+        let take = |state: &mut State| Some((state.take(ticket)?, state.turn.spent));
+        // Only a panic in an earlier look can have left a blocked client without its waiter.
+        let ((mut waiter, changed), spent) = self.with_state(take).flatten().ok_or(Error::Panicked)?;
+        let budget = Budget::new(call.limits, waiter.max_scan(), K::thread_time);
+        if shares_time {
+            budget.time.share(spent);
+        }
+        let outcome = look(&mut waiter, call, &changed, &budget);
+        call.stats.settle(&budget, outcome.as_ref().err());
+        self.with_state(|state| state.turn.add(&budget.time, budget.limits, K::thread_time));
+        match outcome {
+            Ok(Some(progress)) => {
+                self.with_state(|state| state.park(ticket, waiter, progress));
+                Ok(true)
+            }
+            outcome => {
+                self.remove(ticket, Some(waiter));
+                outcome.map(|_| false)
+            }
+        }
+    }
+
+    fn remove(&self, ticket: Ticket, taken: Option<Box<Waiter>>) {
+        self.lock().state.take_if(|state| {
+            state.remove(ticket, taken);
+            state.records.is_empty()
+        });
     }
 
     fn with_state<T>(&self, body: impl FnOnce(&mut State) -> T) -> Option<T> {

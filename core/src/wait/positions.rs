@@ -21,6 +21,14 @@ impl SharedPositions {
         }
     }
 
+    /// Puts a shared form of `new` in a place, and takes back the position that was there.
+    pub fn replace(&mut self, place: &mut Option<Arc<Position>>, mut new: Arc<Position>) {
+        self.share(&mut new);
+        if let Some(old) = place.replace(new) {
+            self.release(old);
+        }
+    }
+
     /// Takes back a position that was shared, and frees it if no other waiter has it.
     pub fn release(&mut self, position: Arc<Position>) {
         if Arc::strong_count(&position) == 2

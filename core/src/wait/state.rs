@@ -1,189 +1,167 @@
 //! Who waits on which keys, which of those each must look at, and when.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::positions::SharedPositions;
-use super::waiter::{Deadlines, Waiter};
-use super::watched::{Signal, WatchedKeys};
-use super::{Alarms, Database, KeyName, Ticket};
-use crate::order::Position;
-
-/// A time, a waiter, and the index of its key in which an entry falls due then.
-type Schedule = BTreeSet<(Duration, Ticket, usize)>;
+use super::turn::Turn;
+use super::waiter::{Progress, Waiter};
+use super::watched::WatchedKeys;
+use super::{Database, KeyName, Probe, Ticket};
 
 #[derive(Default)]
 pub struct State {
     pub records: BTreeMap<Ticket, Record>,
     pub positions: SharedPositions,
+    pub turn: Turn,
     keys: WatchedKeys,
-    /// This schedule has the waiters without filters, for whom an entry that falls due is sure to be a page.
-    replies: Schedule,
-    /// This one has the waiters with filters, which must look before they know.
-    looks: Schedule,
-    /// When to signal the keys at which some of those have to look.
-    signals: BTreeSet<(Duration, KeyName)>,
+    /// Each item is a time, a waiter, and the index of its key in which an entry falls due then.
+    schedule: BTreeSet<(Duration, Ticket, usize)>,
+    /// These waiters are to be probed by the timer, in this order. Some may have left since.
+    queue: VecDeque<Ticket>,
 }
 
 pub struct Record {
     /// The waiter is taken out while it looks, so that no lock is held meanwhile.
     pub waiter: Option<Box<Waiter>>,
-    /// Whether it is being unblocked because its page has fallen due.
-    pub is_due: bool,
-    has_filters: bool,
+    /// Whether it is being unblocked because a probe has found something for it.
+    pub is_served: bool,
+    is_queued: bool,
     /// These are its keys in the order of their indexes, each with its time in the schedule.
     keys: Vec<(KeyName, Option<Duration>)>,
     /// The indexes of the keys at which it has yet to look.
     changed: BTreeSet<usize>,
-    /// It holds these of the shared positions, and must release them.
-    positions: Vec<Arc<Position>>,
 }
 
 impl State {
-    pub fn add<'a>(
-        &mut self,
-        ticket: Ticket,
-        database: Database,
-        names: impl ExactSizeIterator<Item = &'a [u8]>,
-        has_filters: bool,
-    ) {
-        // Such a waiter moves past a failing entry in one key. It would lose an earlier entry that the
-        // same transaction put in another, if it knew only of the key that the server offers it first.
-        let is_listener = has_filters && names.len() > 1;
+    pub fn add<'a>(&mut self, ticket: Ticket, database: Database, names: impl Iterator<Item = &'a [u8]>) {
         let watch = |(index, name)| {
             let (name, key) = self.keys.get_or_add(database, name);
             key.waiters.insert(ticket, index);
-            if is_listener {
-                key.listeners.insert(ticket, index);
-            }
             (name, None)
         };
-        let (keys, changed, positions) =
-            (names.enumerate().map(watch).collect(), BTreeSet::new(), Vec::new());
+        let (keys, changed) = (names.enumerate().map(watch).collect(), BTreeSet::new());
         self.records
-            .insert(ticket, Record { waiter: None, is_due: false, has_filters, keys, changed, positions });
+            .insert(ticket, Record { waiter: None, is_served: false, is_queued: false, keys, changed });
     }
 
     /// Keeps a waiter that has looked.
-    pub fn park(&mut self, ticket: Ticket, mut waiter: Box<Waiter>, deadlines: Deadlines) {
+    pub fn park(&mut self, ticket: Ticket, mut waiter: Box<Waiter>, mut progress: Progress) {
         let Some(record) = self.records.get_mut(&ticket) else { return };
-        if !waiter
-            .positions()
-            .map(|position| Arc::as_ptr(position))
-            .eq(record.positions.iter().map(Arc::as_ptr))
-        {
-            let share = |position: &mut Arc<Position>| {
-                self.positions.share(position);
-                position.clone()
-            };
-            let old = mem::replace(&mut record.positions, waiter.positions().map(share).collect());
-            old.into_iter().for_each(|position| self.positions.release(position));
-        }
-        record.waiter = Some(waiter);
-
-        let schedule = if record.has_filters { &mut self.looks } else { &mut self.replies };
-        for (index, new) in deadlines {
+        for (index, new) in mem::take(&mut progress.deadlines) {
             let old = mem::replace(&mut record.keys[index].1, new);
             if old != new {
-                old.map(|time| schedule.remove(&(time, ticket, index)));
-                schedule.extend(new.map(|time| (time, ticket, index)));
+                old.map(|time| self.schedule.remove(&(time, ticket, index)));
+                self.schedule.extend(new.map(|time| (time, ticket, index)));
             }
         }
+        waiter.advance(progress, &mut self.positions);
+        record.waiter = Some(waiter);
     }
 
-    /// The caller has dropped the waiter, if it had taken it.
-    pub fn remove(&mut self, ticket: Ticket) {
-        let Some(Record { waiter, has_filters, keys, positions, .. }) = self.records.remove(&ticket) else {
-            return;
-        };
-        drop(waiter);
-        positions.into_iter().for_each(|position| self.positions.release(position));
-        let schedule = if has_filters { &mut self.looks } else { &mut self.replies };
+    /// Drops a waiter. `taken` is the waiter if it was out for a look.
+    pub fn remove(&mut self, ticket: Ticket, taken: Option<Box<Waiter>>) {
+        let Some(Record { waiter, keys, .. }) = self.records.remove(&ticket) else { return };
+        if let Some(waiter) = waiter.or(taken) {
+            waiter.release(&mut self.positions);
+        }
         for (index, (name, deadline)) in keys.into_iter().enumerate() {
-            deadline.map(|time| schedule.remove(&(time, ticket, index)));
-            if let Some(alarm) = self.keys.remove_waiter(&name, ticket).and_then(|key| key.alarm) {
-                self.signals.remove(&(alarm, name));
-            }
+            deadline.map(|time| self.schedule.remove(&(time, ticket, index)));
+            self.keys.remove_waiter(&name, ticket);
         }
     }
 
     /// Returns whether anyone waits on the key.
     pub fn note_write(&mut self, database: Database, name: &[u8]) -> bool {
-        let Some(key) = self.keys.get(database, name) else { return false };
-        key.last_signal = Signal::FreshWrite;
-        for (ticket, &index) in &key.listeners {
-            self.records.get_mut(ticket).map(|record| record.changed.insert(index));
+        self.keys.get(database, name).map(|key| key.is_unoffered = true).is_some()
+    }
+
+    /// Has every waiter look at all its keys.
+    pub fn note_new_data(&mut self) {
+        for (&ticket, record) in &mut self.records {
+            record.changed.extend(0..record.keys.len());
+            record.enqueue(ticket, &mut self.queue);
         }
-        true
     }
 
-    pub fn key_names(&self) -> Vec<KeyName> {
-        self.keys.names()
-    }
-
-    /// Returns whether the waiter has any key to look at.
+    /// Returns whether the waiter is to look now. If not, the timer will have it look.
     pub fn note_offer(&mut self, ticket: Ticket, database: Database, name: &[u8]) -> bool {
-        let Some(record) = self.records.get_mut(&ticket) else { return false };
-        if let Some(key) = self.keys.get(database, name).filter(|key| key.last_signal != Signal::Timer) {
-            key.last_signal = Signal::Write;
-            record.changed.extend(key.waiters.get(&ticket));
+        let Some((record, key)) = self.records.get_mut(&ticket).zip(self.keys.get(database, name)) else {
+            return false;
+        };
+        key.is_unoffered = false;
+        record.changed.extend(key.waiters.get(&ticket));
+        // It must not overtake those that are queued, or a stream of writes would keep them waiting for ever.
+        let must_queue = self.turn.is_over || !self.queue.is_empty();
+        if must_queue {
+            record.enqueue(ticket, &mut self.queue);
         }
-        !record.changed.is_empty()
+        !must_queue
     }
 
-    /// Hands out a waiter for a look, with the indexes of the keys that may have changed by `now`.
-    pub fn take(&mut self, ticket: Ticket, now: Duration) -> Option<(Box<Waiter>, Vec<usize>)> {
-        // The timer may be late, and the waiter must not move past an entry that is due in another key.
-        self.note_due_looks(now);
+    /// Hands out a waiter for a look, with the indexes of the keys that may have changed.
+    pub fn take(&mut self, ticket: Ticket) -> Option<(Box<Waiter>, Vec<usize>)> {
         let record = self.records.get_mut(&ticket)?;
         Some((record.waiter.take()?, mem::take(&mut record.changed).into_iter().collect()))
     }
 
+    /// Whether the waiter has looked at everything that was written or has fallen due in its keys.
+    pub fn is_up_to_date(&mut self, ticket: Ticket, now: Duration) -> bool {
+        let mut is_seen = |((database, name), deadline): &(KeyName, Option<Duration>)| {
+            deadline.is_none_or(|time| time > now)
+                && self.keys.get(*database, name).is_some_and(|key| !key.is_unoffered)
+        };
+        self.records
+            .get(&ticket)
+            .is_some_and(|record| record.changed.is_empty() && record.keys.iter().all(&mut is_seen))
+    }
+
     /// When there is next something for the timer to do.
     pub fn next_alarm(&self) -> Option<Duration> {
-        let deadlines =
-            [&self.replies, &self.looks].into_iter().filter_map(|schedule| Some(schedule.first()?.0));
-        deadlines.chain(self.signals.first().map(|(time, _)| *time)).min()
+        match self.turn.has_started() || !self.queue.is_empty() {
+            true => Some(Duration::ZERO),
+            false => self.schedule.first().map(|(time, ..)| *time),
+        }
     }
 
-    pub fn take_alarms(&mut self, now: Duration) -> Alarms {
-        let mut alarms = Alarms::default();
-        while let Some((ticket, record, index)) = pop_due(&mut self.replies, &mut self.records, now) {
-            record.is_due = true;
-            alarms.unblock.push((ticket, record.keys[index].0.clone()));
-        }
-        self.note_due_looks(now);
-        while self.signals.first().is_some_and(|(time, _)| *time <= now)
-            && let Some((_, name)) = self.signals.pop_first()
+    /// Starts a turn, and queues the waiters for whom an entry has fallen due.
+    pub fn note_timer(&mut self, now: Duration) {
+        self.turn = Turn::default();
+        while self.schedule.first().is_some_and(|(time, ..)| *time <= now)
+            && let Some((_, ticket, index)) = self.schedule.pop_first()
+            && let Some(record) = self.records.get_mut(&ticket)
         {
-            self.keys.get(name.0, &name.1).into_iter().for_each(|key| key.note_timer_signal(now));
-            alarms.signal.push(name);
+            record.keys[index].1 = None;
+            record.changed.insert(index);
+            record.enqueue(ticket, &mut self.queue);
         }
-        alarms
     }
 
-    fn note_due_looks(&mut self, now: Duration) {
-        while let Some((_, record, index)) = pop_due(&mut self.looks, &mut self.records, now) {
-            record.changed.insert(index);
-            let name = &record.keys[index].0;
-            if let Some(key) = self.keys.get(name.0, &name.1).filter(|key| key.alarm.is_none()) {
-                self.signals.insert((*key.alarm.insert(key.quiet_until.max(now)), name.clone()));
+    pub fn next_probe(&mut self) -> Option<Probe> {
+        while !self.turn.is_over {
+            let ticket = self.queue.pop_front()?;
+            let Some(record) = self.records.get_mut(&ticket) else { continue };
+            record.is_queued = false;
+            if let Some((waiter, &first)) = record.waiter.as_ref().zip(record.changed.first()) {
+                let keys = record.changed.iter().map(|&index| Arc::clone(&record.keys[index].0.1)).collect();
+                return Some(Probe {
+                    ticket,
+                    database: record.keys[first].0.0,
+                    keys,
+                    user: waiter.user.clone(),
+                });
             }
         }
+        None
     }
 }
 
-/// Takes the first item of a schedule if its time has come.
-fn pop_due<'r>(
-    schedule: &mut Schedule,
-    records: &'r mut BTreeMap<Ticket, Record>,
-    now: Duration,
-) -> Option<(Ticket, &'r mut Record, usize)> {
-    schedule.first().filter(|(time, ..)| *time <= now)?;
-    let (_, ticket, index) = schedule.pop_first()?;
-    let record = records.get_mut(&ticket)?;
-    record.keys[index].1 = None;
-    Some((ticket, record, index))
+impl Record {
+    fn enqueue(&mut self, ticket: Ticket, queue: &mut VecDeque<Ticket>) {
+        if !mem::replace(&mut self.is_queued, true) {
+            queue.push_back(ticket);
+        }
+    }
 }

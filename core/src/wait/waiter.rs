@@ -1,12 +1,15 @@
 //! One waiting call, and how it looks for its page.
 //!
-//! Between two looks, no key holds an entry for the page. So a look needs only the keys that have been
-//! written since, or in which an entry has fallen due. All the keys are opened only for a reply.
+//! Between two looks, no key holds an entry for the page. So a look needs only the keys that have been written
+//! since, or in which an entry has fallen due, and in each only what lies past the entries that have failed there.
+//! The keys of a merge are told of one at a time, even if one transaction wrote them. So each has a position of
+//! its own, and none can lead the waiter past an entry in another. A reply is an ordinary call on all the keys.
 
-use std::slice;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{mem, slice};
 
+use super::positions::SharedPositions;
 use crate::budget::{Budget, Shortage};
 use crate::call::Call;
 use crate::cursor::Encoder;
@@ -25,19 +28,22 @@ use crate::walk::{self, Window};
 
 /// A call that has found no page yet. A key's *index* is its place in `key_args`.
 pub struct Waiter {
-    /// The request's start moves on as the waiter passes entries that fail its filters.
+    /// A reply starts at the request's start. With one key, that moves on as `resume` does.
     request: Request,
     /// Where its keys are among its arguments, each key once.
     key_args: Vec<usize>,
-    /// The last place at which it stood whose member fits in a cursor.
-    resumable: Option<Arc<Position>>,
-    /// What the entries that it has moved past have used of its `MAXSCAN`.
+    /// The cursor of an empty page stands here, once the waiter has passed entries that fail its filters.
+    resume: Option<Arc<Position>>,
+    /// For each key, the last entry that has failed there. It is empty until one has.
+    failed: Vec<Option<Arc<Position>>>,
+    /// What the entries that it has passed have used of its `MAXSCAN`.
     passed: usize,
-    has_moved: bool,
+    /// Its filters may read other keys, which a probe must do as this user.
+    pub user: Option<Box<[u8]>>,
 }
 
 /// Why a waiter looks.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion<'a> {
     /// The call has just come.
     Arrival,
@@ -47,12 +53,15 @@ pub enum Occasion<'a> {
     End,
 }
 
-/// For each key that was looked at, its index and when its next entry falls due. Empty without `DUE`.
-pub type Deadlines = Vec<(usize, Option<Duration>)>;
-
-/// Where an empty page leaves a waiter, and what getting there costs of its `MAXSCAN`.
-struct Step {
-    position: Option<Arc<Position>>,
+/// What a look has learnt, when it has found nothing for the page.
+#[derive(Default)]
+pub struct Progress {
+    /// For each key that was looked at, its index and when its next entry falls due. Empty without `DUE`.
+    pub deadlines: Vec<(usize, Option<Duration>)>,
+    /// The indexes of keys, each with the last entry that has now failed there.
+    failed: Vec<(usize, Arc<Position>)>,
+    resume: Option<Arc<Position>>,
+    /// What the entries that were passed cost of `MAXSCAN`.
     cost: usize,
 }
 
@@ -65,7 +74,8 @@ impl Waiter {
         call.check_server(command)?;
         let key_args =
             distinct(&call.argv[keys.clone()]).into_iter().map(|index| keys.start + index).collect();
-        Ok(Self { request, key_args, resumable: None, passed: 0, has_moved: false })
+        let user = (request.filters.len() > 0).then(|| call.keyspace.user_name()).flatten();
+        Ok(Self { request, key_args, resume: None, failed: Vec::new(), passed: 0, user })
     }
 
     pub fn keys<N: Copy>(&self, argv: &[N]) -> Vec<N> {
@@ -77,19 +87,12 @@ impl Waiter {
         self.request.timeout.unwrap_or_default()
     }
 
-    pub fn has_filters(&self) -> bool {
-        self.request.filters.len() > 0
+    pub fn max_scan(&self) -> usize {
+        self.request.max_scan
     }
 
     pub fn wants_info(&self) -> bool {
         self.request.extras.info
-    }
-
-    /// The positions that it holds, so that they can be shared with other waiters.
-    pub fn positions(&mut self) -> impl Iterator<Item = &mut Arc<Position>> {
-        let current =
-            if let Start::Follow(position) = &mut self.request.start { position.as_mut() } else { None };
-        current.into_iter().chain(&mut self.resumable)
     }
 
     /// Replies and returns `None`, or else waits on. Nothing has been sent if it fails.
@@ -97,27 +100,38 @@ impl Waiter {
         &mut self,
         call: &mut Call<K, R>,
         occasion: Occasion,
-        now: Duration,
-    ) -> Result<Option<Deadlines>> {
-        let budget = Budget::new(call.limits, self.request.max_scan, K::instant);
-        let context = PageContext {
-            due: self.request.due.map(|due| due.latest(now)),
-            may_relay: reply::may_relay(&self.request.extras, call.reply),
-            with_info: false,
-            will_wait: true,
-        };
+        budget: &Budget,
+    ) -> Result<Option<Progress>> {
+        let due = self.latest_due(call.keyspace);
         let mut outcome = Ok(None);
         if let Occasion::Change(indexes) = occasion
-            && indexes.len() < self.key_args.len()
+            && (self.key_args.len() > 1 || !self.failed.is_empty())
         {
-            outcome = self.look_at_some(call, indexes, context, &budget);
+            let keys = indexes.iter().map(|&index| (index, call.argv[self.key_args[index]])).collect();
+            outcome = self.look_at_some(call, keys, due, budget);
         }
         if matches!(outcome, Ok(None)) {
-            outcome = self.look_at_all(call, occasion, context, &budget);
+            budget.restart_filters();
+            outcome = self.look_at_all(call, occasion, due, budget);
         }
-        call.stats.settle(&budget, outcome.as_ref().err());
         // Any other error would tell something of the keys.
         outcome.map_err(|error| check_access(call.keyspace, call.argv, occasion).err().unwrap_or(error))
+    }
+
+    /// Looks without its client at the keys with these `indexes`, whose names are the call's arguments.
+    /// `None` if it must reply.
+    pub fn probe<K: Keyspace, R>(
+        &mut self,
+        call: &mut Call<K, R>,
+        indexes: &[usize],
+        budget: &Budget,
+    ) -> Option<Progress> {
+        let (keys, due) = (
+            indexes.iter().copied().zip(call.argv.iter().copied()).collect(),
+            self.latest_due(call.keyspace),
+        );
+        // The look for the reply will meet any error again, and has a client to tell.
+        self.look_at_some(call, keys, due, budget).ok().flatten()
     }
 
     /// Ends the wait with an empty page, without looking at any key.
@@ -125,58 +139,111 @@ impl Waiter {
         &self,
         reply: &mut impl Reply,
         limits: &Limits,
+        is_up_to_date: bool,
         is_denied: impl FnOnce() -> bool,
     ) -> Result<()> {
-        // A cursor that has moved shows an entry that the caller has not seen.
-        if self.has_moved && is_denied() {
+        // A cursor that has moved shows a score that the caller has not seen.
+        if self.resume.is_some() && is_denied() {
             return Err(Error::AccessLost);
         }
-        reply::send_empty(reply, &self.request, self.resumable.as_deref(), limits)
+        let position = self.resume.as_ref().filter(|_| is_up_to_date).or(self.position());
+        reply::send_empty(reply, &self.request, position.map(Arc::as_ref), limits)
     }
 
-    /// Returns `None` if it takes all the keys to go on: for a reply, or because one may have left the node.
+    /// Moves on past what a look has examined. Its positions are then among those that are `shared`.
+    pub fn advance(&mut self, progress: Progress, shared: &mut SharedPositions) {
+        self.passed += progress.cost;
+        for (index, position) in progress.failed {
+            self.failed.resize(self.key_args.len(), None);
+            shared.replace(&mut self.failed[index], position);
+        }
+        let travel = self.request.travel;
+        let is_further =
+            |new: &Arc<Position>| self.resume.as_ref().is_none_or(|old| travel.compare(old, new).is_lt());
+        let moved_to = progress.resume.filter(is_further);
+        if let Some(position) = &moved_to {
+            shared.replace(&mut self.resume, position.clone());
+        }
+        if let Start::Follow(start) = &mut self.request.start {
+            match moved_to.filter(|_| self.key_args.len() == 1) {
+                Some(position) => shared.replace(start, position),
+                None => start.iter_mut().for_each(|position| shared.share(position)),
+            }
+        }
+    }
+
+    /// Gives back the positions that it shares.
+    pub fn release(self, shared: &mut SharedPositions) {
+        let start = if let Start::Follow(start) = self.request.start { start } else { None };
+        self.failed
+            .into_iter()
+            .chain([self.resume, start])
+            .flatten()
+            .for_each(|position| shared.release(position));
+    }
+
+    /// Looks at each of `keys` by itself. `None` if it takes all the keys to go on: for a reply, or because
+    /// one may have left the node.
     fn look_at_some<K: Keyspace, R>(
         &mut self,
         call: &mut Call<K, R>,
-        indexes: &[usize],
-        context: PageContext,
+        keys: Vec<(usize, K::Name)>,
+        due: Option<Score>,
         budget: &Budget,
-    ) -> Result<Option<Deadlines>> {
-        let keys: Vec<K::Name> = indexes.iter().map(|&index| call.argv[self.key_args[index]]).collect();
-        let mut paged = PagedKeys { keyspace: call.keyspace, keys: &keys, budget, stats: call.stats };
-        let page = page::find(&mut paged, &self.request, context)?;
-        if let Some(step) = self.step(&mut paged, &page)? {
-            return self.wait_on(&mut paged, step, indexes.iter().copied(), context.due).map(Some);
+    ) -> Result<Option<Progress>> {
+        let (mut progress, context) =
+            (Progress::default(), PageContext { due, may_relay: false, with_info: false });
+        for (index, key) in &keys {
+            let mut paged =
+                PagedKeys { keyspace: call.keyspace, keys: slice::from_ref(key), budget, stats: call.stats };
+            let from = self.failed.get(*index).and_then(Option::as_ref).or(self.position()).cloned();
+            // One entry is enough to tell that there is a page.
+            let start = mem::replace(&mut self.request.start, Start::Follow(from));
+            let count = mem::replace(&mut self.request.count, 1);
+            let waits_on = page::find(&mut paged, &self.request, context)
+                .and_then(|page| self.pass(&mut paged, &page, slice::from_ref(index), due, &mut progress));
+            (self.request.start, self.request.count) = (start, count);
+            if !waits_on? {
+                return Ok(None);
+            }
         }
-        budget.restart_filters();
-        Ok(None)
+        // A key that was not looked at may have left the node, and gained an earlier entry there.
+        let may_skip = progress.resume.is_some()
+            && keys.len() < self.key_args.len()
+            && call.keyspace.is_cluster()
+            && may_be_migrating(call.keyspace, keys[0].1.as_ref());
+        Ok((!may_skip).then_some(progress))
     }
 
     fn look_at_all<K: Keyspace, R: Reply<Listing = K::Listing>>(
         &mut self,
         call: &mut Call<K, R>,
         occasion: Occasion,
-        context: PageContext,
+        due: Option<Score>,
         budget: &Budget,
-    ) -> Result<Option<Deadlines>> {
+    ) -> Result<Option<Progress>> {
         let keys = self.keys(call.argv);
+        let context = PageContext {
+            due,
+            may_relay: reply::may_relay(&self.request.extras, call.reply),
+            with_info: false,
+        };
         let mut paged = PagedKeys { keyspace: call.keyspace, keys: &keys, budget, stats: call.stats };
-        if matches!(occasion, Occasion::Arrival) {
-            page::fix_start(&mut paged, &mut self.request, context.due)?;
-            self.resumable = self.position().cloned();
+        if occasion == Occasion::Arrival {
+            page::fix_start(&mut paged, &mut self.request, due)?;
         } else if let slot_key @ Some(_) = paged.slot_key() {
             // The server checked the slot when the call came. A key that has left since must not look empty.
             confirm_absent(paged.keyspace, keys.iter().map(AsRef::as_ref), slot_key)?;
         }
 
         let mut found = None;
-        if !matches!(occasion, Occasion::End) {
-            let page = page::find(&mut paged, &self.request, context)?;
-            if let Some(step) = self.step(&mut paged, &page)? {
-                if matches!(occasion, Occasion::Arrival) {
+        if occasion != Occasion::End {
+            let (page, mut progress) = (page::find(&mut paged, &self.request, context)?, Progress::default());
+            if self.pass(&mut paged, &page, &Vec::from_iter(0..keys.len()), due, &mut progress)? {
+                if occasion == Occasion::Arrival {
                     self.check_can_reply(&mut paged)?;
                 }
-                return self.wait_on(&mut paged, step, 0..keys.len(), context.due).map(Some);
+                return Ok(Some(progress));
             }
             found = Some(page).filter(|_| !self.wants_info());
         }
@@ -184,72 +251,58 @@ impl Waiter {
         check_access(paged.keyspace, call.argv, occasion)?;
         let request = &self.request;
         let mut details = Details::bind(&mut paged, &request.extras.patterns)?;
-        let mut page = match found {
+        let page = match found {
             Some(page) => page,
             None => {
                 budget.restart_filters();
                 page::find(&mut paged, request, PageContext { with_info: self.wants_info(), ..context })?
             }
         };
-        if page.items.len() == 0 && budget.shortage().is_none() {
-            if !matches!(occasion, Occasion::End) {
-                budget.run_out_of(Shortage::Entries);
-            }
-            if matches!(&page.next, Next::At(position) if !self.fits(position, budget)) {
-                page.next = self.resumable.clone().map_or(Next::Nowhere, Next::At);
-            }
+        if page.items.len() == 0 && budget.shortage().is_none() && occasion != Occasion::End {
+            budget.run_out_of(Shortage::Entries);
         }
         reply::send(&mut paged, request, page, &mut details, call.reply).map(|()| None)
     }
 
-    /// `None` if the waiter cannot just wait on, as when the page has entries or its budget has run out.
-    fn step<L>(&self, paged: &mut PagedKeys<impl Keyspace>, page: &Page<L>) -> Result<Option<Step>> {
+    /// Adds to `progress` what a page of the keys with these `indexes` has shown. Returns false if the waiter
+    /// cannot just wait on, as when the page has entries or the budget has run out.
+    fn pass<L>(
+        &self,
+        paged: &mut PagedKeys<impl Keyspace>,
+        page: &Page<L>,
+        indexes: &[usize],
+        due: Option<Score>,
+        progress: &mut Progress,
+    ) -> Result<bool> {
         let (request, budget) = (&self.request, paged.budget);
         if page.items.len() > 0 || budget.shortage().is_some() {
-            return Ok(None);
+            return Ok(false);
         }
-        let position = if let Next::At(position) = &page.next { Some(position.clone()) } else { None };
-        let mut cost = 0;
-        if let Some(position) = position.as_ref().filter(|&position| Some(position) != self.position()) {
+        if let Some(reached) = &page.reached {
             let window = page::window(request, request.bounds);
-            let span = window.span.until(Cut::after(position.entry(), window.travel), window.travel);
+            let span = window.span.until(Cut::after(reached.entry(), window.travel), window.travel);
             // A shortcut examines other entries than those that are passed, so the lesser count applies.
-            let keys = paged.keys.len();
             let passed = walk::count(&mut paged.open()?, span, budget)?;
-            cost = match request.filters.is_distinct {
-                true => passed.min(budget.examined() / keys) * self.key_args.len(),
+            progress.cost += match request.filters.is_distinct {
+                true => passed.min(budget.examined() / indexes.len()) * self.key_args.len(),
                 false => passed.min(budget.examined()),
             };
-            // A key that was not looked at may have left the node, and gained an earlier entry there.
-            if keys < self.key_args.len()
-                && paged.slot_key().is_some_and(|key| may_be_migrating(paged.keyspace, key))
-            {
-                return Ok(None);
-            }
+            let reached = Arc::new(reached.clone());
+            progress.failed.extend(indexes.iter().map(|&index| (index, reached.clone())));
         }
-        Ok((self.passed + cost <= budget.max_scan()).then_some(Step { position, cost }))
-    }
-
-    /// Takes the step, and finds when the keys, which have these indexes, need another look.
-    fn wait_on(
-        &mut self,
-        paged: &mut PagedKeys<impl Keyspace>,
-        Step { position, cost }: Step,
-        indexes: impl Iterator<Item = usize>,
-        latest_due: Option<Score>,
-    ) -> Result<Deadlines> {
-        let budget = paged.budget;
-        if let Some(position) = position.filter(|position| Some(position) != self.position()) {
-            if self.fits(&position, budget) {
-                (self.resumable, self.has_moved) = (Some(position.clone()), true);
-            }
-            self.request.start = Start::Follow(Some(position));
-            self.passed += cost;
+        if let Next::At(position) = &page.next
+            && Some(position) != self.position()
+            && progress.resume.as_ref().is_none_or(|other| request.travel.compare(other, position).is_lt())
+        {
+            progress.resume = Some(position.clone());
         }
-        let Some((due, latest_due)) = self.request.due.zip(latest_due) else { return Ok(Vec::new()) };
-        let ahead = page::window(&self.request, self.request.bounds).span;
+        if self.passed + progress.cost > budget.max_scan() {
+            return Ok(false);
+        }
+        let Some((due, latest_due)) = request.due.zip(due) else { return Ok(true) };
+        let ahead = page::window(request, request.bounds).span;
         let later = Window::new(ahead.past(Cut::after_tie(latest_due, Ascending), Ascending), Ascending);
-        let deadline = |(index, key)| {
+        for (&index, key) in indexes.iter().zip(paged.keys) {
             let mut one = PagedKeys {
                 keyspace: paged.keyspace,
                 keys: slice::from_ref(key),
@@ -257,36 +310,30 @@ impl Waiter {
                 stats: paged.stats,
             };
             let next = walk::first(&mut one.open()?, later, budget)?;
-            Ok((index, next.and_then(|next| due.deadline(next.score))))
-        };
-        indexes.zip(paged.keys).map(deadline).collect()
+            progress.deadlines.push((index, next.and_then(|next| due.deadline(next.score))));
+        }
+        Ok(true)
     }
 
     /// Refuses at once a call whose reply would be refused after the wait.
     fn check_can_reply(&self, paged: &mut PagedKeys<impl Keyspace>) -> Result<()> {
         Details::bind(paged, &self.request.extras.patterns)?;
-        match self.position().filter(|position| !self.fits(position, paged.budget)) {
-            Some(position) => self.encoder(paged.budget).encode(position.entry(), &mut Vec::new()),
-            None => Ok(()),
-        }
+        let mut encoder = Encoder::new(self.request.display, None, paged.budget.limits);
+        self.position().map_or(Ok(()), |position| encoder.encode(position.entry(), &mut Vec::new()))
+    }
+
+    fn latest_due(&self, keyspace: &impl Keyspace) -> Option<Score> {
+        self.request.due.map(|due| due.latest(keyspace.now()))
     }
 
     fn position(&self) -> Option<&Arc<Position>> {
         if let Start::Follow(position) = &self.request.start { position.as_ref() } else { None }
     }
-
-    fn fits(&self, position: &Position, budget: &Budget) -> bool {
-        self.encoder(budget).fits(position.entry())
-    }
-
-    fn encoder<'b>(&self, budget: &Budget<'b>) -> Encoder<'b> {
-        Encoder::new(self.request.display, None, budget.limits)
-    }
 }
 
 /// The server checks the ACL only when a call comes.
 fn check_access<K: Keyspace>(keyspace: &K, argv: &[K::Name], occasion: Occasion) -> Result<()> {
-    match !matches!(occasion, Occasion::Arrival) && keyspace.is_denied(argv) {
+    match occasion != Occasion::Arrival && keyspace.is_denied(argv) {
         true => Err(Error::AccessLost),
         false => Ok(()),
     }

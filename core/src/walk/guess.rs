@@ -1,5 +1,7 @@
 //! Reads members as numbers, to guess where one lies from two others.
 
+use crate::gap::shared_prefix;
+
 const SAMPLED_BYTES: usize = 16;
 const DIGITS: usize = 8;
 
@@ -31,10 +33,6 @@ pub fn fraction(from: &[u8], member: &[u8], to: &[u8]) -> f64 {
         (0..DIGITS).fold(0.0, |number, index| number * radix + f64::from(tail.get(index).map_or(0, digit)))
     });
     (member - from) / (to - from)
-}
-
-pub fn shared_prefix(a: &[u8], b: &[u8]) -> usize {
-    a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
 const fn bits(first: u8, last: u8) -> u128 {

@@ -14,9 +14,9 @@
 
 use std::ops::Range;
 
-use super::guess::shared_prefix;
 use super::search::{TiePositionHint, rank_of_absent};
 use crate::error::Result;
+use crate::gap::shared_prefix;
 use crate::host::{ScanStart, SortedSet};
 use crate::order::Direction::{Ascending, Descending};
 use crate::order::{Cut, Direction, Place, Score, Side, Span};

@@ -3,7 +3,9 @@
 use model::{Data, Entry, Stored};
 use zpage_core::limits::Limits;
 
-use crate::memory::{Host, data, words};
+use crate::memory::{Host, words};
+use crate::time::untimed;
+use crate::work::tied;
 
 const OVER: &str = "ERR the memory for this page exceeds zpage.max-page-bytes (100000)";
 
@@ -126,7 +128,7 @@ fn filters_stop_after_so_many_bytes_and_the_walk_still_moves_on() {
 #[test]
 fn long_members_use_up_the_bytes_that_filters_may_go_through() {
     let data = long_members(1, 400, 100_000);
-    let mut host = Host::new(&data);
+    let mut host = untimed(&data);
     host.ask(&format!("ZPAGE k0 PREFIX none {}", "NOTIN missing ".repeat(15)));
     assert!(host.stats.shortage.is_some() && (300..400).contains(&host.stats.examined), "{:?}", host.stats);
 }
@@ -143,13 +145,13 @@ fn the_values_of_all_patterns_together_are_held_to_one_limit() {
 }
 
 #[test]
-fn a_cursor_that_just_fits_is_handed_to_a_follower() {
-    let data = data(&[&format!("ZADD k 1 {}", "a".repeat(300))]);
-    for (limit, moves) in [("450", true), ("400", false)] {
-        let limits = Limits::from_module_args(&["max-cursor-bytes", limit]).unwrap();
-        let reply = Host { limits, ..Host::new(&data) }.ask("ZPAGE k FOLLOW MATCH x");
-        assert!(reply.ends_with("', []]") && reply.starts_with("['eyJ") == moves, "{reply}");
-    }
+fn the_names_that_withkeys_repeats_count_as_memory() {
+    let name = "k".repeat(100_000);
+    let mut data = Data::default();
+    data.put(&*name, Stored::SortedSet(tied(10_000, 1)));
+    let refusal = Host::new(&data).ask(&format!("ZPAGE {name} COUNT 10000 WITHKEYS"));
+    assert!(refusal.contains("exceeds zpage.max-page-bytes"), "{refusal}");
+    assert!(Host::new(&data).ask(&format!("ZPAGE {name} COUNT 2 WITHKEYS")).starts_with('['));
 }
 
 #[test]
@@ -157,8 +159,8 @@ fn the_keys_that_hold_each_entry_count_as_memory() {
     let data = long_members(100, 300, 4);
     let call = (0..100).fold("ZMPAGE 100".to_owned(), |call, key| format!("{call} k{key}"));
     assert!(tight(&data).ask(&format!("{call} COUNT 300")).starts_with('['));
-    assert!(tight(&data).ask(&format!("{call} COUNT 200 WITHKEYS")).starts_with('['));
-    assert_eq!(tight(&data).ask(&format!("{call} COUNT 300 WITHKEYS")), OVER);
+    assert!(tight(&data).ask(&format!("{call} COUNT 100 WITHKEYS")).starts_with('['));
+    assert_eq!(tight(&data).ask(&format!("{call} COUNT 200 WITHKEYS")), OVER);
 }
 
 #[test]

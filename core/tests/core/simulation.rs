@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use model::{Bytes, Data, Entry, Reply, Stored, cursor_entry, cursor_json};
 use zpage_core::limits::Limits;
-use zpage_core::wait::{Ticket, TimerChange, WaiterRegistry};
+use zpage_core::wait::{Probe, Ticket, TimerChange, WaiterRegistry};
 
 use crate::memory::{Client, Host, Work, data, words};
 
@@ -71,6 +71,19 @@ impl Server {
 
     /// Runs lines such as `ZADD k 1 a` as one transaction.
     pub fn write(&mut self, lines: &[&str]) {
+        self.write_without_offers(lines);
+        self.offer_signalled_keys();
+    }
+
+    /// Creates a key as `RENAME` does: the server will offer it, but raises no event.
+    pub fn create(&mut self, line: &str) {
+        let made = data(&[line]).0;
+        self.signalled.extend(made.keys().cloned());
+        self.data.0.extend(made);
+    }
+
+    /// Runs the start of a transaction.
+    pub fn write_without_offers(&mut self, lines: &[&str]) {
         for (key, mut value) in data(lines).0 {
             if let Stored::SortedSet(new) = &mut value {
                 let is_kept = |old: &&Entry| new.iter().all(|entry| entry.member != old.member);
@@ -82,32 +95,40 @@ impl Server {
             }
             self.data.put(key, value);
         }
-        self.offer_signalled_keys();
     }
 
     /// Replaces all keys, as a replica's full resync does.
     pub fn load(&mut self, keys: &[&str]) {
         self.data = data(keys);
-        self.signalled.extend(self.registry.on_new_data().into_iter().map(|(_, key)| key.to_vec()));
-        self.offer_signalled_keys();
+        self.registry.on_new_data();
+        self.set_timer();
+        self.run_until(self.now.as_millis() as u64);
     }
 
     /// Lets the clock run to this time, with the timer going off on the way.
     pub fn run_until(&mut self, millis: u64) {
         let end = Duration::from_millis(millis);
-        while let Some(time) = self.timer.take_if(|time| *time <= end) {
-            self.now = self.now.max(time);
-            let alarms = self.registry.on_timer(self.now);
-            for (ticket, (_, key)) in alarms.unblock {
-                let caller = self.callers.iter().position(|caller| caller.ticket == Some(ticket));
-                if let Some(caller) = caller.filter(|_| self.data.0.contains_key(&*key)) {
-                    self.time_out(caller);
-                }
-            }
-            self.signalled.extend(alarms.signal.into_iter().map(|(_, key)| key.to_vec()));
-            self.offer_signalled_keys();
+        while self.timer.is_some_and(|time| time <= end) {
+            self.fire_timer();
         }
         self.now = end;
+    }
+
+    /// Runs one turn of the event loop in which the timer goes off.
+    pub fn fire_timer(&mut self) {
+        self.now = self.now.max(self.timer.take().unwrap());
+        self.registry.on_timer(self.now);
+        while let Some(Probe { ticket, keys, .. }) = self.registry.next_probe() {
+            self.cost.looks += 1;
+            let argv = Vec::from_iter(keys.iter().map(|key| key.to_vec()));
+            let probed =
+                self.with_host(|host, registry| host.run(&argv, |call| registry.probe(ticket, call)));
+            if !probed.unwrap().0 {
+                self.registry.on_serve(ticket);
+                self.time_out(self.callers.iter().position(|caller| caller.ticket == Some(ticket)).unwrap());
+            }
+        }
+        self.set_timer();
     }
 
     pub fn time_out(&mut self, caller: usize) -> &str {
@@ -118,7 +139,8 @@ impl Server {
                 .map(|((), reply)| reply)
         } else {
             let mut client = Client::new(false, false);
-            let outcome = self.registry.give_up(ticket, &mut client, &self.limits, || self.is_denied);
+            let outcome =
+                self.registry.give_up(ticket, &mut client, &self.limits, self.now, || self.is_denied);
             outcome.map(|()| Some(client.finish())).map_err(|error| error.to_string())
         });
         self.set_timer();

@@ -16,6 +16,10 @@ pub fn timed(data: &Data) -> Host<'_> {
     Host { limits: Limits::from_module_args(&["max-call-ms", "2"]).unwrap(), ..Host::new(data) }
 }
 
+pub fn untimed(data: &Data) -> Host<'_> {
+    Host { limits: Limits::from_module_args(&["max-call-ms", "0"]).unwrap(), ..Host::new(data) }
+}
+
 /// Also asserts that the call ran over by little.
 fn call_in_time(host: &mut Host, line: &str) -> Result<Reply, String> {
     let mut reply = Err(String::new());
@@ -39,7 +43,7 @@ fn an_ordinary_page_never_reads_the_clock_and_no_call_does_without_a_limit() {
         assert_eq!(clock::measure(|| _ = timed(&data).call(&words(call)).unwrap()).1, 0, "{call}");
     }
     let slow = format!("{merge} COUNT 3000 GET s:*");
-    assert_eq!(clock::measure(|| _ = Host::new(&data).call(&words(&slow)).unwrap()).1, 0);
+    assert_eq!(clock::measure(|| _ = untimed(&data).call(&words(&slow)).unwrap()).1, 0);
 }
 
 #[test]
@@ -54,7 +58,7 @@ fn a_call_that_cannot_be_short_is_refused() {
         "ZPAGE long COUNT 1000",
         "ZPAGE k WHERE s:* EQ x WITHINFO",
         "ZPAGE k WHERE s:* EQ x OFFSET 1",
-        "ZPAGE k WHERE s:* EQ x AROUND 500",
+        "ZPAGE k WHERE s:* MATCH 0500* AROUND 500",
     ] {
         let mut host = timed(&data);
         assert_eq!(call_in_time(&mut host, call).unwrap_err(), OUT_OF_TIME, "{call}");
@@ -121,6 +125,18 @@ fn a_shortcut_that_takes_too_long_gives_way_to_the_walk() {
     let mut host = Host { scan_step: 1, ..timed(&data) };
     let reply = call_in_time(&mut host, "ZPAGE k IN in").unwrap();
     assert_eq!(format!("{:?}", reply.parts()[1]), "['000000']");
+}
+
+#[test]
+fn a_call_whose_shortcut_took_too_long_blames_time_and_not_maxscan() {
+    let mut data = with_key(tied(4000, 1));
+    data.put(
+        "in",
+        Stored::Set((0..200).map(|n| format!("{n}{}", "x".repeat(100_000)).into_bytes()).collect()),
+    );
+    let mut host = Host { scan_step: 1, ..timed(&data) };
+    assert_eq!(host.ask("ZPAGE k IN in MAXSCAN 200 WITHINFO"), OUT_OF_TIME);
+    assert_eq!(host.stats.shortage, Some(Shortage::Time));
 }
 
 #[test]

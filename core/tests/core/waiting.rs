@@ -81,15 +81,15 @@ fn entries_that_fail_are_examined_once_and_use_up_the_budget() {
         assert_eq!((server.cost.examined, server.reply(0)), (4, "waits"));
         server
     };
-    assert_eq!(start().time_out(0), "d=4.0 [[]]");
-    for (write, reply) in [("ZADD k 5 x", "x=5.0 [['x']]"), ("ZADD k 5 e", "e=5.0 [[]]")] {
+    assert_eq!(start().time_out(0), "=4.0 [[]]");
+    for (write, reply) in [("ZADD k 5 x", "x=5.0 [['x']]"), ("ZADD k 5 e", "=5.0 [[]]")] {
         let mut server = start();
         server.write(&[write]);
         assert_eq!(server.reply(0), reply);
     }
     let mut server = Server::with(&["ZADD k 1 a 2 x"]);
     server.call("BZPAGE k 0 MATCH x* MAXSCAN 1");
-    assert_eq!(server.reply(0), "a=1.0 [[]]");
+    assert_eq!(server.reply(0), "=1.0000000000000002 [[]]");
 }
 
 #[test]
@@ -97,14 +97,33 @@ fn a_failing_entry_in_one_key_does_not_hide_an_earlier_one_in_another() {
     let mut server = Server::default();
     let written = server.call("BZMPAGE 0 2 j k MATCH x*");
     server.write(&["ZADD j 9 fails", "ZADD k 1 x"]);
-    assert_eq!(server.reply(written), "fails=9.0 [['x']]");
+    assert_eq!(server.reply(written), "=9.0 [['x']]");
+
+    // The server tells of a key that `RENAME` makes only by offering it.
+    let mut server = Server::default();
+    let renamed = server.call("BZMPAGE 0 2 j k MATCH x*");
+    server.create("ZADD k 1 x");
+    server.write(&["ZADD j 9 fails"]);
+    assert_eq!(server.reply(renamed), "=9.0 [['x']]");
 
     // The timer is late, and a write comes first.
     let mut server = Server::with(&["ZADD k 5 x"]);
     let due = server.call("BZMPAGE 0 2 j k MATCH x* DUE MS");
     server.now = Duration::from_millis(10);
     server.write(&["ZADD j 9 fails"]);
-    assert_eq!(server.reply(due), "fails=9.0 [['x']]");
+    server.run_until(10);
+    assert_eq!(server.reply(due), "=9.0 [['x']]");
+}
+
+#[test]
+fn a_timeout_skips_no_entry_that_the_waiter_has_yet_to_look_at() {
+    for (unseen, cursor) in [(&[][..], "=9.0 [[]]"), (&["ZADD k 1 x"], "0 [[]]")] {
+        let mut server = Server::default();
+        let caller = server.call("BZMPAGE 0 2 j k MATCH x*");
+        server.write(&["ZADD j 9 fails"]);
+        server.write_without_offers(unseen);
+        assert_eq!(server.time_out(caller), cursor);
+    }
 }
 
 #[test]
@@ -113,7 +132,7 @@ fn a_failing_member_that_is_too_long_for_a_cursor_is_waited_past() {
     let [patient, impatient] = ["BZPAGE k 0 MATCH x*"; 2].map(|line| server.call(line));
     server.write(&["ZADD k 1 a"]);
     server.write(&[&format!("ZADD k 2 {}", "a".repeat(800_000))]);
-    assert_eq!(server.time_out(impatient), "a=1.0 [[]]");
+    assert_eq!(server.time_out(impatient), "=2.0 [[]]");
     server.write(&["ZADD k 3 x"]);
     assert_eq!(server.reply(patient), "x=3.0 [['x']]");
 }

@@ -71,10 +71,10 @@ fn a_timeout_without_news_gives_back_the_cursor() {
 
 #[test]
 fn with_distinct_a_failing_entry_costs_one_for_each_key() {
-    let in_two_writes: &[&[&str]] = &[&["ZADD j 1 a 2 b", "ZADD k 1 a 2 b"], &["ZADD k 3 c 4 d"]];
+    let in_two_writes: &[&[&str]] = &[&["ZADD j 1 a", "ZADD k 2 b"], &["ZADD k 3 c 4 d"]];
     for (max_scan, covered, one_more, reply) in [
-        (16, in_two_writes, "ZADD k 5 e", "e=5.0 [[]]"),
-        (24, &[&["ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"]], "ZADD k 7 g", "g=7.0 [[]]"),
+        (16, in_two_writes, "ZADD k 5 e", "=4.0 [[]]"),
+        (24, &[&["ZADD k 1 a 2 b 3 c 4 d 5 e 6 f"]], "ZADD k 7 g", "=6.0 [[]]"),
     ] {
         let mut server = Server::default();
         let caller = server.call(&format!("BZMPAGE 0 4 h i j k DISTINCT MATCH x MAXSCAN {max_scan}"));
@@ -121,22 +121,13 @@ fn in_a_cluster_a_failing_entry_opens_only_its_own_key() {
 }
 
 #[test]
-fn filtered_waiters_with_many_lags_share_their_signals() {
-    let mut server = Server::with(&["ZADD k 1000 a"]);
-    (0..1000).for_each(|lag| _ = server.call(&format!("BZPAGE k 0 DUE MS LAG {lag} MATCH *")));
-    // A thousand waiters keep their key quiet for 10 ms after a signal.
-    server.run_until(1009);
-    assert_eq!(server.registry.count(), 999);
-    server.run_until(1010);
-    assert_eq!(server.registry.count(), 989);
-}
-
-#[test]
-fn waiters_without_filters_are_not_held_back_by_each_other() {
-    let mut server = Server::with(&["ZADD k 1000 a"]);
-    (0..1000).for_each(|lag| _ = server.call(&format!("BZPAGE k 0 DUE MS LAG {lag}")));
-    server.run_until(1005);
-    assert_eq!(server.registry.count(), 994);
+fn waiters_with_many_lags_are_not_held_back_by_each_other() {
+    for filter in ["", "MATCH *"] {
+        let mut server = Server::with(&["ZADD k 1000 a"]);
+        (0..1000).for_each(|lag| _ = server.call(&format!("BZPAGE k 0 DUE MS LAG {lag} {filter}")));
+        server.run_until(1005);
+        assert_eq!(server.registry.count(), 994);
+    }
 }
 
 #[test]

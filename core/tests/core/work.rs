@@ -190,7 +190,7 @@ fn a_filtered_call_takes_the_cheaper_plan_and_examines_what_it_needs() {
     for (options, examined, most_reads) in [
         ("IN half", 41..=60, 4),
         ("IN half COUNT 500", 1001..=1030, 8),
-        ("IN half AROUND 002500", 80..=120, 7),
+        ("IN half AROUND 002500", 41..=60, 7),
         ("IN half WITHINFO", 2500..=2500, 21),
         ("IN friends", 50..=50, 2),
         ("IN half IN friends WITHINFO", 50..=50, 5),
@@ -234,7 +234,7 @@ fn a_set_that_has_shrunk_is_listed_and_not_scanned_to_its_end() {
 }
 
 #[test]
-fn an_idle_poller_examines_the_entries_that_fail_only_once() {
+fn an_idle_poller_examines_only_the_last_tie_again() {
     let data = with_key(tied(9000, 1));
     let (mut host, mut cursor) = (Host::new(&data), "0".to_owned());
     let examined = [(); 3].map(|()| {
@@ -242,7 +242,7 @@ fn an_idle_poller_examines_the_entries_that_fail_only_once() {
         cursor = reply.parts()[0].text().to_owned();
         host.stats.examined
     });
-    assert_eq!(examined, [9000, 0, 0]);
+    assert_eq!(examined, [9000, 1, 1]);
 }
 
 #[test]

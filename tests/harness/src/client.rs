@@ -71,7 +71,12 @@ impl Client {
 
     /// Sends a command, and leaves its reply to [`Self::receive`].
     pub fn post(&mut self, words: &str) {
-        self.connection.send_packed_command(&command(words).get_packed_command()).unwrap();
+        self.post_command(&command(words));
+    }
+
+    /// The same for a command of any bytes.
+    pub fn post_command(&mut self, command: &Cmd) {
+        self.connection.send_packed_command(&self.way.adapt(command).get_packed_command()).unwrap();
     }
 
     /// A closed connection is an error too. What the server pushes meanwhile is passed over.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use tempfile::TempDir;
 
@@ -155,6 +156,17 @@ impl Server {
     pub fn edit_config(&self, edit: impl FnOnce(String) -> String) {
         let path = self.dir.path().join("redis.conf");
         fs::write(&path, edit(fs::read_to_string(&path).unwrap())).unwrap();
+    }
+
+    /// Stops the process for a while, as a busy machine might.
+    pub fn pause(&self, duration: Duration) {
+        let signal = |name: &str| {
+            let line = format!("kill -{name} {}", self.process.id());
+            assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
+        };
+        signal("STOP");
+        std::thread::sleep(duration);
+        signal("CONT");
     }
 
     /// Sends `SIGKILL`.

@@ -27,7 +27,7 @@ fn query(world: &mut World, start: usize, combination: u64) -> Option<Query> {
         _ if has(0) || has(1) => return None,
         _ => Start::Around(at?.entry.member),
     };
-    let query = Query {
+    let mut query = Query {
         start,
         until: has(0).then(|| world.any_position()),
         offset: has(1).then(|| world.random.choice([0, 1, 1, 5, 5, 40, i64::MAX]).unwrap()),
@@ -41,6 +41,12 @@ fn query(world: &mut World, start: usize, combination: u64) -> Option<Query> {
             .collect(),
         ..world.any_walk()
     };
+    if query.merged.is_some() && world.one_in(4) {
+        query.flags.push("DISJOINT");
+    }
+    if query.merged.is_some() && query.has("WITHINFO") && world.one_in(3) {
+        query.budget = Some(40);
+    }
     let needs_ranks = matches!(query.start, Start::Around(_)) || query.has("WITHRANKS");
     (query.merged.is_none() || !needs_ranks).then_some(query)
 }

@@ -1,8 +1,7 @@
 //! A clock that only the host's work moves, at a nanosecond for each byte, so that no test is timed.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub const ENTRY_NANOS: usize = 100;
 pub const COMMAND_NANOS: usize = 1000;
@@ -16,10 +15,9 @@ pub fn pass(nanos: usize) {
     ELAPSED.set(ELAPSED.get() + Duration::from_nanos(nanos as u64));
 }
 
-pub fn read() -> Instant {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+pub fn read() -> Duration {
     READINGS.set(READINGS.get() + 1);
-    *START + ELAPSED.get()
+    ELAPSED.get()
 }
 
 /// The time that `body` takes, and how often it reads the clock.

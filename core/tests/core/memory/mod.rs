@@ -6,7 +6,7 @@ pub mod clock;
 mod set;
 
 use std::cell::Cell;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 pub use client::Client;
 use model::{Bytes, Data, Reply, Stored};
@@ -84,11 +84,19 @@ impl<'d> Host<'d> {
         body: impl FnOnce(&mut Call<Keys, Client>, Command) -> Result<T>,
     ) -> Result<(T, Option<Reply>), String> {
         let command = Command::ALL.into_iter().find(|command| command.name().as_bytes() == argv[0]).unwrap();
+        self.run(argv, |call| body(call, command))
+    }
+
+    /// The same for arguments that need not be a command.
+    pub fn run<T>(
+        &mut self,
+        argv: &[Bytes],
+        body: impl FnOnce(&mut Call<Keys, Client>) -> Result<T>,
+    ) -> Result<(T, Option<Reply>), String> {
         let (argv, limits): (Vec<&[u8]>, _) = (argv.iter().map(Vec::as_slice).collect(), self.limits);
         let (mut client, mut stats) = (Client::new(self.is_resp3, self.is_old), CallStats::default());
         let (keyspace, reply) = (&mut Keys(self), &mut client);
-        let outcome =
-            body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, stats: &mut stats }, command);
+        let outcome = body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, stats: &mut stats });
         self.stats = stats;
         self.work.relayed.set(client.relayed);
         assert!(outcome.is_ok() || !client.is_started(), "a call that fails must send nothing");
@@ -243,7 +251,11 @@ impl<'h> Keyspace for Keys<'h> {
         self.0.is_denied
     }
 
-    fn instant() -> Instant {
+    fn user_name(&self) -> Option<Box<[u8]>> {
+        None
+    }
+
+    fn thread_time() -> Duration {
         clock::read()
     }
 
