@@ -23,9 +23,10 @@ func callOf(options Options, keys []string) (planner.Call, error) {
 	}
 	filters, err := options.filters()
 	call := planner.Call{Keys: slices.Clone(keys), Options: options.words(), Filters: filters, Patterns: options.Get, Scope: options.Scope}
-	// ZPAGE has no DISTINCT, as one key holds no member twice.
+	// ZPAGE has neither of these, as one key holds no member twice.
 	if len(keys) == 1 {
 		delete(call.Options, "DISTINCT")
+		delete(call.Options, "DISJOINT")
 	}
 	if options.Keep != nil {
 		itemOf := itemReader(call)
@@ -71,6 +72,7 @@ func (o Options) words() map[string]string {
 	text("MATCH", o.Match)
 	text("PREFIX", o.Prefix)
 	flag("DISTINCT", o.Distinct)
+	flag("DISJOINT", o.Disjoint)
 	number("MAXSCAN", o.MaxScan)
 	flag("FOLLOW", o.Follow)
 	text("DUE", string(o.Due))

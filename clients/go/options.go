@@ -41,6 +41,8 @@ type Options struct {
 	Where      []Where
 	WhereLists []WhereList
 	Distinct   bool
+	// Disjoint says that no two keys hold the same entry, so the info can add up their counts at any size.
+	Disjoint bool
 	// Keep is a filter in your own code. It sees each item that passes the others, with its values.
 	Keep    func(Item) bool
 	MaxScan int64

@@ -44,6 +44,8 @@ impl<'a> Comparison<'a> {
         let budget = call["options"].as_object_mut().unwrap().remove("maxScan");
         // A budget is spent in other places than on one server, so only whole walks are the same.
         call["do"] = if budget.is_some() { "items" } else { "page" }.into();
+        // A pager that merges by itself adds up its keys' counts.
+        call["options"]["disjoint"] = true.into();
         let mut expected = self.reference.exchange(&call);
         if let Some(budget) = &budget {
             call["options"] = merged(call["options"].take(), json!({"maxScan": budget}));
@@ -56,8 +58,15 @@ impl<'a> Comparison<'a> {
             );
             return assert_error(&answer, "MAXSCAN");
         }
+        let filters = ["match", "prefix", "in", "notIn", "among", "except", "where", "distinct"];
+        let has = |name: &str| !call["options"][name].is_null();
+        let is_filtered_follower = has("follow") && filters.into_iter().any(has);
         for each in [&mut answer, &mut expected] {
             each.as_object_mut().unwrap().remove("way");
+            // Past an entry that has failed, such a pager's cursor stands on it, and the module's in a gap.
+            if is_filtered_follower {
+                each.as_object_mut().unwrap().remove("cursor");
+            }
         }
         assert_eq!(answer, expected, "{call}");
     }

@@ -37,6 +37,8 @@ export interface RangeOptions<T = string> {
   except?: Members | null;
   where?: readonly Where[] | null;
   distinct?: boolean;
+  /** No two keys hold the same entry, so the info can add up their counts at any size. */
+  disjoint?: boolean;
   /** A filter in your own code. It sees each item that passes the others, with its values. It cannot be async. */
   keep?(this: void, item: Item<T>): unknown;
   maxScan?: number | null;
@@ -67,7 +69,8 @@ const KINDS: Record<keyof Options, "value" | "flag" | "keys" | "list" | "tests" 
   rev: "flag", min: "value", max: "value", pin: "flag",
   withScores: "flag", withRanks: "flag", withCursors: "flag", withKeys: "flag", withInfo: "flag", get: "other",
   match: "value", prefix: "value", in: "keys", notIn: "keys", among: "list", except: "list", where: "tests",
-  distinct: "flag", maxScan: "value", follow: "flag", due: "value", lag: "value", keep: "other", scope: "other",
+  distinct: "flag", disjoint: "flag", maxScan: "value", follow: "flag", due: "value", lag: "value",
+  keep: "other", scope: "other",
 };
 
 /** Every key and pattern of the call gets the driver's key prefix. */
@@ -88,8 +91,8 @@ export function callOf<T>(planner: Planner<T>, given: Keys, options: Options<T>)
     if (kind === "value") {
       words[word] = argument(value);
     } else if (kind === "flag") {
-      // ZPAGE has no DISTINCT, as one key holds no member twice.
-      if (value && (word !== "DISTINCT" || keys.length > 1)) {
+      // ZPAGE has neither of these, as one key holds no member twice.
+      if (value && (!["DISTINCT", "DISJOINT"].includes(word) || keys.length > 1)) {
         words[word] = true;
       }
     } else if (kind !== "other") {

@@ -84,6 +84,10 @@ func (l layout) laneCalls(call Call) []Call {
 		share("REV", "WITHRANKS", "MATCH", "PREFIX")
 		if len(each.keys) > 1 {
 			share("DISTINCT")
+			// The lanes' counts are added up, so each lane adds up those of its keys.
+			if call.Has("WITHINFO") {
+				own.Options["DISJOINT"] = Flag
+			}
 			if call.Has("WITHKEYS") || call.Has("WITHINFO") {
 				own.Options["WITHKEYS"] = Flag
 			}

@@ -46,6 +46,8 @@ export class Layout {
     const { REV, WITHRANKS, MATCH, PREFIX, DISTINCT, MAXSCAN } = call.options;
     const patterns = this.servesValues(call) ? call.patterns : [];
     const WITHKEYS = call.has("WITHKEYS") || call.has("WITHINFO") || undefined;
+    // The lanes' counts are added up, so each lane adds up those of its keys.
+    const DISJOINT = call.has("WITHINFO") || undefined;
     return [...this.lanes].map(([slot, keys]) => {
       const options = {
         REV,
@@ -53,7 +55,7 @@ export class Layout {
         MATCH,
         PREFIX,
         WITHSCORES: true,
-        ...(keys.length > 1 && { WITHKEYS, DISTINCT }),
+        ...(keys.length > 1 && { WITHKEYS, DISTINCT, DISJOINT }),
       } as const;
       const filters = call.filters.filter((filter) => this.#liesIn(slot, filter));
       const lane = new Call({ keys, options, filters, patterns, onPrimary: call.onPrimary });

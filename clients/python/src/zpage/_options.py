@@ -41,6 +41,8 @@ class RangeOptions(TypedDict, total=False):
     except_: Members | None
     where: Sequence[Where] | None
     distinct: bool
+    disjoint: bool
+    """No two keys hold the same entry, so the info can add up their counts at any size."""
     keep: Callable[[Item], object] | None
     """A filter in your own code. It sees each item that passes the others, with its values."""
     max_scan: int | None
@@ -86,8 +88,8 @@ def call_of(planner: Planner, keys: Keys, given: Mapping[str, Any]) -> Call:
             filters += _filters(word, value, encode)
         elif word not in FLAGS:
             options[word] = encode(value)
-        # ZPAGE has no DISTINCT, as one key holds no member twice.
-        elif value and (word != "DISTINCT" or len(paged) > 1):
+        # ZPAGE has neither of these, as one key holds no member twice.
+        elif value and (word not in ("DISTINCT", "DISJOINT") or len(paged) > 1):
             options[word] = FLAG
 
     patterns, keep, scope = given.get("get"), given.get("keep"), given.get("scope")

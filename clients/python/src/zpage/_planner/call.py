@@ -8,7 +8,18 @@ from .rows import Row
 
 FLAG = b""
 """The value of an option that has no operand."""
-FLAGS = {"REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHKEYS", "WITHINFO", "DISTINCT", "FOLLOW"}
+FLAGS = {
+    "REV",
+    "PIN",
+    "WITHSCORES",
+    "WITHRANKS",
+    "WITHCURSORS",
+    "WITHKEYS",
+    "WITHINFO",
+    "DISTINCT",
+    "DISJOINT",
+    "FOLLOW",
+}
 
 
 class Filter(NamedTuple):

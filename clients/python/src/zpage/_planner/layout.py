@@ -59,6 +59,8 @@ class Layout(NamedTuple):
             lane = Call(keys, shared, filters, patterns, on_primary=call.on_primary).changed(
                 WITHSCORES=FLAG,
                 WITHKEYS=FLAG if counts_keys and len(keys) > 1 else None,
+                # The lanes' counts are added up, so each lane adds up those of its keys.
+                DISJOINT=FLAG if "WITHINFO" in call.options and len(keys) > 1 else None,
                 DISTINCT=call.options.get("DISTINCT") if len(keys) > 1 else None,
             )
             calls.append(lane.changed(MAXSCAN=call.options.get("MAXSCAN")) if lane.is_filtered else lane)

@@ -169,6 +169,11 @@ public final class Options<K, V> {
     return flag("DISTINCT");
   }
 
+  /** Says that no two keys hold the same entry, so the info adds up their counts at any size. */
+  public Options<K, V> disjoint() {
+    return flag("DISJOINT");
+  }
+
   /** The most entries that filters may examine in one call. */
   public Options<K, V> maxScan(int entries) {
     return set("MAXSCAN", entries);

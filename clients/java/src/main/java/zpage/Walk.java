@@ -51,9 +51,10 @@ final class Walk<V> {
       names.add(stored.apply(key));
       givenKeys.put(names.get(names.size() - 1), key);
     }
-    // ZPAGE has no DISTINCT, as one key holds no member twice.
+    // ZPAGE has neither of these, as one key holds no member twice.
     if (names.size() == 1) {
       options.words.remove("DISTINCT");
+      options.words.remove("DISJOINT");
     }
     Predicate<Row> keep = options.keep == null ? null : row -> options.keep.test(item(row));
     call =

@@ -108,6 +108,7 @@ record Json(Setup setup) {
                         key(parts.get(0)), where(parts.get(1).getAsString(), parts.get(2)));
                   });
       case "distinct" -> options.distinct();
+      case "disjoint" -> options.disjoint();
       case "maxScan" -> options.maxScan(value.getAsInt());
       case "follow" -> options.follow();
       case "due" -> options.due(Due.values()[List.of("S", "MS", "US").indexOf(text)]);

@@ -35,6 +35,7 @@ public record Call(
           "WITHKEYS",
           "WITHINFO",
           "DISTINCT",
+          "DISJOINT",
           "FOLLOW");
 
   /** What no command says. {@code keep} may be null. */

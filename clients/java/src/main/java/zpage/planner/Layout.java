@@ -74,8 +74,10 @@ final class Layout {
           call.filters().stream().filter(filter -> canApply(lane, filter)).toList();
       Call own = new Call(lane.keys, shared, filters, patterns, call.local());
       if (lane.keys.size() > 1) {
+        // The lanes' counts are added up, so each lane adds up those of its keys.
         own =
             own.withFlag("WITHKEYS", call.has("WITHKEYS") || call.has("WITHINFO"))
+                .withFlag("DISJOINT", call.has("WITHINFO"))
                 .withFlag("DISTINCT", call.has("DISTINCT"));
       }
       calls.add(own.filterCount() > 0 ? own.with("MAXSCAN", call.option("MAXSCAN", null)) : own);
