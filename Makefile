@@ -17,6 +17,7 @@ PLATFORM := linux-$(shell uname -m)
 # With the system's own server, which is 7.0 on Debian 12, these make up the test matrix.
 SYSTEM_SERVER := redis-server
 MATRIX := redis-server=6.2.6 redis-server=8.8.0 valkey-server=9.1.0
+OLDEST_WITH_HISTORY := redis-server=7.2.11
 
 .PHONY: build server run demo install uninstall lua dist dist-all clean
 .PHONY: lint lint-rust lint-lua test test-matrix test-locale test-hosts test-dist test-platforms link-macos valgrind fuzz soak bench
@@ -80,15 +81,17 @@ lint-lua:
 		--check lua/src --checklevel Warning --logpath target/lua/log --metapath target/lua/meta
 
 test: build server
-	cargo test --locked
+	scripts/server-tests --
 
 test-matrix: build
 	@REDIS_SERVER= scripts/need server
-	$(if $(SYSTEM_SERVER),REDIS_SERVER=$(SYSTEM_SERVER) cargo test --locked --test server)
+	$(if $(SYSTEM_SERVER),REDIS_SERVER=$(SYSTEM_SERVER) scripts/server-tests --test server --)
 	set -e; for package in $(MATRIX); do \
 		prefix=$$(scripts/conda-package $$package); \
-		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test server; \
+		REDIS_SERVER=$$prefix/bin/redis-server scripts/server-tests --test server --; \
 	done
+	prefix=$$(scripts/conda-package $(OLDEST_WITH_HISTORY)) && \
+		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test server -- --ignored
 
 # Lua compares strings by the server's locale.
 test-locale: build server
@@ -119,11 +122,13 @@ link-macos: python
 valgrind: build server
 	@scripts/need valgrind
 	ZPAGE_VALGRIND=1 cargo test --locked --test server -- --skip script transcripts exactness details waiting
+	server=$$(scripts/platform-server debian-valkey) && ZPAGE_VALGRIND=1 SEEDS=1 REDIS_SERVER=$$server \
+		cargo test --locked --test server -- --ignored on_a_primary --skip expiry outlasted lose_nothing a_live_ranking wakes
 
 # The code under test is safe Rust, so it needs no sanitizer, and with none it builds on stable.
 fuzz: target/tools/bin/cargo-fuzz
 	@scripts/need g++
-	set -e; for name in arguments cursor pattern; do \
+	set -e; for name in arguments cursor history pattern; do \
 		mkdir -p target/fuzz/corpus/$$name; \
 		CARGO_PROFILE_RELEASE_LTO=false cargo fuzz run --sanitizer none --target-dir target/fuzz $$name \
 			target/fuzz/corpus/$$name -- -dict=fuzz/words.dict -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1; \

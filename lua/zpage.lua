@@ -1486,7 +1486,7 @@ local function past_the_middle(sets, span, travel, found)
   -- A walk must move on even when its time is up.
   local is_in_time, middle = pcall(walk.first, sets, span, travel, math.floor((found.examined - 1) / 2))
   local is_usable = is_in_time and middle and middle.score == found.reached.score
-  return gap.within_tie(is_usable and middle or found.first, found.reached)
+  return gap.within_tie(is_usable and middle or assert(found.first), assert(found.reached))
 end
 
 -- The start of the tie of `reached`, if that is further on than both the window's start and the page.
@@ -1498,7 +1498,7 @@ end
 
 -- For a search of `window` that ran out of budget. Nil if the walk goes on after the last entry that was found.
 function resume.after_shortage(sets, window, found)
-  local reached = found.reached
+  local reached = assert(found.reached)
   local travel = window.travel
   if found[1] or found.first.score ~= reached.score then
     return resume.tie_start(window, found[#found], reached)
@@ -1827,7 +1827,8 @@ do
 -- What bounds a call: the module's default settings, and its fixed limits.
 
 limits = {
-  MAX_CALL_MS = 250,
+  -- The script is much slower than the module, and has no setting by which to allow a large page.
+  MAX_CALL_MS = 1000,
   MAX_COUNT = 10000,
   MAX_CURSOR_BYTES = 1048576,
   MAX_KEYS = 1024,
@@ -2076,7 +2077,7 @@ local function parse(text, display)
   end
 
   local version = field(fields.v, "number")
-  if version and version ~= 1 and version >= 0 and version % 1 == 0 then
+  if version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end
@@ -2091,7 +2092,7 @@ local function parse(text, display)
     or member == false
     or encoded == false
     or rev == false
-    or version ~= nil and version ~= 1
+    or version ~= nil and version ~= 1 and version ~= 2
   then
     return nil, BAD_FIELD
   elseif not score then
@@ -2102,10 +2103,12 @@ local function parse(text, display)
   member = member or base64.decode(encoded)
   if not member then
     return nil, "its member_b64 is not Base64URL"
+  elseif version == 2 and not (type(fields.moment) == "string" and fields.moment:find("^%x+%-%x+%-%x+$")) then
+    return nil, "it has format 2, and names no snapshot"
   elseif rev and (rev == "true") ~= (display < 0) then
     return nil, "it was made in the other direction: " .. (display > 0 and "add REV" or "drop REV")
   end
-  return { score = score, member = member, pin = pin }
+  return { score = score, member = member, pin = pin, is_snapshot = version == 2 or nil }
 end
 
 -- Without the white space round it.
@@ -2207,13 +2210,14 @@ options = { read = nil, }
 -- How many arguments follow each word, apart from the items of a list. `PAGED` is the script's own.
 local WORDS = {
   CURSOR = 1, BEFORE = 1, AROUND = 1, UNTIL = 1, OFFSET = 1, COUNT = 1, REV = 0, MIN = 1, MAX = 1, PIN = 0,
+  SNAPSHOT = 0,
   WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
   MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, DISJOINT = 0,
-  MAXSCAN = 1, FOLLOW = 0, DUE = 1, LAG = 1, PAGED = 1,
+  MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
-  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW"
+  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW SNAPSHOT/FOLLOW"
 
 function options.read(args)
   local given = { filters = 0 }
@@ -2300,6 +2304,9 @@ function request.parse(keys, args)
     bounds = order.ALL,
     max_scan = 10000,
   }
+  if result.from and result.from.is_snapshot and not (given.FOLLOW or given.SNAPSHOT) then
+    parts.error.raise("ERR invalid cursor, got %s: it belongs to a snapshot: add SNAPSHOT", from)
+  end
   if given.MIN then
     result.bounds = number.bound(result.bounds, "MIN", given.MIN, 1)
   end
@@ -2322,6 +2329,9 @@ function request.parse(keys, args)
   end
   if given.MAXSCAN then
     result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
+  end
+  if given.SNAPSHOT then
+    error("ERR SNAPSHOT needs the module, as a script cannot see writes", 0)
   end
   return result
 end
@@ -2524,20 +2534,21 @@ function page.find(request)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and parts.range.new(sets, request) or { span = request.bounds }
   local is_filtered = chain and given.filters > (range.is_within_prefix and 1 or 0)
-  if is_filtered and range.is_within_prefix then
+  if chain and range.is_within_prefix then
     chain.prefix = nil
   end
   if request.is_from_now then
-    request.from = parts.walk.first(sets, range.span, -travel)
-    if is_filtered and request.from then
+    local last = parts.walk.first(sets, range.span, -travel)
+    request.from = last
+    if chain and is_filtered and last then
       local finder = parts.filter.new(chain, sets, range.span, request)
-      request.from = parts.resume.after_all_that_pass(finder, travel, request.from)
+      request.from = parts.resume.after_all_that_pass(finder, travel, last)
     end
   end
   local span = order.after(order.after(range.span, request.from, travel), request.stop, -travel)
   local window = { span = span, travel = travel, skip = request.offset }
   local found
-  if is_filtered then
+  if chain and is_filtered then
     found = parts.filtered.page(sets, request, range.span, window, chain)
   else
     found = plain.page(sets, request, range.span, window)

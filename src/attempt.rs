@@ -5,7 +5,7 @@ use zpage_core::{Call, CallStats};
 
 use crate::api::{Context, Failure, Invocation};
 use crate::host::{Client, Server, call_error};
-use crate::{settings, stats};
+use crate::{history, settings, stats};
 
 /// Like [`run`], but if `body` fails, this replies with the error and returns `None`.
 #[inline]
@@ -25,7 +25,18 @@ pub fn run<'a, T>(
 ) -> Result<T> {
     let (limits, mut stats) = (settings::current(), CallStats::default());
     let (keyspace, reply) = (&mut Server::new(ctx, keys), &mut Client::new(ctx));
-    let outcome = body(&mut Call { argv, keyspace, reply, limits: &limits, stats: &mut stats });
+    let outcome = body(&mut Call {
+        argv,
+        keyspace,
+        reply,
+        limits: &limits,
+        histories: history::histories(),
+        stats: &mut stats,
+    });
+    if stats.has_used_history {
+        history::observe(ctx);
+        stats::HISTORY_LOST.add(stats.has_lost_moment.into());
+    }
     stats::record(&stats, outcome.as_ref().err());
     outcome
 }

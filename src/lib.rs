@@ -2,7 +2,7 @@
 //!
 //! The paging itself is in `zpage_core`. This crate is its host: `api` makes the server's module API
 //! safe, `host` gives the core its keys and its reply on that, and the rest registers the commands,
-//! parks waiting calls, and keeps settings and counters.
+//! parks waiting calls, feeds history, and keeps settings and counters.
 //!
 //! Each module imports only from those that are declared above it.
 
@@ -12,8 +12,11 @@
 mod api;
 
 mod host;
+mod registry;
 mod settings;
 mod stats;
+
+mod history;
 
 mod attempt;
 

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int};
 
 use zpage_core::limits::Limits;
 
-use crate::api::{Context, Counter, Loader, Module, NewData, Str};
-use crate::{commands, settings, stats, waiting};
+use crate::api::{Context, Counter, Loader, Module, Replacement, ServerEvents, Str};
+use crate::{commands, history, settings, stats, waiting};
 
 /// By version, since what is needed is a command's option and no function of the API.
 const OLDEST_SERVER: [u8; 3] = [6, 2, 0];
@@ -22,6 +22,10 @@ impl Module for Zpage {
         + number(env!("CARGO_PKG_VERSION_PATCH"));
     const COUNTERS: &'static [&'static Counter] = &stats::ALL;
 
+    fn update_counters() {
+        history::update_counters();
+    }
+
     fn load(loader: &Loader, args: &[Str]) -> Result<(), String> {
         let version = server_version(loader);
         if version < Some(OLDEST_SERVER) {
@@ -36,14 +40,27 @@ impl Module for Zpage {
         loader.declare_stateless();
         commands::register(loader)?;
         settings::register(loader, &limits)?;
+        history::load();
+        history::configure(loader.ctx);
         loader.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
         Ok(())
     }
 }
 
-impl NewData for Zpage {
-    fn on_new_data(ctx: Context) {
-        waiting::on_new_data(ctx);
+impl ServerEvents for Zpage {
+    fn on_new_data(ctx: Context, replacement: Replacement) {
+        history::on_new_data(replacement);
+        if matches!(replacement, Replacement::Swap(_) | Replacement::Loaded) {
+            waiting::on_new_data(ctx);
+        }
+    }
+
+    fn on_config(ctx: Context) {
+        history::configure(ctx);
+    }
+
+    fn on_module_change() {
+        history::on_module_change();
     }
 }
 

@@ -25,7 +25,7 @@ pub fn spec(command: Command) -> Spec {
         },
         since: if is_blocking { c"0.2.0" } else { c"0.1.0" },
         categories: if is_blocking { c"read sortedset slow blocking" } else { c"read sortedset slow" },
-        // A reply can depend on the clock, so it must not be cached.
+        // A reply can depend on the clock or on history, so it must not be cached.
         tips: c"nondeterministic_output",
         is_blocking,
         arity: command.arity(),

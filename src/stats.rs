@@ -21,8 +21,11 @@ static OUT_OF_TIME: Counter = Counter::new(c"out_of_time");
 pub static WAITERS: Counter = Counter::new(c"waiters");
 pub static WAITS: Counter = Counter::new(c"waits");
 pub static WAKES: Counter = Counter::new(c"wakes");
+pub static HISTORY_KEYS: Counter = Counter::new(c"history_keys");
+pub static HISTORY_BYTES: Counter = Counter::new(c"history_bytes");
+pub static HISTORY_LOST: Counter = Counter::new(c"history_lost");
 
-pub static ALL: [&Counter; 14] = [
+pub static ALL: [&Counter; 17] = [
     &PAGES,
     &ENTRIES,
     &REFUSED_CURSORS,
@@ -37,6 +40,9 @@ pub static ALL: [&Counter; 14] = [
     &WAITS,
     &WAKES,
     &OUT_OF_TIME,
+    &HISTORY_KEYS,
+    &HISTORY_BYTES,
+    &HISTORY_LOST,
 ];
 
 pub fn record(stats: &CallStats, error: Option<&Error>) {

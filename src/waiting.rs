@@ -5,16 +5,16 @@ use std::sync::Once;
 
 use zpage_core::error::Error;
 use zpage_core::request::Command;
-use zpage_core::wait::{Probe, Ticket, TimerChange, WaiterRegistry};
+use zpage_core::wait::{Probe, Ticket, TimerChange};
 
 use crate::api::{
     self, Alarm, BlockPermit, Blocked, Context, Failure, Invocation, Scheduler, Str, Timer, WriteWatcher,
 };
 use crate::attempt::{attempt, refuse, reply_failure, run};
 use crate::host::{Client, unix_time};
-use crate::{settings, stats};
+use crate::registry::WAITERS;
+use crate::{history, settings, stats};
 
-static WAITERS: WaiterRegistry = WaiterRegistry::new();
 static TIMER: Timer = Timer::new(on_timer);
 /// A server on which nobody waits is spared the cost of watching writes.
 static WATCH: Once = Once::new();
@@ -90,9 +90,14 @@ impl Blocked for Callbacks {
     }
 
     fn end(ctx: Context, argv: &[Str], ticket: Ticket) {
-        match WAITERS
-            .give_up(ticket, &mut Client::new(ctx), &settings::current(), unix_time(), || ctx.is_denied(argv))
-        {
+        match WAITERS.give_up(
+            ticket,
+            &mut Client::new(ctx),
+            &settings::current(),
+            history::histories(),
+            unix_time(),
+            || ctx.is_denied(argv),
+        ) {
             Ok(()) => stats::PAGES.add(1),
             Err(error) => refuse(ctx, &error),
         }

@@ -5,6 +5,7 @@
 mod contenders;
 mod data;
 mod filters;
+mod history;
 mod merged;
 mod meter;
 mod options;
@@ -18,7 +19,7 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("ties", single::ties),
     ("cached", single::cached),
     ("shapes", single::shapes),
@@ -28,6 +29,8 @@ const SECTIONS: [(&str, Section); 11] = [
     ("get", merged::get),
     ("filters", filters::filters),
     ("waiting", waiting::waiting),
+    ("snapshots", history::snapshots),
+    ("late", history::late),
     ("large", worst::large),
     ("worst", worst::worst),
 ];

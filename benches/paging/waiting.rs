@@ -188,4 +188,20 @@ fn memory_of_waiters(server: &Server) {
         "at a member of 700 KB",
         [with_waiters(server, 200, |_| "BZPAGE long 0 CURSOR $".into(), used) - before],
     );
+
+    // Each gets a new server, since one keeps what its earlier waiters have left for the next.
+    let bytes = ["BZPOPMIN k 0", "BZPAGE k 0"].map(|call| {
+        let server = Server::start();
+        let used = || server.client().info::<f64>("memory", "used_memory");
+        let mut waiters = connect(&server, 2000);
+        // The server shrinks the buffers of idle connections within seconds.
+        std::thread::sleep(std::time::Duration::from_secs(4));
+        let before = used();
+        block(&server, &mut waiters, |_| call.into());
+        std::thread::sleep(std::time::Duration::from_secs(4));
+        (used() - before) / 2000.0
+    });
+    println!();
+    print_header(&["2,000 waiters", "`BZPOPMIN`", "`BZPAGE`"]);
+    print_row("bytes that each adds to its idle connection", bytes);
 }

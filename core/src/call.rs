@@ -1,16 +1,20 @@
 //! One call that does not wait, from its arguments to its reply.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use crate::budget::Budget;
 use crate::details::Details;
 use crate::error::{Error, Result};
+use crate::history::{Histories, Viewpoint};
 use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
+use crate::moment::Moment;
 use crate::page::{self, PageContext};
 use crate::paged_keys::{CallStats, PagedKeys, distinct};
 use crate::reply;
-use crate::request::{Command, Request};
+use crate::request::{Command, HistoryUse, Request};
+use crate::snapshot::{self, PastKeys};
 
 /// A client's call, and the server as that client sees it.
 pub struct Call<'c, K: Keyspace, R> {
@@ -22,6 +26,8 @@ pub struct Call<'c, K: Keyspace, R> {
     pub reply: &'c mut R,
     /// The settings in force.
     pub limits: &'c Limits,
+    /// The server's histories, if it can keep any.
+    pub histories: Option<&'c Histories>,
     /// What it has done, for the server's statistics.
     pub stats: &'c mut CallStats,
 }
@@ -38,16 +44,18 @@ impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
         };
         let due = request.due.map(|due| due.latest(self.keyspace.now()));
         let may_relay = reply::may_relay(&request.extras, self.reply);
-        let context = PageContext { due, may_relay, with_info: request.extras.info };
+        let context = PageContext { due, may_relay, with_info: request.extras.info, count: request.count };
 
         let budget = Budget::new(self.limits, request.max_scan, K::thread_time);
         let mut paged =
             PagedKeys { keyspace: self.keyspace, keys: &keys, budget: &budget, stats: self.stats };
-        let outcome = page::fix_start(&mut paged, &mut request, due).and_then(|()| {
-            let mut details = Details::bind(&mut paged, &request.extras.patterns)?;
-            let page = page::find(&mut paged, &request, context)?;
-            reply::send(&mut paged, &request, page, &mut details, self.reply)
-        });
+        let outcome = match request.history {
+            HistoryUse::Snapshot => {
+                answer_from_snapshot(&mut paged, self.histories, &request, context, self.reply)
+            }
+            _ => page::fix_start(&mut paged, &mut request, due)
+                .and_then(|()| answer(&mut paged, self.histories, None, &request, context, self.reply)),
+        };
         self.stats.settle(&budget, outcome.as_ref().err());
         outcome
     }
@@ -59,4 +67,54 @@ impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
             false => Ok(()),
         }
     }
+}
+
+#[inline(always)]
+fn answer<K: Keyspace>(
+    paged: &mut PagedKeys<K>,
+    histories: Option<&Histories>,
+    snapshot: Option<Moment>,
+    request: &Request,
+    context: PageContext,
+    reply: &mut impl Reply<Listing = K::Listing>,
+) -> Result<()> {
+    let mut details = Details::bind(paged, &request.extras.patterns)?;
+    let mut page = page::find(paged, histories, request, context)?;
+    if snapshot.is_some() {
+        page.moment = snapshot;
+    }
+    paged.keyspace.check_scans()?;
+    reply::send(paged, request, page, &mut details, reply)
+}
+
+#[inline(never)]
+fn answer_from_snapshot<K: Keyspace>(
+    paged: &mut PagedKeys<K>,
+    histories: Option<&Histories>,
+    request: &Request,
+    context: PageContext,
+    reply: &mut impl Reply<Listing = K::Listing>,
+) -> Result<()> {
+    let histories = histories.ok_or(Error::SnapshotNeeds("Redis 7.2 or later, or Valkey"))?;
+    let (keys, budget, names) = (paged.keys, paged.budget, paged.names());
+    paged.stats.has_used_history = true;
+    let outcome = snapshot::resolve(paged, histories, request.moment).and_then(|moment| {
+        // Some live entries will have been written since, and the entry after the page is read too.
+        let expected = (request.count + request.count / 4) / keys.len() + 2;
+        let view = Viewpoint {
+            tick: moment.tick,
+            budget,
+            travel: request.travel,
+            expected,
+            fault: RefCell::default(),
+        };
+        let keyspace = &mut PastKeys { live: paged.keyspace, histories, view: &view };
+        let mut past = PagedKeys { keyspace, keys, budget, stats: paged.stats };
+        let outcome = answer(&mut past, None, Some(moment), request, context, reply);
+        // A scan that has failed may be what led to any other error.
+        past.keyspace.check_scans().and(outcome)
+    });
+    histories.count_anchors(names);
+    paged.stats.has_lost_moment = matches!(outcome, Err(Error::SnapshotLost(_)));
+    outcome
 }

@@ -26,6 +26,7 @@ pub struct Details<'r> {
 }
 
 impl<'r> Details<'r> {
+    #[inline(always)]
     pub fn bind<'c: 'r>(paged: &mut PagedKeys<'c, impl Keyspace>, patterns: &'r [Pattern]) -> Result<Self> {
         let mut lookups = Vec::new();
         for pattern in patterns {

@@ -54,6 +54,10 @@ pub enum Error {
     AccessLost,
     /// The caller has client tracking on, with which this server cannot safely make it wait.
     TrackedWait,
+    /// The snapshot that a cursor names is not here.
+    SnapshotLost(Loss),
+    /// `SNAPSHOT` needs this, which the server lacks.
+    SnapshotNeeds(&'static str),
     /// A key that is absent here may be on another node.
     SlotMigrating,
     /// A command that the module calls has been renamed away.
@@ -62,6 +66,29 @@ pub enum Error {
     FailedCommand(Name),
     /// A bug.
     Panicked,
+}
+
+/// Why a moment is not there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// It is of another server process.
+    OtherProcess,
+    /// It was not opened on these keys of this database.
+    OtherKeys,
+    /// A key has no history any more, so the cause is not known.
+    Forgotten,
+    /// Nobody has used it for too long.
+    Unused,
+    /// Its changes were dropped to keep to the memory limit.
+    Memory,
+    /// A write, with the event of this name, was not seen coming.
+    Unforeseen(&'static str),
+    /// A key has lost entries that were not known to be at stake.
+    Removal,
+    /// A key was deleted or replaced while it was too large to record.
+    TooLarge,
+    /// This has happened to a key, which its history cannot outlast.
+    Event(&'static str),
 }
 
 /// What is wrong with the options.
@@ -112,6 +139,8 @@ pub enum CursorFault {
     NeedsRev,
     /// It was made without `REV`, and the call has it.
     NeedsNoRev,
+    /// It names a snapshot, and the call has neither `SNAPSHOT` nor `FOLLOW`.
+    NeedsSnapshot,
     /// It is `$`, where that has no meaning.
     StrayDollar,
 }
@@ -177,6 +206,8 @@ impl Display for Error {
             Self::TrackedWait => f.write_str(
                 "ERR waiting with CLIENT TRACKING needs Redis 7.2 or later, as it can crash this server: wait on a connection without tracking",
             ),
+            Self::SnapshotLost(cause) => write!(f, "ERR snapshot lost, {cause}"),
+            Self::SnapshotNeeds(what) => write!(f, "ERR SNAPSHOT needs {what}"),
             Self::SlotMigrating => {
                 f.write_str("TRYAGAIN the slot is migrating, and a key may be on the other node")
             }
@@ -185,6 +216,25 @@ impl Display for Error {
             }
             Self::FailedCommand(name) => write!(f, "ERR zpage called {name} and got no usable reply"),
             Self::Panicked => f.write_str("ERR internal error in zpage, see the server log"),
+        }
+    }
+}
+
+impl Display for Loss {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let (seconds, bytes, scan) = (Setting::HistorySeconds, Setting::MaxHistoryBytes, Setting::MaxScan);
+        match self {
+            Self::OtherProcess => f.write_str("it was opened on another server, or before a restart"),
+            Self::OtherKeys => f.write_str("it was not opened on these keys"),
+            Self::Forgotten => write!(f, "it was unused for {seconds}, or history ran out of {bytes}"),
+            Self::Unused => write!(f, "it was unused for {seconds}"),
+            Self::Memory => write!(f, "history reached {bytes}, or a twentieth of maxmemory"),
+            Self::Unforeseen(event) => write!(f, "a write ({event}) was not seen coming"),
+            Self::Removal => {
+                write!(f, "one command removed more entries than {scan}, or was not seen coming")
+            }
+            Self::TooLarge => write!(f, "a key with more entries than {scan} was deleted or replaced"),
+            Self::Event(what) => f.write_str(what),
         }
     }
 }
@@ -228,6 +278,7 @@ impl Display for CursorFault {
             Self::NewerFormat(version) => write!(f, "format {version} comes from a newer release of zpage"),
             Self::NeedsRev => f.write_str("it was made in the other direction: add REV"),
             Self::NeedsNoRev => f.write_str("it was made in the other direction: drop REV"),
+            Self::NeedsSnapshot => f.write_str("it belongs to a snapshot: add SNAPSHOT"),
             Self::StrayDollar => f.write_str("it needs FOLLOW, and goes after CURSOR or BEFORE"),
         }
     }

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::order::{Direction, Entry, Score, Side};
+use crate::order::{Direction, Entry, Position, Score, Side};
+
+/// The number of a database.
+pub type Database = i32;
 
 /// The keys of a server, for the length of one call.
 ///
@@ -61,6 +64,17 @@ pub trait Keyspace {
 
     /// The name of the caller's user, if that can be looked up again by it.
     fn user_name(&self) -> Option<Box<[u8]>>;
+
+    /// The number of the caller's database.
+    fn database(&self) -> Database;
+
+    /// Whether the server is a replica.
+    fn is_replica(&self) -> bool;
+
+    /// Fails if an open set's scan has ended early, and [`SortedSet::take_stall`] was not asked about it.
+    fn check_scans(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether keys belong to slots.
     fn is_cluster(&self) -> bool;
@@ -120,6 +134,9 @@ pub trait SortedSet {
     /// What [`Self::list`] gives.
     type Listing: Listing;
 
+    /// Whether the time between two of its entries has no bound, so that a page of it may have to be short.
+    const MAY_STALL: bool = false;
+
     /// The number of entries, at least 1.
     fn size(&self) -> usize;
 
@@ -128,6 +145,16 @@ pub trait SortedSet {
 
     /// Starts the scan.
     fn scan(&mut self, from: ScanStart, direction: Direction);
+
+    /// Starts the scan at any place, if this set can. A server's own sets cannot.
+    fn scan_exactly(&mut self, _from: ExactStart, _direction: Direction) -> bool {
+        false
+    }
+
+    /// If the scan has ended early because the time has run out, the position up to which it has given every entry.
+    fn take_stall(&mut self) -> Option<Position> {
+        None
+    }
 
     /// The entry that the scan stands on, until it has run off the set.
     fn entry(&mut self) -> Option<Entry<'_>>;
@@ -152,6 +179,61 @@ pub trait SortedSet {
     fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<Self::Listing>;
 }
 
+/// A set that is borrowed can be walked without giving it up.
+impl<S: SortedSet> SortedSet for &mut S {
+    type Listing = S::Listing;
+
+    const MAY_STALL: bool = S::MAY_STALL;
+
+    fn size(&self) -> usize {
+        S::size(self)
+    }
+
+    fn score(&self, member: &[u8]) -> Option<Score> {
+        S::score(self, member)
+    }
+
+    fn scan(&mut self, from: ScanStart, direction: Direction) {
+        S::scan(self, from, direction);
+    }
+
+    fn scan_exactly(&mut self, from: ExactStart, direction: Direction) -> bool {
+        S::scan_exactly(self, from, direction)
+    }
+
+    fn take_stall(&mut self) -> Option<Position> {
+        S::take_stall(self)
+    }
+
+    fn entry(&mut self) -> Option<Entry<'_>> {
+        S::entry(self)
+    }
+
+    fn entry_as_read(&self) -> Option<Entry<'_>> {
+        S::entry_as_read(self)
+    }
+
+    fn step(&mut self) -> bool {
+        S::step(self)
+    }
+
+    fn take_while(&mut self, take: impl FnMut(Entry) -> bool) -> bool {
+        S::take_while(self, take)
+    }
+
+    fn count_below(&self, score: Score, side: Side) -> Result<usize> {
+        S::count_below(self, score, side)
+    }
+
+    fn rank(&self, member: &[u8]) -> Result<usize> {
+        S::rank(self, member)
+    }
+
+    fn list(&self, indexes: Range<usize>, direction: Direction, with_scores: bool) -> Result<S::Listing> {
+        S::list(self, indexes, direction, with_scores)
+    }
+}
+
 /// Where a scan can start.
 #[derive(Clone, Copy, Debug)]
 pub enum ScanStart<'a> {
@@ -159,6 +241,15 @@ pub enum ScanStart<'a> {
     Tie(Score, Side),
     /// On one side of where a member is or would be. Only defined if all scores in the set are equal.
     Member(&'a [u8], Side),
+}
+
+/// Where only some sets can start a scan.
+#[derive(Clone, Copy, Debug)]
+pub enum ExactStart<'a> {
+    /// On one side of where an entry is or would be.
+    Beside(Entry<'a>, Side),
+    /// At the entry with this index, in the direction of the scan.
+    Index(usize),
 }
 
 /// Consecutive entries, in the form in which a set handed them over.

@@ -2,8 +2,8 @@
 //!
 //! A call flows one way. Its arguments become a [`request`]. `page` finds the entries, by one `walk`
 //! through the [`order`] that a `filter` may wrap. `reply` writes them, with the values of `GET`.
-//! [`Call`] ties these together, over the traits in [`host`], and [`wait`] keeps the calls that wait. All of a
-//! call's work is charged to its `budget`.
+//! [`Call`] ties these together, over the traits in [`host`], and [`wait`] keeps the calls that wait.
+//! [`history`] remembers what was written, for snapshots and for late entries. All of a call's work is charged to its `budget`.
 //!
 //! Each module imports only from those that are declared above it.
 
@@ -13,6 +13,7 @@
 mod quoted;
 
 pub mod limits;
+pub mod moment;
 pub mod order;
 
 mod gap;
@@ -35,6 +36,8 @@ pub mod request;
 
 mod walk;
 
+pub mod history;
+
 mod lookup;
 mod paged_keys;
 
@@ -45,6 +48,8 @@ mod page;
 mod details;
 
 mod reply;
+
+mod snapshot;
 
 mod call;
 

@@ -20,12 +20,16 @@ pub const MAX_FILTERED_BYTES: usize = 1 << 29;
 /// A limit that the operator can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
+    /// For how long a moment is kept after its last use.
+    HistorySeconds,
     /// The milliseconds for which a call may hold the server, or 0 for no limit.
     MaxCallMs,
     /// The largest `COUNT`.
     MaxCount,
     /// The longest cursor that is read or written.
     MaxCursorBytes,
+    /// The most that all histories hold together, or 0 for no history.
+    MaxHistoryBytes,
     /// The most keys in a merge.
     MaxKeys,
     /// The most that a call may hold before it replies.
@@ -36,10 +40,12 @@ pub enum Setting {
 
 impl Setting {
     /// In the order of declaration, so that `setting as usize` indexes it.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
+        Self::HistorySeconds,
         Self::MaxCallMs,
         Self::MaxCount,
         Self::MaxCursorBytes,
+        Self::MaxHistoryBytes,
         Self::MaxKeys,
         Self::MaxPageBytes,
         Self::MaxScan,
@@ -47,7 +53,7 @@ impl Setting {
 
     /// The values that it may take.
     pub fn values(self) -> RangeInclusive<usize> {
-        usize::from(self != Self::MaxCallMs)..=i32::MAX as usize
+        usize::from(!matches!(self, Self::MaxCallMs | Self::MaxHistoryBytes))..=i32::MAX as usize
     }
 
     /// The name without the `zpage.` that the server puts before it.
@@ -56,6 +62,8 @@ impl Setting {
             Self::MaxCallMs => "max-call-ms",
             Self::MaxCount => "max-count",
             Self::MaxCursorBytes => "max-cursor-bytes",
+            Self::HistorySeconds => "history-seconds",
+            Self::MaxHistoryBytes => "max-history-bytes",
             Self::MaxKeys => "max-keys",
             Self::MaxPageBytes => "max-page-bytes",
             Self::MaxScan => "max-scan",
@@ -67,6 +75,8 @@ impl Setting {
             Self::MaxCallMs => 250,
             Self::MaxCount => 10_000,
             Self::MaxCursorBytes => 1 << 20,
+            Self::HistorySeconds => 600,
+            Self::MaxHistoryBytes => 1 << 26,
             Self::MaxKeys => 1024,
             Self::MaxPageBytes => 1 << 29,
             Self::MaxScan => 100_000,
@@ -168,7 +178,7 @@ mod tests {
         for (args, start) in [
             (
                 &["count", "5"][..],
-                "unknown module argument 'count', expected one of max-call-ms, max-count, ",
+                "unknown module argument 'count', expected one of history-seconds, max-call-ms, max-count, ",
             ),
             (&["max-count"], "max-count takes an integer from 1 to 2147483647, got ''"),
             (&["max-count", "0"], "max-count takes an integer from 1 to 2147483647, got '0'"),

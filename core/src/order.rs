@@ -171,6 +171,10 @@ impl<'a> Cut<'a> {
         Self { score, place: direction.pick(Place::BelowTie, Place::AboveTie) }
     }
 
+    pub fn beside_tie(score: Score, side: Side) -> Self {
+        Self { score, place: if side == Side::Below { Place::BelowTie } else { Place::AboveTie } }
+    }
+
     pub fn after_tie(score: Score, direction: Direction) -> Self {
         Self::before_tie(score, direction.reversed())
     }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::budget::{Budget, ENTRY_WORK, Shortage};
 use crate::error::{Error, Result};
+use crate::history::KeyNames;
 use crate::host::Keyspace;
 use crate::walk::Seeker;
 
@@ -18,6 +19,10 @@ pub struct CallStats {
     pub examined: usize,
     /// What it ran out of, if that stopped it.
     pub shortage: Option<Shortage>,
+    /// Whether it may have started a history.
+    pub has_used_history: bool,
+    /// Whether its cursor had a moment that was not there.
+    pub has_lost_moment: bool,
 }
 
 impl CallStats {
@@ -47,6 +52,10 @@ impl<'c, K: Keyspace> PagedKeys<'c, K> {
         Ok(Sets { seekers, stats: self.stats })
     }
 
+    pub fn names(&self) -> KeyNames<'c, K::Name> {
+        KeyNames { database: self.keyspace.database(), names: self.keys }
+    }
+
     /// In a cluster, a key that the command declared, and so one that has the call's slot.
     pub fn slot_key(&self) -> Option<&'c [u8]> {
         self.keyspace.is_cluster().then(|| self.keys[0].as_ref())
@@ -57,6 +66,14 @@ impl<'c, K: Keyspace> PagedKeys<'c, K> {
 pub struct Sets<'k, 'a, S> {
     seekers: Vec<Seeker<'a, S>>,
     stats: &'k mut CallStats,
+}
+
+impl<S> Sets<'_, '_, S> {
+    /// The set of the paged key with this index, if that exists.
+    pub fn of_key(&self, key: usize) -> Option<&S> {
+        let at = self.seekers.binary_search_by_key(&key, |seeker| seeker.key).ok()?;
+        Some(&self.seekers[at].set)
+    }
 }
 
 impl<'a, S> Deref for Sets<'_, 'a, S> {

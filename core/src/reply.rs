@@ -9,6 +9,7 @@ use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
+use crate::moment::Moment;
 use crate::order::{Entry, Position};
 use crate::page::{Info, Items, Next, Page};
 use crate::paged_keys::PagedKeys;
@@ -36,7 +37,8 @@ pub fn send<K: Keyspace>(
     let (extras, budget) = (&request.extras, paged.budget);
     let mut cursors = Cursors::new(&page, request, budget);
     if extras.cursors {
-        page.for_rows(request, |entries, rows| cursors.add_rows(entries, rows))?;
+        let late = cursors.add_late_rows(&page)?;
+        page.for_rows(request, |entries, rows| cursors.add_rows(entries, rows.start.max(late)..rows.end))?;
     }
     if !extras.patterns.is_empty() {
         page.for_rows(request, |entries, rows| details.read(paged.keyspace, entries, rows))?;
@@ -84,11 +86,13 @@ pub fn send_empty(
     reply: &mut impl Reply,
     request: &Request,
     position: Option<&Position>,
+    moment: Option<Moment>,
     limits: &Limits,
 ) -> Result<()> {
-    let mut next = Vec::new();
+    let (mut next, mut encoder) = (Vec::new(), Encoder::new(request.display, None, limits));
+    encoder.moment = moment;
     match position {
-        Some(position) => Encoder::new(request.display, None, limits).encode(position.entry(), &mut next)?,
+        Some(position) => encoder.encode(position.entry(), &mut next)?,
         None => next.extend(cursor::NONE.as_bytes()),
     }
     reply.array(2);
@@ -107,11 +111,19 @@ struct Cursors<'b> {
 impl<'b> Cursors<'b> {
     fn new<L>(page: &Page<L>, request: &Request, budget: &'b Budget) -> Self {
         let expected = if request.extras.cursors { page.items.len().max(1) } else { 1 };
-        Self {
-            encoder: Encoder::new(request.display, page.pin, budget.limits),
-            texts: Values::with_capacity(expected, 128),
-            reservation: budget.reserve(),
+        let mut encoder = Encoder::new(request.display, page.pin, budget.limits);
+        encoder.moment = page.moment;
+        Self { encoder, texts: Values::with_capacity(expected, 176), reservation: budget.reserve() }
+    }
+
+    /// Returns how many of the page's entries are late.
+    fn add_late_rows<L>(&mut self, page: &Page<L>) -> Result<usize> {
+        let mut len = 0;
+        while let Some((position, moment)) = page.late_cursor(len) {
+            self.reservation.budget().begin(ENTRY_WORK + ENCODING_WORK * position.member.len())?;
+            len = 1 + self.add_at(position, moment)?;
         }
+        Ok(len)
     }
 
     fn add_rows(&mut self, entries: &Entries, mut rows: Range<usize>) -> Result<()> {
@@ -132,6 +144,7 @@ impl<'b> Cursors<'b> {
     }
 
     /// Returns the indexes of the reply's own cursor, and of those of the first and the last entry shown.
+    #[inline(always)]
     fn add_edges<L>(
         &mut self,
         page: &Page<L>,
@@ -144,7 +157,11 @@ impl<'b> Cursors<'b> {
             ends.rotate_left(request.is_backward().into());
         } else if let Some(entries) = page.items.ends(request) {
             for end in (0..2).filter(|&end| page.info.is_some() || edge == Some(end)) {
-                ends[end] = Some(self.add(entries[end])?);
+                let index = if (end == 0) == request.is_backward() { page.items.len() - 1 } else { 0 };
+                ends[end] = Some(match page.late_cursor(index) {
+                    Some((position, moment)) => self.add_at(position, moment)?,
+                    None => self.add(entries[end])?,
+                });
             }
         }
         let next = match &page.next {
@@ -163,6 +180,15 @@ impl<'b> Cursors<'b> {
         self.texts.push_with(|text| self.encoder.encode(entry, text))?;
         self.reserve_texts()?;
         Ok(self.texts.len() - 1)
+    }
+
+    /// Adds a cursor that has a moment of its own.
+    #[cold]
+    fn add_at(&mut self, position: Entry, moment: Moment) -> Result<usize> {
+        let usual = self.encoder.moment.replace(moment);
+        let index = self.add(position);
+        self.encoder.moment = usual;
+        index
     }
 
     fn reserve_texts(&mut self) -> Result<()> {

@@ -1,14 +1,15 @@
 //! Shows a page, a filtered page and a follower. Then pages a feed full of ties while it is written
-//! to, and counts what each method gets wrong.
+//! to, and counts what each method gets wrong. Where the server has history, it does the same with a leaderboard.
 
 use std::collections::HashMap;
 use std::thread;
 use std::time::Duration;
 
-use harness::{Client, Entry, Server, Value, entries};
+use harness::{Client, Entry, Server, Value, entries, is_at_least};
 
 const POSTS: usize = 2000;
 const POSTS_A_SECOND: usize = 8;
+const PLAYERS: usize = 2000;
 const COUNT: usize = 20;
 
 fn main() {
@@ -18,6 +19,9 @@ fn main() {
     show_filter(&server);
     show_follower(&server);
     race(&mut server.client());
+    if is_at_least(7, 2) {
+        race_on_a_leaderboard(&mut server.client());
+    }
 }
 
 /// Shows a command as `redis-cli` runs it, and returns the first string of its reply.
@@ -75,31 +79,31 @@ fn show_follower(server: &Server) {
 enum Method {
     Offset(usize),
     ScoreOnly(f64),
-    Zpage(String),
+    /// It has more options, and a cursor.
+    Zpage(&'static str, String),
 }
 
 impl Method {
     /// The next page, and whether it is the last.
-    fn next_page(&mut self, client: &mut Client) -> (Vec<Entry>, bool) {
+    fn next_page(&mut self, client: &mut Client, key: &str) -> (Vec<Entry>, bool) {
         let page = match self {
             Self::Offset(offset) => {
                 let page = entries(
-                    client.run(&format!("ZRANGE timeline {offset} {} REV WITHSCORES", *offset + COUNT - 1)),
+                    client.run(&format!("ZRANGE {key} {offset} {} REV WITHSCORES", *offset + COUNT - 1)),
                 );
                 *offset += COUNT;
                 page
             }
             Self::ScoreOnly(score) => {
-                let page =
-                    entries(client.run(&format!(
-                        "ZRANGE timeline ({score} -inf BYSCORE REV LIMIT 0 {COUNT} WITHSCORES"
-                    )));
+                let page = entries(
+                    client.run(&format!("ZRANGE {key} ({score} -inf BYSCORE REV LIMIT 0 {COUNT} WITHSCORES")),
+                );
                 *score = page.last().map_or(*score, |last| last.score);
                 page
             }
-            Self::Zpage(cursor) => {
-                let (next, items): (String, Value) =
-                    client.get(&format!("ZPAGE timeline CURSOR {cursor} COUNT {COUNT} REV WITHSCORES"));
+            Self::Zpage(options, cursor) => {
+                let (next, items): (String, Value) = client
+                    .get(&format!("ZPAGE {key} CURSOR {cursor} COUNT {COUNT} REV WITHSCORES {options}"));
                 *cursor = next;
                 return (entries(items), cursor == "0");
             }
@@ -120,27 +124,49 @@ fn post(number: usize) -> Entry {
     Entry::new((number / POSTS_A_SECOND) as f64, format!("post:{number:05}"))
 }
 
-/// Three readers take a page each, then a writer adds and deletes posts, until all are done.
-fn race(client: &mut Client) {
-    let mut random = fastrand::Rng::new();
-    let mut stayed: Vec<Entry> = (0..POSTS).map(post).collect();
-    client.add("timeline", &stayed);
-    let mut readers = [
-        ("offset", Method::Offset(0)),
-        ("score-only cursor", Method::ScoreOnly(f64::INFINITY)),
-        ("ZPAGE", Method::Zpage("0".into())),
-    ]
-    .map(|(name, method)| Reader { name, method, times_seen: HashMap::new(), is_done: false });
-
-    let mut posted = POSTS;
+/// The readers take a page each, and then `write` runs, until all are done.
+fn read_side_by_side(
+    client: &mut Client,
+    key: &str,
+    methods: [(&'static str, Method); 3],
+    mut write: impl FnMut(&mut Client),
+) -> [Reader; 3] {
+    let mut readers =
+        methods.map(|(name, method)| Reader { name, method, times_seen: HashMap::new(), is_done: false });
     while readers.iter().any(|reader| !reader.is_done) {
         for reader in readers.iter_mut().filter(|reader| !reader.is_done) {
             let page;
-            (page, reader.is_done) = reader.method.next_page(client);
+            (page, reader.is_done) = reader.method.next_page(client, key);
             for entry in page {
                 *reader.times_seen.entry(entry.member).or_default() += 1;
             }
         }
+        write(client);
+    }
+    readers
+}
+
+fn print_faults(readers: [Reader; 3], stayed: &[Entry]) {
+    println!("{:<20}{:>6}{:>10}", "", "lost", "repeated");
+    for Reader { name, times_seen, .. } in readers {
+        let times = || stayed.iter().map(|entry| times_seen.get(&entry.member).copied().unwrap_or(0));
+        let (lost, repeated) =
+            (times().filter(|&times| times == 0).count(), times().filter(|&times| times > 1).count());
+        println!("{name:<20}{lost:>6}{repeated:>10}");
+    }
+}
+
+/// A writer adds and deletes posts.
+fn race(client: &mut Client) {
+    let (mut random, mut posted) = (fastrand::Rng::new(), POSTS);
+    let mut stayed: Vec<Entry> = (0..POSTS).map(post).collect();
+    client.add("timeline", &stayed);
+    let methods = [
+        ("offset", Method::Offset(0)),
+        ("score-only cursor", Method::ScoreOnly(f64::INFINITY)),
+        ("ZPAGE", Method::Zpage("", "0".into())),
+    ];
+    let readers = read_side_by_side(client, "timeline", methods, |client| {
         for _ in 0..random.usize(..4) {
             client.add("timeline", [&post(posted)]);
             posted += 1;
@@ -149,18 +175,37 @@ fn race(client: &mut Client) {
             let deleted = stayed.swap_remove(random.usize(..stayed.len()));
             client.run(&format!("ZREM timeline {}", deleted.member.escape_ascii()));
         }
-    }
-
+    });
     println!(
         "# Now {POSTS} posts, {POSTS_A_SECOND} to a second, read in pages of {COUNT} by three methods side by side."
     );
     println!("# Between pages, {} posts were added and {} deleted.", posted - POSTS, POSTS - stayed.len());
     println!("# Of the {} that were there throughout:\n", stayed.len());
-    println!("{:<20}{:>6}{:>10}", "", "lost", "repeated");
-    for Reader { name, times_seen, .. } in readers {
-        let times = || stayed.iter().map(|entry| times_seen.get(&entry.member).copied().unwrap_or(0));
-        let (lost, repeated) =
-            (times().filter(|&times| times == 0).count(), times().filter(|&times| times > 1).count());
-        println!("{name:<20}{lost:>6}{repeated:>10}");
-    }
+    print_faults(readers, &stayed);
+}
+
+/// Players win and lose points.
+fn race_on_a_leaderboard(client: &mut Client) {
+    let (mut random, mut changes) = (fastrand::Rng::new(), 0);
+    let players: Vec<Entry> = (0..PLAYERS).map(|n| Entry::new(n as f64, format!("player:{n}"))).collect();
+    client.add("board", &players);
+    let methods = [
+        ("offset", Method::Offset(0)),
+        ("ZPAGE", Method::Zpage("", "0".into())),
+        ("ZPAGE SNAPSHOT", Method::Zpage("SNAPSHOT", "0".into())),
+    ];
+    let readers = read_side_by_side(client, "board", methods, |client| {
+        for _ in 0..10 {
+            client.run(&format!(
+                "ZINCRBY board {} player:{}",
+                random.i32(-300..600),
+                random.usize(..PLAYERS)
+            ));
+            changes += 1;
+        }
+    });
+    println!(
+        "\n# And a leaderboard of {PLAYERS} players, whose scores changed {changes} times between pages:\n"
+    );
+    print_faults(readers, &players);
 }

@@ -1,7 +1,10 @@
 //! What must hold for any bytes that a client sends.
 
+mod history;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
+pub use history::check_history;
 use zpage_core::cursor::{Cursor, Encoder};
 use zpage_core::error::Error;
 use zpage_core::glob::Glob;
@@ -18,7 +21,7 @@ fn words(input: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// Takes the arguments of any command, parted by spaces.
 pub fn check_arguments(input: &[u8]) {
     let argv: Vec<&[u8]> = [b"name".as_slice()].into_iter().chain(words(input)).collect();
-    let limits = Limits([0, 50, 200, 4, 1000, 100]);
+    let limits = Limits([600, 0, 50, 200, 1000, 4, 1000, 100]);
     for command in Command::ALL {
         match Request::parse(command, &argv, &limits) {
             Ok((keys, _)) => {
@@ -38,7 +41,9 @@ pub fn check_cursor(input: &[u8]) {
         match Cursor::decode(text, display, &limits) {
             Ok(Some(cursor)) => {
                 let (mut text, entry) = (Vec::new(), cursor.position.entry());
-                Encoder::new(display, cursor.pin, &limits).encode(entry, &mut text).unwrap();
+                let mut encoder = Encoder::new(display, cursor.pin, &limits);
+                encoder.moment = cursor.moment;
+                encoder.encode(entry, &mut text).unwrap();
                 let read = Cursor::decode(&text, display, &limits).unwrap().unwrap();
                 assert_eq!(read.position.entry().score.get().to_bits(), entry.score.get().to_bits());
                 assert_eq!(read, cursor);

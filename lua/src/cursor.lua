@@ -2,6 +2,7 @@
 
 ---@class Cursor: Point
 ---@field pin? number The highest score that its walk may return.
+---@field is_snapshot? boolean Whether it names a snapshot of the module.
 
 local base64 = require("base64")
 local limits = require("limits")
@@ -51,7 +52,7 @@ local function parse(text, display)
   end
 
   local version = field(fields.v, "number")
-  if version and version ~= 1 and version >= 0 and version % 1 == 0 then
+  if version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end
@@ -66,7 +67,7 @@ local function parse(text, display)
     or member == false
     or encoded == false
     or rev == false
-    or version ~= nil and version ~= 1
+    or version ~= nil and version ~= 1 and version ~= 2
   then
     return nil, BAD_FIELD
   elseif not score then
@@ -77,10 +78,12 @@ local function parse(text, display)
   member = member or base64.decode(encoded)
   if not member then
     return nil, "its member_b64 is not Base64URL"
+  elseif version == 2 and not (type(fields.moment) == "string" and fields.moment:find("^%x+%-%x+%-%x+$")) then
+    return nil, "it has format 2, and names no snapshot"
   elseif rev and (rev == "true") ~= (display < 0) then
     return nil, "it was made in the other direction: " .. (display > 0 and "add REV" or "drop REV")
   end
-  return { score = score, member = member, pin = pin }
+  return { score = score, member = member, pin = pin, is_snapshot = version == 2 or nil }
 end
 
 --- Without the white space round it.

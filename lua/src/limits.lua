@@ -1,7 +1,8 @@
 -- What bounds a call: the module's default settings, and its fixed limits.
 
 local limits = {
-  MAX_CALL_MS = 250,
+  -- The script is much slower than the module, and has no setting by which to allow a large page.
+  MAX_CALL_MS = 1000,
   MAX_COUNT = 10000,
   MAX_CURSOR_BYTES = 1048576,
   MAX_KEYS = 1024,

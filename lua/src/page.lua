@@ -30,20 +30,21 @@ function page.find(request)
   local is_narrowed = given.DUE or given.PIN or given.PREFIX or request.from and request.from.pin
   local range = is_narrowed and require("range").new(sets, request) or { span = request.bounds }
   local is_filtered = chain and given.filters > (range.is_within_prefix and 1 or 0)
-  if is_filtered and range.is_within_prefix then
+  if chain and range.is_within_prefix then
     chain.prefix = nil
   end
   if request.is_from_now then
-    request.from = require("walk").first(sets, range.span, -travel)
-    if is_filtered and request.from then
+    local last = require("walk").first(sets, range.span, -travel)
+    request.from = last
+    if chain and is_filtered and last then
       local finder = require("filter").new(chain, sets, range.span, request)
-      request.from = require("resume").after_all_that_pass(finder, travel, request.from)
+      request.from = require("resume").after_all_that_pass(finder, travel, last)
     end
   end
   local span = order.after(order.after(range.span, request.from, travel), request.stop, -travel)
   local window = { span = span, travel = travel, skip = request.offset }
   local found
-  if is_filtered then
+  if chain and is_filtered then
     found = require("filtered").page(sets, request, range.span, window, chain)
   else
     found = require("plain").page(sets, request, range.span, window)

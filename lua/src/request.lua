@@ -74,6 +74,9 @@ function request.parse(keys, args)
     bounds = require("order").ALL,
     max_scan = 10000,
   }
+  if result.from and result.from.is_snapshot and not (given.FOLLOW or given.SNAPSHOT) then
+    require("error").raise("ERR invalid cursor, got %s: it belongs to a snapshot: add SNAPSHOT", from)
+  end
   if given.MIN then
     result.bounds = number.bound(result.bounds, "MIN", given.MIN, 1)
   end
@@ -96,6 +99,9 @@ function request.parse(keys, args)
   end
   if given.MAXSCAN then
     result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
+  end
+  if given.SNAPSHOT then
+    error("ERR SNAPSHOT needs the module, as a script cannot see writes", 0)
   end
   return result
 end

@@ -19,7 +19,7 @@ local function past_the_middle(sets, span, travel, found)
   -- A walk must move on even when its time is up.
   local is_in_time, middle = pcall(walk.first, sets, span, travel, math.floor((found.examined - 1) / 2))
   local is_usable = is_in_time and middle and middle.score == found.reached.score
-  return gap.within_tie(is_usable and middle or found.first, found.reached)
+  return gap.within_tie(is_usable and middle or assert(found.first), assert(found.reached))
 end
 
 --- The start of the tie of `reached`, if that is further on than both the window's start and the page.
@@ -39,7 +39,7 @@ end
 ---@param found Matches
 ---@return Point?
 function resume.after_shortage(sets, window, found)
-  local reached = found.reached
+  local reached = assert(found.reached)
   local travel = window.travel
   if found[1] or found.first.score ~= reached.score then
     return resume.tie_start(window, found[#found], reached)

@@ -1,4 +1,4 @@
-//! Calls to the server's own commands. They are a closed list, and all only read.
+//! Calls to the server's own commands. They are a closed list, and are used only to read.
 
 use std::ffi::CStr;
 use std::io;
@@ -13,10 +13,12 @@ use super::string::Str;
 
 #[derive(Clone, Copy)]
 pub enum Query {
+    Command,
     Exists,
     Get,
     Hget,
     Mget,
+    Module,
     Ping,
     Smembers,
     Smismember,
@@ -36,6 +38,8 @@ impl Query {
 
     fn c_name(self) -> &'static CStr {
         match self {
+            Self::Command => c"COMMAND",
+            Self::Module => c"MODULE",
             Self::Exists => c"EXISTS",
             Self::Get => c"GET",
             Self::Hget => c"HGET",

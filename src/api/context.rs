@@ -43,6 +43,22 @@ impl Context<'_> {
         self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_CLUSTER)
     }
 
+    pub fn is_replica(self) -> bool {
+        self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_SLAVE)
+    }
+
+    /// The server's `maxmemory`, or 0 if it has none. Asking takes a section of `INFO`.
+    pub fn max_memory(self) -> usize {
+        // SAFETY: the context is live, and the section is read before it is freed.
+        unsafe {
+            let info = api!(RedisModule_GetServerInfo(self.0, c"memory".as_ptr()));
+            let bytes =
+                api!(RedisModule_ServerInfoGetFieldUnsigned(info, c"maxmemory".as_ptr(), ptr::null_mut()));
+            api!(RedisModule_FreeServerInfo(self.0, info));
+            bytes.try_into().unwrap_or(usize::MAX)
+        }
+    }
+
     /// The number of the selected database.
     pub fn database(self) -> c_int {
         // SAFETY: the context is live and has a client.
@@ -121,6 +137,14 @@ pub(super) fn client_flags(id: u64) -> Option<u64> {
         let mut info = raw::RedisModuleClientInfo { version: 1, ..std::mem::zeroed() };
         (api!(RedisModule_GetClientInfoById((&raw mut info).cast(), id)) == OK).then_some(info.flags)
     }
+}
+
+/// The server seeds these from the system, and they are fit for secrets.
+pub fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    // SAFETY: the buffer has that length.
+    unsafe { api!(RedisModule_GetRandomBytes(bytes.as_mut_ptr(), N)) };
+    bytes
 }
 
 /// A function of Valkey's own API, if this server has it.

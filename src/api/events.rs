@@ -1,4 +1,4 @@
-//! What the server tells the module of: writes to sorted sets, and data that is replaced as a whole.
+//! What the server tells the module of: writes to sorted sets, data that is replaced as a whole, and settings.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -24,17 +24,39 @@ pub fn watch_writes<W: WriteWatcher>(ctx: Context) {
     unsafe { api!(RedisModule_SubscribeToKeyspaceEvents(ctx.as_ptr(), writes, Some(on_write::<W>))) };
 }
 
-pub trait NewData {
-    /// A data set has been loaded, or two databases have been swapped.
-    fn on_new_data(ctx: Context);
+/// How the data of whole databases is replaced.
+#[derive(Clone, Copy)]
+pub enum Replacement {
+    /// This database is emptied, or all are.
+    Flush(Option<c_int>),
+    Swap([c_int; 2]),
+    /// A load has started or failed.
+    Loading,
+    Loaded,
 }
 
-/// These events are rare, so they cost other commands nothing.
-pub(super) fn watch_new_data<N: NewData>(ctx: Context) {
-    for id in [raw::REDISMODULE_EVENT_LOADING, raw::REDISMODULE_EVENT_SWAPDB] {
+pub trait ServerEvents {
+    fn on_new_data(ctx: Context, replacement: Replacement);
+
+    /// `CONFIG SET` has changed a setting of the server or of a module.
+    fn on_config(ctx: Context);
+
+    /// Another module has been loaded or unloaded.
+    fn on_module_change();
+}
+
+/// These events are rare, so they cost other commands nothing. A server refuses those that it does not have.
+pub(super) fn watch_server<E: ServerEvents>(ctx: Context) {
+    for id in [
+        raw::REDISMODULE_EVENT_CONFIG,
+        raw::REDISMODULE_EVENT_FLUSHDB,
+        raw::REDISMODULE_EVENT_LOADING,
+        raw::REDISMODULE_EVENT_MODULE_CHANGE,
+        raw::REDISMODULE_EVENT_SWAPDB,
+    ] {
         let event = RedisModuleEvent { id, dataver: 1 };
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_SubscribeToServerEvent(ctx.as_ptr(), event, Some(on_new_data::<N>))) };
+        unsafe { api!(RedisModule_SubscribeToServerEvent(ctx.as_ptr(), event, Some(on_server_event::<E>))) };
     }
 }
 
@@ -54,14 +76,34 @@ unsafe extern "C" fn on_write<W: WriteWatcher>(
     OK
 }
 
-unsafe extern "C" fn on_new_data<N: NewData>(
+unsafe extern "C" fn on_server_event<E: ServerEvents>(
     ctx: *mut RedisModuleCtx,
     event: RedisModuleEvent,
     stage: u64,
-    _: *mut c_void,
+    data: *mut c_void,
 ) {
-    if event.id == raw::REDISMODULE_EVENT_SWAPDB || stage == raw::REDISMODULE_SUBEVENT_LOADING_ENDED {
-        // SAFETY: the context is live, and has a client of the server's own.
-        guarded(|| N::on_new_data(unsafe { Context::new(ctx) }));
-    }
+    // SAFETY: the context is live and has a client of the server's own, and each event has data of its own type.
+    let (ctx, replacement) = unsafe {
+        let replacement = match event.id {
+            raw::REDISMODULE_EVENT_FLUSHDB => {
+                let database = (*data.cast::<raw::RedisModuleFlushInfo>()).dbnum;
+                Some(Replacement::Flush((database >= 0).then_some(database)))
+            }
+            raw::REDISMODULE_EVENT_SWAPDB => {
+                let swap = &*data.cast::<raw::RedisModuleSwapDbInfo>();
+                Some(Replacement::Swap([swap.dbnum_first, swap.dbnum_second]))
+            }
+            raw::REDISMODULE_EVENT_LOADING if stage == raw::REDISMODULE_SUBEVENT_LOADING_ENDED => {
+                Some(Replacement::Loaded)
+            }
+            raw::REDISMODULE_EVENT_LOADING => Some(Replacement::Loading),
+            _ => None,
+        };
+        (Context::new(ctx), replacement)
+    };
+    guarded(|| match replacement {
+        Some(replacement) => E::on_new_data(ctx, replacement),
+        None if event.id == raw::REDISMODULE_EVENT_CONFIG => E::on_config(ctx),
+        None => E::on_module_change(),
+    });
 }

@@ -9,18 +9,21 @@ use redis_module::raw::{self, RedisModuleCtx, RedisModuleInfoCtx, RedisModuleStr
 
 use super::command::{Handler, dispatch};
 use super::context::{Context, log, valkey_function};
-use super::events::NewData;
+use super::events::ServerEvents;
 use super::guard::{Counter, guarded};
 use super::string::{Str, c_string};
 use super::syntax::{Spec, describe};
 use super::{ERR, OK, events};
 
-pub trait Module: NewData {
+pub trait Module: ServerEvents {
     const NAME: &'static CStr;
     /// As `MODULE LIST` shows it.
     const VERSION: c_int;
     /// Its section of `INFO`.
     const COUNTERS: &'static [&'static Counter];
+
+    /// Brings those counters up to date that are worked out only when they are asked for. It must not allocate.
+    fn update_counters();
 
     /// The error is a line for the log.
     fn load(loader: &Loader, args: &[Str]) -> Result<(), String>;
@@ -72,7 +75,7 @@ pub unsafe fn on_load<M: Module>(
     panic::set_hook(Box::new(|info| log(None, c"warning", &format!("{} {info}", M::NAME.to_string_lossy()))));
     match guarded(|| M::load(&Loader { ctx }, args)) {
         Some(Ok(())) => {
-            events::watch_new_data::<M>(ctx);
+            events::watch_server::<M>(ctx);
             // SAFETY: the context is live.
             unsafe { api!(RedisModule_RegisterInfoFunc(ctx.as_ptr(), Some(report::<M>))) };
             return OK;
@@ -93,7 +96,7 @@ pub fn on_unload<M: Module>() -> c_int {
 }
 
 pub struct Loader<'a> {
-    ctx: Context<'a>,
+    pub ctx: Context<'a>,
 }
 
 impl Loader<'_> {
@@ -221,6 +224,7 @@ unsafe extern "C" fn set_setting(
 
 /// Allocates nothing, since the server also calls it for a crash report.
 unsafe extern "C" fn report<M: Module>(info: *mut RedisModuleInfoCtx, _for_crash_report: c_int) {
+    guarded(M::update_counters);
     // SAFETY: `info` is live during this call. A section with no name takes the module's.
     unsafe { api!(RedisModule_InfoAddSection(info, c"".as_ptr())) };
     for counter in M::COUNTERS {

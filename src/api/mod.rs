@@ -36,6 +36,7 @@ mod zset;
 
 mod keys;
 
+mod inspector;
 mod invocation;
 mod redis70;
 
@@ -43,6 +44,7 @@ mod events;
 mod timer;
 
 mod blocking;
+mod observing;
 
 mod command;
 
@@ -57,13 +59,15 @@ use redis_module::raw;
 pub use blocking::{BlockPermit, Blocked, unblock};
 pub use call::{CallError, CallReply, Failure, Query, can_call_as_client, parses_every_reply};
 pub use command::Handler;
-pub use context::Context;
-pub use events::{NewData, WriteWatcher, watch_writes};
+pub use context::{Context, random_bytes};
+pub use events::{Replacement, ServerEvents, WriteWatcher, watch_writes};
 pub use guard::{Counter, PANICS};
+pub use inspector::Inspector;
 pub use invocation::Invocation;
 pub use keys::{KeyType, Keys, NotAZset};
 pub(crate) use load::export_module;
 pub use load::{Loader, Module, on_load, on_unload};
+pub use observing::{Incoming, Observer, can_observe, is_observing, start_observing, stop_observing};
 pub use reply::formats_doubles_slowly;
 pub use string::{OwnedStr, Str};
 pub use syntax::{Arg, ArgKind, Spec};

@@ -9,6 +9,7 @@ use redis_module::raw::{RedisModuleCtx, RedisModuleTimerID};
 
 use super::context::{Context, User};
 use super::guard::{Shared, guarded};
+use super::inspector::Inspector;
 use super::invocation::Invocation;
 use super::keys::Keys;
 use super::string::OwnedStr;
@@ -69,6 +70,15 @@ pub struct Alarm<'a>(Context<'a>);
 impl<'a> Alarm<'a> {
     pub fn scheduler(&self) -> Scheduler<'a> {
         self.0.into()
+    }
+
+    pub(super) fn context(&self) -> Context<'a> {
+        self.0
+    }
+
+    pub fn inspector(&mut self) -> Inspector<'_> {
+        // SAFETY: a timer has a client of the server's own.
+        unsafe { Inspector::new(self.0) }
     }
 
     /// Lets `body` read the keys of a database, with `args` as its arguments, of which the first is a key.

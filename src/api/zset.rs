@@ -12,7 +12,8 @@ use super::call::{CallError, CallFlags, CallReply, Query};
 use super::context::Context;
 use super::string::{OwnedStr, Str};
 
-pub(super) struct Key(NonNull<RedisModuleKey>);
+/// A handle, and whether the module must close it.
+pub(super) struct Key(NonNull<RedisModuleKey>, bool);
 
 /// A look-up that is neither a hit nor a miss, and no use of the key. Old servers ignore these flags.
 pub(super) const UNCOUNTED: u32 = raw::REDISMODULE_OPEN_KEY_NOTOUCH | raw::REDISMODULE_OPEN_KEY_NOSTATS;
@@ -38,7 +39,13 @@ impl Key {
         let mode = raw::REDISMODULE_READ | flags;
         // SAFETY: the context and the name are live.
         NonNull::new(unsafe { api!(RedisModule_OpenKey(ctx.as_ptr(), name.as_ptr(), mode as c_int)) })
-            .map(Self)
+            .map(|handle| Self(handle, true))
+    }
+
+    /// # Safety
+    /// `handle` is null, or a key that the server keeps open for as long as this lives.
+    pub unsafe fn lent(handle: *mut RedisModuleKey) -> Option<Self> {
+        NonNull::new(handle).map(|handle| Self(handle, false))
     }
 
     /// The type stays an integer, since servers keep adding types.
@@ -55,8 +62,10 @@ impl Key {
 
 impl Drop for Key {
     fn drop(&mut self) {
-        // SAFETY: this is the handle's one owner. Closing it also stops its iterator.
-        unsafe { api!(RedisModule_CloseKey(self.0.as_ptr())) }
+        if self.1 {
+            // SAFETY: this is the handle's one owner. Closing it also stops its iterator.
+            unsafe { api!(RedisModule_CloseKey(self.0.as_ptr())) }
+        }
     }
 }
 

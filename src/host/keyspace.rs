@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use rustix::time::ClockId;
 use zpage_core::error::{Error, Result};
-use zpage_core::host::{Keyspace, Kind, Read, Reader};
+use zpage_core::host::{Database, Keyspace, Kind, Read, Reader};
 
 use super::call_error;
 use super::resp::{RespReader, Value};
@@ -101,6 +101,14 @@ impl<'a> Keyspace for Server<'a> {
 
     fn can_read_as_caller(&self) -> bool {
         api::can_call_as_client()
+    }
+
+    fn database(&self) -> Database {
+        self.ctx.database()
+    }
+
+    fn is_replica(&self) -> bool {
+        self.ctx.is_replica()
     }
 
     fn is_cluster(&self) -> bool {

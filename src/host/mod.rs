@@ -1,12 +1,15 @@
 //! The server as the core's host: its keys, its sorted sets, and the client's reply.
 
 mod keyspace;
+mod observed;
 mod reply;
 mod resp;
 mod set;
 
 pub use keyspace::{Server, unix_time};
+pub use observed::Inspected;
 pub use reply::Client;
+pub use set::Set;
 use zpage_core::error::Error;
 
 use crate::api::CallError;

@@ -17,7 +17,10 @@ fn with_values(launch: Launch, len: usize) -> Server {
 #[test]
 #[cfg(target_os = "linux")]
 fn large_values_meet_the_output_limit_before_they_fill_the_server() {
-    let server = with_values(Launch::default().config("client-output-buffer-limit normal 16mb 0 0"), 1000);
+    let server = with_values(
+        Launch::with_module_args("max-call-ms 0").config("client-output-buffer-limit normal 16mb 0 0"),
+        1000,
+    );
     if !has_get(&server) {
         return;
     }

@@ -73,14 +73,14 @@ fn redis_cli_has_help_for_every_command() {
             "ZPAGE",
             "0.1.0",
             "key [CURSOR cursor|BEFORE cursor|AROUND member] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
-             [MIN score] [MAX score] [PIN] [WITHSCORES] [WITHRANKS] [WITHCURSORS] ",
-            "...]] [MAXSCAN entries] [FOLLOW] [DUE S|MS|US] [LAG milliseconds]",
+             [MIN score] [MAX score] [PIN] [SNAPSHOT] [WITHSCORES] [WITHRANKS] [WITHCURSORS] ",
+            "...]] [MAXSCAN entries] [FOLLOW] [INORDER] [DUE S|MS|US] [LAG milliseconds]",
         ),
         (
             "ZMPAGE",
             "0.1.0",
             "numkeys key [key ...] [CURSOR cursor|BEFORE cursor] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
-             [MIN score] [MAX score] [PIN] [WITHSCORES] [WITHCURSORS] ",
+             [MIN score] [MAX score] [PIN] [SNAPSHOT] [WITHSCORES] [WITHCURSORS] ",
             "[DISTINCT] [DISJOINT] [MAXSCAN entries]",
         ),
         (
@@ -147,6 +147,7 @@ fn info_counts_pages_entries_refusals_and_each_kind_of_seek() {
         info.trim().replace("\r\n", " "),
         "# zpage zpage_pages:12 zpage_entries:50 zpage_refused_cursors:1 zpage_seeks_scan:4 zpage_seeks_lex:2 \
          zpage_seeks_rank:5 zpage_seeks_search:4 zpage_panics:0 zpage_examined:107 zpage_out_of_budget:1 \
-         zpage_waiters:0 zpage_waits:0 zpage_wakes:0 zpage_out_of_time:0"
+         zpage_waiters:0 zpage_waits:0 zpage_wakes:0 zpage_out_of_time:0 zpage_history_keys:0 \
+         zpage_history_bytes:0 zpage_history_lost:0"
     );
 }

@@ -102,14 +102,15 @@ fn a_walk_may_change_between_the_two_at_every_page() {
 
 #[test]
 fn any_words_get_the_modules_reply_or_its_error() {
-    let server = Server::start();
+    let server = Launch::with_module_args("max-history-bytes 0").start();
     let (mut clients, mut random) = (both(&server), fastrand::Rng::with_seed(2));
     clients[0].run("ZADD k 1 a 2 b 2 c 3 1");
     clients[0].run("ZADD j 2 b 5 a");
     let values = "k j * a*->f 0 1 2 -1 -0 01 +1 1.5 (2 ( inf -Infinity nan 1e 0x1 1e400 . $ eq among MS e30 %s \" é \
         9223372036854775807 9223372036854775808 -9223372036854775808 -9223372036854775809 desc";
     let values: Vec<&str> = values.split(' ').chain(["", " 1"]).collect();
-    let is_usable = |word: &Keyword| server.reads_other_keys() || !word.is_repeatable();
+    let is_usable =
+        |&word: &Keyword| word != Keyword::Snapshot && (server.reads_other_keys() || !word.is_repeatable());
     let words: Vec<&str> = Keyword::of(Command::Zmpage).filter(is_usable).map(Keyword::name).collect();
     let mut pages = 0;
     for _ in 0..8000 {

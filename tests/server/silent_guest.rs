@@ -107,9 +107,16 @@ fn with_replica(launch: Launch) -> [Server; 2] {
 fn put_to_work(server: &Server, random: &mut Rng) -> Vec<Client> {
     let (mut client, database) = (server.client(), format!("SELECT {}", random.u8(..DATABASES)));
     client.run(&database);
-    for call in ["ZPAGE z0 WITHINFO", "ZMPAGE 3 z0 z1 z2 FOLLOW MATCH m1*"] {
+    let is_expected =
+        |error: &String| error.starts_with("WRONGTYPE") || error.starts_with("ERR SNAPSHOT needs Redis");
+    for call in [
+        "ZPAGE z0 WITHINFO",
+        "ZMPAGE 3 z0 z1 z2 FOLLOW MATCH m1*",
+        "ZMPAGE 4 z0 z1 a b SNAPSHOT",
+        "ZPAGE z2 SNAPSHOT",
+    ] {
         let reply = client.try_send(&command(call));
-        assert!(reply.as_ref().err().is_none_or(|error| error.starts_with("WRONGTYPE")), "{reply:?}");
+        assert!(reply.as_ref().err().is_none_or(is_expected), "{reply:?}");
     }
     let calls = ["BZPAGE z0 0 CURSOR $", "BZMPAGE 0 2 z1 z2 MATCH none DUE S", "BZPAGE never 0"];
     let start = |call: &str| {

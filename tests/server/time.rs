@@ -95,14 +95,15 @@ fn by_default_no_call_runs_for_seconds(way: Way) {
     let server = Launch::by(way).start();
     let mut client = server.client();
     client.add("k", &Vec::from_iter((0..10_000).map(|n| Entry::new(n.into(), format!("m{n}")))));
-    (0..400).for_each(|key| _ = client.run(&format!("COPY k k{key}")));
-    let merge = (0..400).fold("ZMPAGE 400".to_owned(), |call, key| format!("{call} k{key}"));
+    (0..1000).for_each(|key| _ = client.run(&format!("COPY k k{key}")));
+    let merge = (0..1000).fold("ZMPAGE 1000".to_owned(), |call, key| format!("{call} k{key}"));
     // Older servers give a script no clock.
     let has_clock = way == Way::Module || is_at_least(7, 4) || is_valkey();
     let reply = client.try_send(&command(&format!("{merge} OFFSET {}", if has_clock { 10_000 } else { 1 })));
+    let limit = if way == Way::Module { 250 } else { 1000 };
     assert_eq!(
-        reply.err().as_deref(),
-        has_clock.then_some("ERR the time for this call exceeds zpage.max-call-ms (250)")
+        reply.err(),
+        has_clock.then(|| format!("ERR the time for this call exceeds zpage.max-call-ms ({limit})"))
     );
 }
 

@@ -143,7 +143,7 @@ fn entries_that_fail_wake_nobody_and_are_examined_once() {
     let mut writer = server.client();
     writer.run("SADD seen a b c");
     let [mut patient, mut thrifty] =
-        ["", "MAXSCAN 2"].map(|budget| wait(&server, &format!("BZPAGE k 0 NOTIN seen {budget}")));
+        ["", "MAXSCAN 2"].map(|budget| wait(&server, &format!("BZPAGE k 0 INORDER NOTIN seen {budget}")));
     for write in ["ZADD k 1 a", "ZADD k 2 b", "SREM seen a", "ZADD k 3 c"] {
         writer.run(write);
     }

@@ -33,7 +33,7 @@ fn a_key_expires_while_a_waiter_looks_and_finds_nothing() {
             let mut waiter = wait_as(
                 &server,
                 tracking_client(&server),
-                &format!("BZMPAGE 0 2 k1 k2 CURSOR $ MAX 1e15 {options}"),
+                &format!("BZMPAGE 0 2 k1 k2 CURSOR $ MIN 2 MAX 1e15 {options}"),
             );
             if cause == "the timer" && options.contains("DUE") {
                 writer.run(&format!("ZADD k1 {} gone", now_ms() + 300));

@@ -1,9 +1,12 @@
-//! Reads a million pages under writers, then follows a growing feed. Fails if any entry was mishandled.
+//! Reads a million pages under writers, then walks through snapshots, and follows a growing feed. Fails if any entry was mishandled.
 
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use harness::{Audit, Client, Entry, Server, Walk, follow_writers, stable_entries, with_writers};
+use harness::{
+    Audit, Client, Entry, Server, Value, Walk, entries, follow_writers, is_at_least, stable_entries,
+    with_lag, with_writers,
+};
 
 const PAGES: usize = 1_000_000;
 const LEN: usize = 10_000;
@@ -40,13 +43,40 @@ fn reset(client: &mut Client, stable: &[Entry]) -> u64 {
     client.info("memory", "used_memory")
 }
 
-/// Followers poll, and wait where the server can.
+/// Walks through snapshots under writers, and compares each with a copy of the same moment.
+fn walk_snapshots(server: &Server) -> Audit {
+    let (mut client, mut walks, mut wrong, start) = (server.client(), 0, Audit::default(), Instant::now());
+    let writes = with_writers(server, &["a", "a"], LEN, || {
+        while start.elapsed() < FOLLOWING_TIME {
+            let call = "ZPAGE a SNAPSHOT WITHSCORES COUNT 100 CURSOR";
+            client.run_all(&["MULTI", "ZRANGE a 0 -1 WITHSCORES", &format!("{call} 0")]);
+            let (copy, (mut cursor, page)): (Value, (String, Value)) = client.get("EXEC");
+            let (copy, mut seen) = (entries(copy), entries(page));
+            while cursor != "0" {
+                let page: Value;
+                (cursor, page) = client.get(&format!("{call} {cursor}"));
+                seen.extend(entries(page));
+            }
+            wrong.lost += copy.len().saturating_sub(seen.len());
+            wrong.repeated += seen.len().saturating_sub(copy.len());
+            wrong.out_of_order += seen.iter().zip(&copy).filter(|(seen, copied)| seen != copied).count();
+            walks += 1;
+        }
+    });
+    println!("{walks} snapshots under {writes} writes: {wrong:?}");
+    wrong
+}
+
+/// Followers poll, and wait where the server can. With history they have no lag.
 fn follow(server: &Server) -> Audit {
     let mut calls =
         vec!["ZMPAGE 2 f0 f1 FOLLOW CURSOR", "ZMPAGE 2 f0 f1 FOLLOW MATCH * MAXSCAN 7 REV BEFORE"];
     if server.reads_other_keys() {
         calls.extend(["BZMPAGE 0 2 f0 f1 CURSOR", "BZMPAGE 0.05 2 f0 f1 NOTIN none DISTINCT REV BEFORE"]);
     }
+    let calls = Vec::from_iter(
+        calls.into_iter().map(|call| if is_at_least(7, 2) { call.into() } else { with_lag(call) }),
+    );
     let (written, wrong) = follow_writers(server, &calls, FOLLOWING_TIME);
     println!(
         "{} followers of {written} entries lost: {}, repeated: {}",
@@ -81,7 +111,13 @@ fn main() -> ExitCode {
         wrong.lost, wrong.repeated, wrong.out_of_order
     );
     println!("used_memory before: {before}, after: {}", reset(&mut client, &stable));
-    let is_right = [wrong, follow(&server)].iter().all(|audit| *audit == Audit::default());
+    let snapshots = if is_at_least(7, 2) { walk_snapshots(&server) } else { Audit::default() };
+    let is_right = [wrong, snapshots, follow(&server)].iter().all(|audit| *audit == Audit::default());
+    if is_at_least(7, 2) {
+        client.run("CONFIG SET zpage.history-seconds 1");
+        harness::wait_until("history has gone", || client.info::<usize>("zpage", "zpage_history_keys") == 0);
+        println!("used_memory once history has gone: {}", reset(&mut client, &stable));
+    }
     print!("{}", client.get::<String>("INFO zpage").replace('\r', ""));
     if pages >= PAGES && is_right { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,21 +1,28 @@
 //! Writes cursors.
 
+use std::io::Write;
+
 use base64::Engine;
 use serde::Serialize;
 
 use super::BASE64;
 use crate::error::Result;
 use crate::limits::{Limits, Setting};
+use crate::moment::Moment;
 use crate::order::{Direction, Entry, Score};
 use crate::values::Values;
 
 const USUAL_OBJECT_BYTES: usize = 96;
+/// The Base64 crate uses vector instructions from this length on.
+const VECTOR_BYTES: usize = 128;
 
 /// Writes the cursors of one reply. There may be one for each entry, so it keeps its buffer and
 /// writes the object's fixed parts as they are.
 pub struct Encoder<'a> {
     display: Direction,
     pin: Option<Score>,
+    /// The cursors that are written from now on have this moment.
+    pub moment: Option<Moment>,
     limits: &'a Limits,
     json: Vec<u8>,
 }
@@ -23,14 +30,17 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     /// For a page that is shown in `display` order.
     pub fn new(display: Direction, pin: Option<Score>, limits: &'a Limits) -> Self {
-        Self { display, pin, limits, json: Vec::with_capacity(USUAL_OBJECT_BYTES) }
+        Self { display, pin, moment: None, limits, json: Vec::with_capacity(VECTOR_BYTES) }
     }
 
     /// Appends a cursor to `text`. Fails rather than write one that `decode` would refuse as too long.
     pub fn encode(&mut self, entry: Entry, text: &mut Vec<u8>) -> Result<()> {
         self.json.clear();
-        self.append_object(entry, str::from_utf8(entry.member).ok())?;
+        let end = text.len() + self.append_object(entry, str::from_utf8(entry.member).ok())?;
+        // Zeros after the object do not change its own characters, and the longer input is the cheaper.
+        self.json.resize(self.json.len().max(VECTOR_BYTES), 0);
         self.append_base64(text);
+        text.truncate(end);
         Ok(())
     }
 
@@ -78,8 +88,19 @@ impl<'a> Encoder<'a> {
             self.raw(br#","snapshot_at":"#);
             self.score(pin);
         }
+        if let Some(moment) = self.moment {
+            self.append_moment(moment);
+        }
         self.raw(b"}");
         Ok(check(base64_len(self.json.len() - start))?)
+    }
+
+    #[inline(never)]
+    fn append_moment(&mut self, moment: Moment) {
+        write!(self.json, r#","moment":"{moment}""#).expect("a vector takes any write");
+        if moment.is_snapshot() {
+            self.raw(br#","v":2"#);
+        }
     }
 
     fn append_base64(&self, text: &mut Vec<u8>) {

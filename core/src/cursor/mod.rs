@@ -12,11 +12,13 @@ use std::sync::LazyLock;
 use base64::Engine;
 use base64::engine::general_purpose::NO_PAD_INDIFFERENT;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::value::RawValue;
 
 pub use encoder::Encoder;
 
 use crate::error::CursorFault;
 use crate::limits::{Limits, Setting};
+use crate::moment::Moment;
 use crate::order::{Direction, Position, Score};
 
 /// The cursor that stands for no position: the start of a walk, or its end.
@@ -29,7 +31,8 @@ static BASE64: LazyLock<base64::engine::Simd> =
 static BASE64: LazyLock<base64::engine::GeneralPurpose> =
     LazyLock::new(|| base64::engine::GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD_INDIFFERENT));
 
-const FORMAT_VERSION: u64 = 1;
+/// A snapshot's cursors have this format, so that a reader that knows no snapshots refuses them.
+const SNAPSHOT_FORMAT: u64 = 2;
 
 /// A cursor that a client sent.
 #[derive(Debug, PartialEq)]
@@ -38,12 +41,14 @@ pub struct Cursor {
     pub position: Position,
     /// The highest score that its walk may return.
     pub pin: Option<Score>,
+    /// The moment of its snapshot, or the one up to which a follower has had the late entries.
+    pub moment: Option<Moment>,
 }
 
 /// The JSON object. All is optional here so that an error can say what is missing. The aliases are
 /// for the cursors that applications made by hand.
 #[derive(Deserialize)]
-struct Fields {
+struct Fields<'j> {
     #[serde(alias = "last_score")]
     score: Option<Score>,
     #[serde(alias = "last_member")]
@@ -52,6 +57,9 @@ struct Fields {
     rev: Option<bool>,
     snapshot_at: Option<Score>,
     v: Option<u64>,
+    /// A cursor that was made by hand may have a field of this name, with any value.
+    #[serde(borrow)]
+    moment: Option<&'j RawValue>,
 }
 
 /// The one field that every format, however new, must keep.
@@ -82,16 +90,22 @@ impl Cursor {
             }
             _ => return Err(CursorFault::Malformed("it needs exactly one of member and member_b64")),
         };
+        let is_snapshot = fields.v == Some(SNAPSHOT_FORMAT);
+        let moment = fields.moment.and_then(|json| Moment::parse(json.get().trim_matches('"')));
+        let moment = moment.filter(|moment| moment.is_snapshot() == is_snapshot);
+        if is_snapshot && moment.is_none() {
+            return Err(CursorFault::Malformed("it has format 2, and names no snapshot"));
+        }
         match (fields.rev, display) {
             (Some(true), Direction::Ascending) => Err(CursorFault::NeedsRev),
             (Some(false), Direction::Descending) => Err(CursorFault::NeedsNoRev),
-            _ => Ok(Some(Self { position: Position { score, member }, pin: fields.snapshot_at })),
+            _ => Ok(Some(Self { position: Position { score, member }, pin: fields.snapshot_at, moment })),
         }
     }
 }
 
-impl Fields {
-    fn parse(json: &[u8]) -> Result<Self, CursorFault> {
+impl<'j> Fields<'j> {
+    fn parse(json: &'j [u8]) -> Result<Self, CursorFault> {
         // Serde would also fill a struct from an array.
         let json = str::from_utf8(json)
             .ok()
@@ -103,8 +117,8 @@ impl Fields {
             Ok(fields) => fields.v,
             Err(_) => serde_json::from_str(json).ok().and_then(|Version { v }| v),
         };
-        match version.unwrap_or(FORMAT_VERSION) {
-            FORMAT_VERSION => fields.map_err(|error| {
+        match version.unwrap_or(1) {
+            1 | SNAPSHOT_FORMAT => fields.map_err(|error| {
                 if error.is_data() {
                     CursorFault::Malformed("a field is repeated or has a value of the wrong kind")
                 } else {

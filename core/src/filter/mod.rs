@@ -155,6 +155,7 @@ impl<'c, 'r> Finder<'c, 'r> {
             match outcome.stop {
                 _ if found.entries.len() == wanted => return Ok(Matches { stop: Stop::Full, ..found }),
                 Stop::End => return Ok(Matches { stop: Stop::End, ..found }),
+                _ if outcome.has_stalled => break Shortage::Time,
                 _ if budget.is_out_of_filtered_bytes() => break Shortage::FilteredBytes,
                 Stop::Budget if !self.take_shortcut(paged)? => {
                     break if self.has_shortcut_timed_out { Shortage::Time } else { Shortage::Entries };
@@ -203,13 +204,13 @@ impl<'c, 'r> Finder<'c, 'r> {
         is_first: bool,
     ) -> Result<Option<BatchOutcome>> {
         batch.clear();
-        let (stop, cost) = match &self.listed {
-            Some(listed) => (read_listed(listed, window, size, batch)?, 0),
+        let (stop, cost, stall) = match &self.listed {
+            Some(listed) => (read_listed(listed, window, size, batch)?, 0, None),
             None => self.read_keys(paged, window, size, batch)?,
         };
         let first = batch.first().filter(|_| is_first).map(Position::from);
-        let outcome =
-            BatchOutcome { stop, examined: batch.len(), first, last: batch.last().map(Position::from) };
+        let (has_stalled, last) = (stall.is_some(), stall.or_else(|| batch.last().map(Position::from)));
+        let outcome = BatchOutcome { stop, examined: batch.len(), first, has_stalled, last };
         if batch.len() > 0 && !self.chain.apply(paged, batch, self.range, self.display, is_first)? {
             return Ok(None);
         }
@@ -217,14 +218,15 @@ impl<'c, 'r> Finder<'c, 'r> {
         Ok(Some(outcome))
     }
 
-    /// Reads as many of `size` entries as `MAXSCAN` still allows, and also returns what they cost of it.
+    /// Reads as many of `size` entries as `MAXSCAN` still allows, and also returns what they cost of it,
+    /// and where a set has stalled.
     fn read_keys(
         &mut self,
         paged: &mut PagedKeys<'c, impl Keyspace>,
         window: Window,
         size: usize,
         batch: &mut Entries,
-    ) -> Result<(Stop, usize)> {
+    ) -> Result<(Stop, usize, Option<Position>)> {
         let (budget, keys) = (paged.budget, paged.keys.len());
         let most = self.shortcut.map_or(budget.max_scan(), |shortcut| shortcut.cost);
         let left = most.saturating_sub(budget.examined());
@@ -233,16 +235,19 @@ impl<'c, 'r> Finder<'c, 'r> {
         } else {
             Quota { copies: left, ..Quota::entries(size) }
         };
-        let stop = Walk::start(&mut paged.open()?, window, quota.entries, budget)?
-            .read(Quota { bytes: BATCH_BYTES.min(budget.free_bytes() / 4), ..quota }, batch)?;
+        let (mut sets, quota) =
+            (paged.open()?, Quota { bytes: BATCH_BYTES.min(budget.free_bytes() / 4), ..quota });
+        let outcome = Walk::start(&mut sets, window, quota.entries, budget)
+            .and_then(|mut walk| walk.read(quota, batch));
+        let (stop, stall) = walk::cut_at_stall(&mut sets, window, outcome, batch)?;
 
         let cost = if self.chain.is_distinct { batch.len() * keys } else { batch.copies(0..batch.len()) };
         // Only a call's first entry may cost more than is left.
         if cost > left && (budget.examined() > 0 || self.shortcut.is_some()) {
             batch.clear();
-            return Ok((Stop::Budget, 0));
+            return Ok((Stop::Budget, 0, None));
         }
-        Ok((stop, cost))
+        Ok((stop, cost, stall))
     }
 
     /// Takes the shortcut, and says whether there was one. If the time runs out on it, the call is left to walk.
@@ -273,6 +278,8 @@ struct BatchOutcome {
     examined: usize,
     /// The first entry that was examined, if this is the first batch.
     first: Option<Position>,
+    /// Whether a set has run out of time, and so `last` is only a position.
+    has_stalled: bool,
     /// The last entry that was examined.
     last: Option<Position>,
 }

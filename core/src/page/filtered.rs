@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, PageContext, around, resume, skip_to_centre, window};
+use super::{Items, Next, Page, PageContext, around, resume, skip_to_centre, window_for};
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::filter::{FilterChain, Finder, Matches};
@@ -23,25 +23,26 @@ pub fn page<'c, 'r, K: Keyspace>(
     chain: FilterChain<'r>,
     context: PageContext,
 ) -> Result<Page<'c, K::Listing>> {
-    let (window, budget) = (window(request, range.span), paged.budget);
+    let (window, budget) = (window_for(request, range.span, context), paged.budget);
+    let count = context.count;
     let mut finder = Finder::new(paged, chain, range.span, request);
     let jump = jump_of(request);
     // Finding out whether the budget covers the range takes a count, which only the info needs.
     let is_counting = context.with_info && finder.is_complete(paged)?;
     let exact_option = jump.or(is_counting.then_some("WITHINFO"));
 
-    let mut found = gather(paged, &mut finder, request, window, is_counting.then_some(range.span))?;
-    let (from, to, has_more) = cut_out(&found.entries, request, window);
-    let is_short = found.stop == Stop::Budget && (is_counting || to - from < request.count);
+    let mut found = gather(paged, &mut finder, request, window, count, is_counting.then_some(range.span))?;
+    let (from, to, has_more) = cut_out(&found.entries, request, window, count);
+    let is_short = found.stop == Stop::Budget && (is_counting || to - from < count);
     match exact_option {
         Some(option) if is_short => return Err(budget.refusal(option)),
         _ => budget.time.extend(),
     }
     let info = if is_counting {
-        let count = |part: ops::Range<usize>| {
+        let size = |part: ops::Range<usize>| {
             if request.is_disjoint { found.entries.copies(part) } else { part.len() }
         };
-        let [total, behind, covered] = [0..found.entries.len(), 0..from, from..to].map(count);
+        let [total, behind, covered] = [0..found.entries.len(), 0..from, from..to].map(size);
         Some(Info::exact(request, total, behind, covered))
     } else if context.with_info {
         Some(rough_info(paged, request, range.span, window, &found, from..to)?)
@@ -72,8 +73,8 @@ pub fn page<'c, 'r, K: Keyspace>(
         Some(position) => Next::At(Arc::new(position)),
         None => Next::after_page(request, to - from, has_more || found.stop == Stop::Budget),
     };
-    let (items, may_be_short) = (Items::Copied(found.entries), exact_option.is_none());
-    let mut page = Page { items, next, reached, pin: range.pin, ranks: Vec::new(), info, may_be_short };
+    let page = Page::new(Items::Copied(found.entries), next, range.pin);
+    let mut page = Page { reached, info, may_be_short: exact_option.is_none(), ..page };
     if request.extras.ranks {
         let (mut sets, mut ranks) = (paged.open()?, Vec::new());
         page.for_rows(request, |entries, rows| {
@@ -100,15 +101,16 @@ fn gather<'c>(
     finder: &mut Finder<'c, '_>,
     request: &Request,
     window: Window,
+    count: usize,
     whole: Option<Span>,
 ) -> Result<Matches<'c>> {
-    let wanted = if whole.is_some() { usize::MAX } else { window.skip.saturating_add(request.count + 1) };
+    let wanted = if whole.is_some() { usize::MAX } else { window.skip.saturating_add(count + 1) };
     // A follower is most likely near the end, where a walk is short.
     if whole.is_some() || !matches!(request.start, Start::Follow(Some(_))) {
         finder.plan(paged, wanted)?;
     }
     match (whole, &request.start) {
-        (None, Start::Around { member, .. }) => around::gather(paged, finder, window, member, request.count),
+        (None, Start::Around { member, .. }) => around::gather(paged, finder, window, member, count),
         _ => finder.find(paged, whole.unwrap_or(window.span), window.travel, wanted),
     }
 }
@@ -141,17 +143,17 @@ fn rough_info(
 }
 
 /// Where the page starts and ends among `entries`, and whether the window has more of them.
-fn cut_out(entries: &Entries, request: &Request, window: Window) -> (usize, usize, bool) {
+fn cut_out(entries: &Entries, request: &Request, window: Window, count: usize) -> (usize, usize, bool) {
     let within = entries.indexes(window.span, window.travel);
     let skip = match &request.start {
         Start::Around { member, .. } => match entries.members().position(|other| other == member) {
-            Some(index) => skip_to_centre(index, request.count, entries.len()),
+            Some(index) => skip_to_centre(index, count, entries.len()),
             None => return (0, 0, false),
         },
         _ => window.skip,
     };
     let from = within.start.saturating_add(skip).min(entries.len());
-    let to = (from + request.count).min(within.end).max(from);
+    let to = (from + count).min(within.end).max(from);
     (from, to, to < within.end)
 }
 

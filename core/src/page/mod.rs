@@ -6,6 +6,7 @@
 mod around;
 mod filtered;
 mod info;
+mod late;
 mod plain;
 mod range;
 mod resume;
@@ -21,10 +22,12 @@ use crate::budget::Shortage;
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::filter::{FilterChain, Finder};
+use crate::history::Histories;
 use crate::host::Keyspace;
+use crate::moment::{Moment, Tick};
 use crate::order::{Entry, Position, Score, Span};
 use crate::paged_keys::PagedKeys;
-use crate::request::{Request, Start};
+use crate::request::{HistoryUse, Request, Start};
 use crate::walk::{self, Relayed, Window};
 
 pub struct Page<'c, L> {
@@ -34,6 +37,9 @@ pub struct Page<'c, L> {
     pub reached: Option<Position>,
     /// Every cursor of the reply carries this pin.
     pub pin: Option<Score>,
+    /// Every cursor of the reply carries this moment, except those of late entries.
+    pub moment: Option<Moment>,
+    pub following: Option<Box<Following>>,
     /// There is a rank for each entry if they were asked for.
     pub ranks: Vec<usize>,
     pub info: Option<Info>,
@@ -41,7 +47,40 @@ pub struct Page<'c, L> {
     pub may_be_short: bool,
 }
 
-impl<L> Page<'_, L> {
+/// What a follower's page has of history.
+pub struct Following {
+    /// The page's first entries are late, and were written at these ticks.
+    pub late: Vec<Tick>,
+    /// The follower was at this position, where the cursors of those entries stay.
+    pub position: Option<Arc<Position>>,
+    /// The follower's moment of this server. The page's may be that of another.
+    pub moment: Moment,
+}
+
+impl<'c, L> Page<'c, L> {
+    fn new(items: Items<'c, L>, next: Next, pin: Option<Score>) -> Self {
+        Self {
+            items,
+            next,
+            reached: None,
+            pin,
+            moment: None,
+            following: None,
+            ranks: Vec::new(),
+            info: None,
+            may_be_short: false,
+        }
+    }
+
+    /// What the cursor of a late entry holds, by the entry's index in the order of travel.
+    pub fn late_cursor(&self, index: usize) -> Option<(Entry<'_>, Moment)> {
+        let following = self.following.as_ref()?;
+        Some((
+            following.position.as_ref()?.entry(),
+            Moment { tick: *following.late.get(index)?, ..following.moment },
+        ))
+    }
+
     /// Does some work for each of the page's entries, if they are copied. `work` gets them in blocks of
     /// indexes, in order. If the time runs out, a page that may be short ends with the last whole block.
     pub fn for_rows(
@@ -91,6 +130,7 @@ impl<L> Items<'_, L> {
     }
 
     /// The first and the last in display order.
+    #[inline(always)]
     pub fn ends(&self, request: &Request) -> Option<[Entry<'_>; 2]> {
         Some(match self {
             Self::Copied(entries) if request.is_backward() => [entries.last()?, entries.first()?],
@@ -130,10 +170,26 @@ pub struct PageContext {
     pub may_relay: bool,
     /// Whether to work out the info. A waiter asks for it only once it is sure to reply.
     pub with_info: bool,
+    /// The most entries that the page may have. With 0, the window counts as empty.
+    pub count: usize,
 }
 
 /// `request` does not start from `$`: see [`fix_start`].
+#[inline]
 pub fn find<'c, K: Keyspace>(
+    paged: &mut PagedKeys<'c, K>,
+    histories: Option<&Histories>,
+    request: &Request,
+    context: PageContext,
+) -> Result<Page<'c, K::Listing>> {
+    match histories.filter(|_| request.history == HistoryUse::LateEntries) {
+        Some(histories) => late::page(paged, histories, request, context),
+        None => find_in_order(paged, request, context),
+    }
+}
+
+/// The page from the request's position on.
+fn find_in_order<'c, K: Keyspace>(
     paged: &mut PagedKeys<'c, K>,
     request: &Request,
     context: PageContext,
@@ -197,6 +253,17 @@ pub fn window<'a>(request: &'a Request, range: Span<'a>) -> Window<'a> {
         }
         Start::Follow(position) => Window::new(range.after(position.as_deref(), travel), travel),
         Start::Around { .. } | Start::FollowFromNow => Window::new(range, travel),
+    }
+}
+
+/// The request's window, unless the page has no room for any entry.
+#[inline]
+fn window_for<'a>(request: &'a Request, range: Span<'a>, context: PageContext) -> Window<'a> {
+    let window = window(request, range);
+    if context.count > 0 {
+        window
+    } else {
+        Window { span: window.span.until(window.start(), window.travel), ..window }
     }
 }
 

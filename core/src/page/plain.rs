@@ -1,9 +1,11 @@
 //! A page without filters: one read of the walk, and counts up to cuts.
 
+use std::sync::Arc;
+
 use super::info::{self, Info};
 use super::range::Range;
-use super::{Items, Next, Page, PageContext, shared, skip_to_centre, window};
-use crate::budget::Budget;
+use super::{Items, Next, Page, PageContext, shared, skip_to_centre, window_for};
+use crate::budget::{Budget, Shortage};
 use crate::entries::Entries;
 use crate::error::Result;
 use crate::host::SortedSet;
@@ -18,8 +20,8 @@ pub fn page<'a, 'c, S: SortedSet>(
     context: PageContext,
     budget: &'c Budget,
 ) -> Result<Page<'c, S::Listing>> {
-    let Request { count, display, travel, ref extras, .. } = *request;
-    let mut window = window(request, range.span);
+    let (Request { display, travel, extras, .. }, count) = (request, context.count);
+    let (display, travel, mut window) = (*display, *travel, window_for(request, range.span, context));
     if let Start::Around { member, .. } = &request.start {
         centre(sets, &mut window, member, count, budget)?;
     } else if request.is_merge && window.skip > budget.max_scan() {
@@ -28,27 +30,29 @@ pub fn page<'a, 'c, S: SortedSet>(
 
     let mut walk = Walk::start(sets, window, count, budget)?;
     let relayed = if context.may_relay { walk.relay(count, display, extras.scores, budget)? } else { None };
-    let (items, stop) = match relayed {
-        Some((relayed, stop)) => (Items::Relayed(relayed), stop),
+    let skipped = walk.skipped;
+    let (items, (stop, stall)) = match relayed {
+        Some((relayed, stop)) => {
+            drop(walk);
+            (Items::Relayed(relayed), (stop, None))
+        }
         None => {
             let mut entries = Entries::new(budget, count).with_holders(extras.keys);
-            let stop = walk.read(Quota::entries(count), &mut entries)?;
-            (Items::Copied(entries), stop)
+            let outcome = walk.read(Quota::entries(count), &mut entries);
+            drop(walk);
+            let end = walk::cut_at_stall(sets, window, outcome, &mut entries)?;
+            (Items::Copied(entries), end)
         }
     };
-    let skipped = walk.skipped;
-    drop(walk);
-
     let next = Next::after_page(request, items.len(), stop != Stop::End);
-    let mut page = Page {
-        items,
-        next,
-        reached: None,
-        pin: range.pin,
-        ranks: Vec::new(),
-        info: None,
-        may_be_short: false,
-    };
+    let mut page = Page::new(items, next, range.pin);
+    if let Some(stall) = stall {
+        budget.run_out_of(Shortage::Time);
+        if let Start::Around { .. } = request.start {
+            return Err(budget.refusal("AROUND"));
+        }
+        (page.next, page.may_be_short) = (Next::At(Arc::new(stall)), !context.with_info);
+    }
     if extras.ranks
         && let Items::Copied(entries) = &page.items
     {

@@ -29,7 +29,12 @@ pub fn after_shortage(
     found: &Matches,
     reached: &Position,
 ) -> Result<Option<Position>> {
-    if found.entries.len() > 0 || found.first.as_ref().is_some_and(|first| first.score != reached.score) {
+    if found.examined == 0 {
+        // A snapshot has stalled, at a position that names no entry.
+        return Ok(Some(reached.clone()));
+    } else if found.entries.len() > 0
+        || found.first.as_ref().is_some_and(|first| first.score != reached.score)
+    {
         return Ok(tie_start(window, found, reached));
     }
     let next =

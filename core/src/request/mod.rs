@@ -22,6 +22,7 @@ use crate::cursor::Cursor;
 use crate::error::{CursorFault, Error, Result, Syntax};
 use crate::glob::Glob;
 use crate::limits::{Limits, MAX_FILTERS, Setting};
+use crate::moment::Moment;
 use crate::order::{Cut, Direction, Position, Span};
 use crate::pattern::Pattern;
 use crate::quoted::Quoted;
@@ -35,6 +36,9 @@ const DEFAULT_MAX_SCAN: usize = 10_000;
 #[derive(Debug, PartialEq)]
 pub struct Request {
     pub(crate) start: Start,
+    /// The moment of the cursor that it starts from.
+    pub(crate) moment: Option<Moment>,
+    pub(crate) history: HistoryUse,
     pub(crate) count: usize,
     /// The order in which the page is shown.
     pub(crate) display: Direction,
@@ -72,6 +76,14 @@ pub(crate) enum Start {
     FollowFromNow,
 }
 
+/// What a call wants of its keys' history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum HistoryUse {
+    None,
+    Snapshot,
+    LateEntries,
+}
+
 /// What the reply holds besides the members.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Extras {
@@ -104,8 +116,15 @@ impl Request {
         options.read(command, &argv[keys.end.max(command.arity())..], limits)?;
 
         let display = Direction::from_rev(options.has(Keyword::Rev));
+        let (follows, mut moment) = (timeout.is_some() || options.has(Keyword::Follow), None);
         let request = Self {
-            start: start(&options, timeout.is_some(), display, limits)?,
+            start: start(&options, follows, display, limits, &mut moment)?,
+            moment,
+            history: match follows {
+                true if !options.has(Keyword::InOrder) => HistoryUse::LateEntries,
+                false if options.has(Keyword::Snapshot) => HistoryUse::Snapshot,
+                _ => HistoryUse::None,
+            },
             count: amount(&options, Keyword::Count, DEFAULT_COUNT, Setting::MaxCount, limits)?,
             display,
             travel: if options.has(Keyword::Before) { display.reversed() } else { display },
@@ -140,7 +159,14 @@ impl Request {
     }
 }
 
-fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) -> Result<Start> {
+/// Also gives the `moment` of the cursor that the call starts from.
+fn start(
+    options: &Options,
+    follows: bool,
+    display: Direction,
+    limits: &Limits,
+    moment: &mut Option<Moment>,
+) -> Result<Start> {
     let pin = options.has(Keyword::Pin);
     if let Some(member) = options.value(Keyword::Around) {
         return Ok(Start::Around { member: member.to_vec(), pin });
@@ -156,17 +182,21 @@ fn start(options: &Options, waits: bool, display: Direction, limits: &Limits) ->
         cursor.map_err(|fault| Error::InvalidCursor(Quoted::new(text), fault))
     };
     let from = options.value(Keyword::Before).or(options.value(Keyword::Cursor));
-    Ok(if !waits && !options.has(Keyword::Follow) {
-        Start::Walk {
-            from: cursor(from)?,
-            until: cursor(options.value(Keyword::Until))?.map(|cursor| cursor.position),
-            offset: options.value(Keyword::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
-            pin,
-        }
-    } else if from.is_some_and(is_dollar) {
-        Start::FollowFromNow
-    } else {
-        Start::Follow(cursor(from)?.map(|cursor| Arc::new(cursor.position)))
+    if follows && from.is_some_and(is_dollar) {
+        return Ok(Start::FollowFromNow);
+    }
+    let given = cursor(from)?;
+    *moment = given.as_ref().and_then(|cursor| cursor.moment);
+    if follows {
+        return Ok(Start::Follow(given.map(|cursor| Arc::new(cursor.position))));
+    } else if moment.is_some_and(Moment::is_snapshot) && !options.has(Keyword::Snapshot) {
+        return Err(Error::InvalidCursor(Quoted::new(from.unwrap_or_default()), CursorFault::NeedsSnapshot));
+    }
+    Ok(Start::Walk {
+        from: given,
+        until: cursor(options.value(Keyword::Until))?.map(|cursor| cursor.position),
+        offset: options.value(Keyword::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
+        pin,
     })
 }
 
@@ -196,6 +226,7 @@ fn due(options: &Options) -> Result<Option<Due>> {
     }
 }
 
+#[inline(always)]
 fn filters(options: &mut Options, limits: &Limits) -> Result<Filters> {
     let mut filters = std::mem::take(&mut options.filters);
     if let Some(bytes) = options.value(Keyword::Prefix) {

@@ -9,6 +9,7 @@ use crate::quoted::Quoted;
 /// The server adds a timeout to its clock, in 64 bits.
 const LONGEST_TIMEOUT_MS: f64 = 9.2e18;
 
+#[inline]
 pub fn positive(option: &'static str, text: &[u8]) -> Result<usize> {
     let number = usize::try_from(integer::<i64>(option, text)?);
     number.ok().filter(|&number| number > 0).ok_or(Error::NotPositive(option))

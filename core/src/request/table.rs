@@ -49,6 +49,7 @@ options! {
     Min         "MIN",         Text("score"),           Once,     Any,    [];
     Max         "MAX",         Text("score"),           Once,     Any,    [];
     Pin         "PIN",         Nothing,                 Once,     Any,    [Follow];
+    Snapshot    "SNAPSHOT",    Nothing,                 Once,     Any,    [Follow];
     WithScores  "WITHSCORES",  Nothing,                 Once,     Any,    [];
     WithRanks   "WITHRANKS",   Nothing,                 Once,     OneKey, [];
     WithCursors "WITHCURSORS", Nothing,                 Once,     Any,    [];
@@ -66,6 +67,7 @@ options! {
     Disjoint    "DISJOINT",    Nothing,                 Once,     Merge,  [];
     MaxScan     "MAXSCAN",     Integer("entries"),      Once,     Any,    [];
     Follow      "FOLLOW",      Nothing,                 Once,     Any,    [];
+    InOrder     "INORDER",     Nothing,                 Once,     Any,    [];
     Due         "DUE",         Unit,                    Once,     Any,    [];
     Lag         "LAG",         Integer("milliseconds"), Once,     Any,    [];
 }

@@ -26,7 +26,8 @@ use waiter::{Occasion, Progress, Waiter};
 use crate::budget::Budget;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::host::{Keyspace, Reply};
+use crate::history::{Histories, KeyNames};
+use crate::host::{Database, Keyspace, Reply};
 use crate::limits::Limits;
 use crate::request::Command;
 
@@ -35,8 +36,6 @@ const LONGEST_TIMER: Duration = Duration::from_secs(60);
 
 /// A waiter's ID, which is never used again.
 pub type Ticket = NonZeroUsize;
-/// The number of a database.
-pub type Database = i32;
 /// A key in its database.
 type KeyName = (Database, Arc<[u8]>);
 
@@ -211,14 +210,35 @@ impl WaiterRegistry {
         ticket: Ticket,
         reply: &mut impl Reply,
         limits: &Limits,
+        histories: Option<&Histories>,
         now: Duration,
         is_denied: impl FnOnce() -> bool,
     ) -> Result<()> {
-        let take = |state: &mut State| Some((state.is_up_to_date(ticket, now), state.take(ticket)?.0));
-        let (is_up_to_date, waiter) = self.with_state(take).flatten().ok_or(Error::Panicked)?;
-        let outcome = waiter.give_up(reply, limits, is_up_to_date, is_denied);
+        let take = |state: &mut State| {
+            Some((state.is_up_to_date(ticket, now), state.key_names(ticket)?, state.take(ticket)?.0))
+        };
+        let (is_up_to_date, (database, names), waiter) =
+            self.with_state(take).flatten().ok_or(Error::Panicked)?;
+        let history = histories.map(|histories| (histories, KeyNames { database, names: &names }));
+        let outcome = waiter.give_up(reply, limits, is_up_to_date, history, is_denied);
         self.remove(ticket, Some(waiter));
         outcome
+    }
+
+    /// Counts every waiter as using its moment.
+    pub fn renew_moments(&self, histories: &Histories, now: Duration) {
+        self.with_state(|state| {
+            for ticket in Vec::from_iter(state.records.keys().copied()) {
+                let is_up_to_date = state.is_up_to_date(ticket, now);
+                let moment = state
+                    .records
+                    .get_mut(&ticket)
+                    .and_then(|record| record.waiter.as_mut()?.settle_moment(is_up_to_date));
+                if let Some((moment, (database, names))) = moment.zip(state.key_names(ticket)) {
+                    histories.renew(KeyNames { database, names: &names }, moment, now);
+                }
+            }
+        });
     }
 
     /// Drops a waiter, if it still is one.

@@ -107,6 +107,12 @@ impl State {
         Some((record.waiter.take()?, mem::take(&mut record.changed).into_iter().collect()))
     }
 
+    /// The waiter's database, and its keys there.
+    pub fn key_names(&self, ticket: Ticket) -> Option<(Database, Vec<Arc<[u8]>>)> {
+        let keys = &self.records.get(&ticket)?.keys;
+        Some((keys.first()?.0.0, keys.iter().map(|((_, name), _)| Arc::clone(name)).collect()))
+    }
+
     /// Whether the waiter has looked at everything that was written or has fallen due in its keys.
     pub fn is_up_to_date(&mut self, ticket: Ticket, now: Duration) -> bool {
         let mut is_seen = |((database, name), deadline): &(KeyName, Option<Duration>)| {

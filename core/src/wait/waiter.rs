@@ -15,9 +15,11 @@ use crate::call::Call;
 use crate::cursor::Encoder;
 use crate::details::Details;
 use crate::error::{Error, Result};
+use crate::history::{Histories, KeyNames};
 use crate::host::{Keyspace, Reply};
 use crate::limits::Limits;
 use crate::lookup::{confirm_absent, may_be_migrating};
+use crate::moment::{Moment, Tick};
 use crate::order::Direction::Ascending;
 use crate::order::{Cut, Position, Score};
 use crate::page::{self, Next, Page, PageContext};
@@ -36,6 +38,10 @@ pub struct Waiter {
     resume: Option<Arc<Position>>,
     /// For each key, the last entry that has failed there. It is empty until one has.
     failed: Vec<Option<Arc<Position>>>,
+    /// For each key of a merge, the tick up to which it has been looked at. It is empty until a key is looked at alone.
+    seen: Vec<Tick>,
+    /// A replica gives back another server's moment with an empty page.
+    foreign_moment: Option<Moment>,
     /// What the entries that it has passed have used of its `MAXSCAN`.
     passed: usize,
     /// Its filters may read other keys, which a probe must do as this user.
@@ -61,6 +67,10 @@ pub struct Progress {
     /// The indexes of keys, each with the last entry that has now failed there.
     failed: Vec<(usize, Arc<Position>)>,
     resume: Option<Arc<Position>>,
+    /// The indexes of keys that were looked at alone, each with its moment.
+    seen: Vec<(usize, Moment)>,
+    /// The moment of a look at all the keys.
+    moment: Option<Moment>,
     /// What the entries that were passed cost of `MAXSCAN`.
     cost: usize,
 }
@@ -75,7 +85,16 @@ impl Waiter {
         let key_args =
             distinct(&call.argv[keys.clone()]).into_iter().map(|index| keys.start + index).collect();
         let user = (request.filters.len() > 0).then(|| call.keyspace.user_name()).flatten();
-        Ok(Self { request, key_args, resume: None, failed: Vec::new(), passed: 0, user })
+        Ok(Self {
+            request,
+            key_args,
+            resume: None,
+            failed: Vec::new(),
+            seen: Vec::new(),
+            foreign_moment: None,
+            passed: 0,
+            user,
+        })
     }
 
     pub fn keys<N: Copy>(&self, argv: &[N]) -> Vec<N> {
@@ -140,6 +159,7 @@ impl Waiter {
         reply: &mut impl Reply,
         limits: &Limits,
         is_up_to_date: bool,
+        history: Option<(&Histories, KeyNames<impl AsRef<[u8]>>)>,
         is_denied: impl FnOnce() -> bool,
     ) -> Result<()> {
         // A cursor that has moved shows a score that the caller has not seen.
@@ -147,12 +167,34 @@ impl Waiter {
             return Err(Error::AccessLost);
         }
         let position = self.resume.as_ref().filter(|_| is_up_to_date).or(self.position());
-        reply::send_empty(reply, &self.request, position.map(Arc::as_ref), limits)
+        // A look at one key of a merge has told only that key's history how far it got.
+        if let (Some((histories, keys)), Some(position), true) = (history, position, self.resume.is_some()) {
+            histories.hand_out(keys, position, self.request.travel);
+        }
+        let moment = self.foreign_moment.or(self.moment(is_up_to_date));
+        reply::send_empty(reply, &self.request, position.map(Arc::as_ref), moment, limits)
+    }
+
+    /// Gives the moment that must be kept for it, and forgets any older one.
+    pub fn settle_moment(&mut self, is_up_to_date: bool) -> Option<Moment> {
+        self.request.moment = self.moment(is_up_to_date);
+        self.request.moment
+    }
+
+    /// The looks at single keys add up to a later moment only if no key has a change that is still to be looked at.
+    fn moment(&self, is_up_to_date: bool) -> Option<Moment> {
+        let seen = self.seen.iter().filter(|_| is_up_to_date).max().copied().unwrap_or(0);
+        self.request.moment.map(|moment| Moment { tick: moment.tick.max(seen), ..moment })
     }
 
     /// Moves on past what a look has examined. Its positions are then among those that are `shared`.
     pub fn advance(&mut self, progress: Progress, shared: &mut SharedPositions) {
         self.passed += progress.cost;
+        self.request.moment = progress.moment.or(self.request.moment);
+        for (index, moment) in progress.seen {
+            self.seen.resize(self.key_args.len(), 0);
+            self.seen[index] = moment.tick;
+        }
         for (index, position) in progress.failed {
             self.failed.resize(self.key_args.len(), None);
             shared.replace(&mut self.failed[index], position);
@@ -191,18 +233,22 @@ impl Waiter {
         due: Option<Score>,
         budget: &Budget,
     ) -> Result<Option<Progress>> {
+        // One entry is enough to tell that there is a page.
         let (mut progress, context) =
-            (Progress::default(), PageContext { due, may_relay: false, with_info: false });
+            (Progress::default(), PageContext { due, may_relay: false, with_info: false, count: 1 });
         for (index, key) in &keys {
             let mut paged =
                 PagedKeys { keyspace: call.keyspace, keys: slice::from_ref(key), budget, stats: call.stats };
             let from = self.failed.get(*index).and_then(Option::as_ref).or(self.position()).cloned();
-            // One entry is enough to tell that there is a page.
-            let start = mem::replace(&mut self.request.start, Start::Follow(from));
-            let count = mem::replace(&mut self.request.count, 1);
-            let waits_on = page::find(&mut paged, &self.request, context)
+            let (start, moment) =
+                (mem::replace(&mut self.request.start, Start::Follow(from)), self.request.moment);
+            if let Some((moment, &seen)) = self.request.moment.as_mut().zip(self.seen.get(*index)) {
+                moment.tick = moment.tick.max(seen);
+            }
+            let page = page::find(&mut paged, call.histories, &self.request, context);
+            let waits_on = page
                 .and_then(|page| self.pass(&mut paged, &page, slice::from_ref(index), due, &mut progress));
-            (self.request.start, self.request.count) = (start, count);
+            (self.request.start, self.request.moment) = (start, moment);
             if !waits_on? {
                 return Ok(None);
             }
@@ -227,6 +273,7 @@ impl Waiter {
             due,
             may_relay: reply::may_relay(&self.request.extras, call.reply),
             with_info: false,
+            count: self.request.count,
         };
         let mut paged = PagedKeys { keyspace: call.keyspace, keys: &keys, budget, stats: call.stats };
         if occasion == Occasion::Arrival {
@@ -238,10 +285,14 @@ impl Waiter {
 
         let mut found = None;
         if occasion != Occasion::End {
-            let (page, mut progress) = (page::find(&mut paged, &self.request, context)?, Progress::default());
+            let (page, mut progress) =
+                (page::find(&mut paged, call.histories, &self.request, context)?, Progress::default());
             if self.pass(&mut paged, &page, &Vec::from_iter(0..keys.len()), due, &mut progress)? {
                 if occasion == Occasion::Arrival {
-                    self.check_can_reply(&mut paged)?;
+                    self.check_can_reply(&mut paged, page.moment)?;
+                    self.foreign_moment = page.moment.filter(|&moment| Some(moment) != progress.moment);
+                    // Without history, the cursor's moment must not come back.
+                    self.request.moment = None;
                 }
                 return Ok(Some(progress));
             }
@@ -251,13 +302,21 @@ impl Waiter {
         check_access(paged.keyspace, call.argv, occasion)?;
         let request = &self.request;
         let mut details = Details::bind(&mut paged, &request.extras.patterns)?;
-        let page = match found {
+        let mut page = match found {
             Some(page) => page,
             None => {
                 budget.restart_filters();
-                page::find(&mut paged, request, PageContext { with_info: self.wants_info(), ..context })?
+                page::find(
+                    &mut paged,
+                    call.histories,
+                    request,
+                    PageContext { with_info: self.wants_info(), ..context },
+                )?
             }
         };
+        if page.items.len() == 0 {
+            page.moment = self.foreign_moment.or(page.moment);
+        }
         if page.items.len() == 0 && budget.shortage().is_none() && occasion != Occasion::End {
             budget.run_out_of(Shortage::Entries);
         }
@@ -277,6 +336,12 @@ impl Waiter {
         let (request, budget) = (&self.request, paged.budget);
         if page.items.len() > 0 || budget.shortage().is_some() {
             return Ok(false);
+        }
+        match (&page.following, indexes) {
+            (Some(following), &[index]) if self.key_args.len() > 1 => {
+                progress.seen.push((index, following.moment))
+            }
+            (following, _) => progress.moment = following.as_ref().map(|following| following.moment),
         }
         if let Some(reached) = &page.reached {
             let window = page::window(request, request.bounds);
@@ -316,9 +381,10 @@ impl Waiter {
     }
 
     /// Refuses at once a call whose reply would be refused after the wait.
-    fn check_can_reply(&self, paged: &mut PagedKeys<impl Keyspace>) -> Result<()> {
+    fn check_can_reply(&self, paged: &mut PagedKeys<impl Keyspace>, moment: Option<Moment>) -> Result<()> {
         Details::bind(paged, &self.request.extras.patterns)?;
         let mut encoder = Encoder::new(self.request.display, None, paged.budget.limits);
+        encoder.moment = moment;
         self.position().map_or(Ok(()), |position| encoder.encode(position.entry(), &mut Vec::new()))
     }
 

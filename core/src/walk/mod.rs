@@ -18,7 +18,7 @@ use stream::Stream;
 
 use crate::budget::{Budget, COMMAND_WORK};
 use crate::entries::Entries;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::SortedSet;
 use crate::order::{Cut, Direction, Place, Position, Span};
 
@@ -147,8 +147,46 @@ pub fn first<'a>(
     budget: &Budget,
 ) -> Result<Option<Position>> {
     let mut entries = Entries::new(budget, 1);
-    Walk::start(sets, window, 1, budget)?.read(Quota::entries(1), &mut entries)?;
-    Ok(entries.first().map(Position::from))
+    let outcome =
+        Walk::start(sets, window, 1, budget).and_then(|mut walk| walk.read(Quota::entries(1), &mut entries));
+    match cut_at_stall(sets, window, outcome, &mut entries)? {
+        (_, Some(_)) if entries.len() == 0 => Err(budget.time.refusal()),
+        _ => Ok(entries.first().map(Position::from)),
+    }
+}
+
+/// Settles the `outcome` of a read of `window`, in case a set's scan has stalled. The read then keeps only
+/// the entries that are sure to have no gap, and this gives the position from which the walk must go on.
+#[inline]
+pub fn cut_at_stall<S: SortedSet>(
+    sets: &mut [Seeker<S>],
+    window: Window,
+    outcome: Result<Stop>,
+    read: &mut Entries,
+) -> Result<(Stop, Option<Position>)> {
+    if !S::MAY_STALL {
+        return outcome.map(|stop| (stop, None));
+    }
+    let (travel, time, len) = (window.travel, &read.budget().time, read.len());
+    let stalls = sets.iter_mut().filter_map(|seeker| seeker.set.take_stall());
+    let stall = stalls
+        .min_by(|a, b| travel.compare(a, b))
+        .filter(|stall| !window.end().precedes(stall.entry(), travel));
+    if let Some(stall) = &stall {
+        read.retain(|entry| travel.compare(entry, stall.entry()).is_le());
+    }
+    match outcome {
+        Ok(stop) if stall.is_none() => Ok((stop, None)),
+        // What was skipped may have had a gap.
+        Ok(_) | Err(Error::OutOfTime(_)) if window.skip > 0 => Err(time.refusal()),
+        Ok(stop @ (Stop::Full | Stop::Budget)) if read.len() == len => Ok((stop, None)),
+        Ok(_) => Ok((Stop::Budget, stall)),
+        Err(Error::OutOfTime(_)) if read.len() > 0 => {
+            time.extend();
+            Ok((Stop::Budget, read.last().map(Position::from)))
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The entries of a span, each counted once for every set that holds it.

@@ -17,9 +17,9 @@ use std::ops::Range;
 use super::search::{TiePositionHint, rank_of_absent};
 use crate::error::Result;
 use crate::gap::shared_prefix;
-use crate::host::{ScanStart, SortedSet};
+use crate::host::{ExactStart, ScanStart, SortedSet};
 use crate::order::Direction::{Ascending, Descending};
-use crate::order::{Cut, Direction, Place, Score, Side, Span};
+use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
 
 /// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
 const MAX_STEPS: usize = 12;
@@ -143,7 +143,9 @@ impl<'a, S: SortedSet> Seeker<'a, S> {
             self.set.scan(ScanStart::Tie(cut.score, edge), direction);
             return true;
         };
-        if self.sole_score != Some(cut.score) {
+        if self.set.scan_exactly(ExactStart::Beside(Entry { score: cut.score, member }, side), direction) {
+            return true;
+        } else if self.sole_score != Some(cut.score) {
             if self.step_to(cut, member, direction) {
                 return true;
             }

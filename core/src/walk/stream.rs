@@ -5,7 +5,7 @@ use super::{Quota, Stop, Window};
 use crate::budget::{Budget, COMMAND_WORK, ENTRY_WORK, Reservation};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
-use crate::host::{Listing, SortedSet};
+use crate::host::{ExactStart, Listing, SortedSet};
 use crate::order::{Cut, Direction, Entry, Score, Span};
 
 /// A listing's size is known only once it is held. So it is short until members have been seen, and
@@ -54,6 +54,7 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         };
         let ranks = match found {
             SeekOutcome::ByScan => None,
+            SeekOutcome::AtIndex(next) if seeker.set.scan_exactly(ExactStart::Index(next), travel) => None,
             SeekOutcome::AtIndex(next) => {
                 Some(Box::new(Ranks { next, longest: None, score: None, into_tie: None }))
             }
@@ -86,18 +87,20 @@ impl<'s, 'a, S: SortedSet> Stream<'s, 'a, S> {
         let (set, budget) = (&mut self.seeker.set, into.budget());
         let most = quota.entries.min(quota.copies);
         let (travel, mut interruption) = (self.travel, None);
-        let has_more = set.take_while(|entry| {
+        // This is a plain page's inner loop. It owns what it can, so that the compiler keeps that in registers.
+        let (entries, outcome) = (&mut *into, &mut interruption);
+        let has_more = set.take_while(move |entry| {
             if end.is_some_and(|end| end.precedes(entry, travel)) {
-                interruption = Some(Ok(Stop::End));
+                *outcome = Some(Ok(Stop::End));
                 return false;
             }
             if let Err(error) =
-                budget.begin(ENTRY_WORK + entry.member.len()).and_then(|()| into.push(entry, 1))
+                budget.begin(ENTRY_WORK + entry.member.len()).and_then(|()| entries.push(entry, 1))
             {
-                interruption = Some(Err(error));
+                *outcome = Some(Err(error));
                 return false;
             }
-            into.len() < most && into.bytes() < quota.bytes
+            entries.len() < most && entries.bytes() < quota.bytes
         });
         interruption.unwrap_or_else(|| {
             // Without an end, the entry after the last need not be copied out of the server.

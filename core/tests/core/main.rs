@@ -3,10 +3,13 @@
 mod access;
 mod bounds;
 mod charges;
+mod history;
+mod late;
 mod memory;
 mod property;
 mod refusals;
 mod simulation;
+mod snapshots;
 mod time;
 mod waiting;
 mod waiting_edges;

@@ -1,10 +1,11 @@
 //! The core against the brute-force model.
 
 use fastrand::Rng;
+use model::moving::{self, Moving};
 use model::suites::Suite;
-use model::{Bytes, Data, Reply, Subject};
+use model::{Bytes, Data, Entry, Reply, Subject};
 
-use crate::memory::Host;
+use crate::memory::{Host, Primary};
 
 /// Each world picks a kind of server. An old one relays no scores, so pages go the plain way.
 #[derive(Default)]
@@ -35,3 +36,58 @@ impl Subject for Core {
 }
 
 model::test_every_suite!(|suite: Suite, seeds: u64| suite(&mut Core::default(), 1000..1000 + 3 * seeds));
+
+impl Subject for Primary {
+    fn load(&mut self, data: &Data, _: &mut Rng) {
+        *self = Self::new(data.clone(), "");
+    }
+
+    fn write(&mut self, argv: &[Bytes]) {
+        self.run(argv);
+    }
+
+    fn call(&mut self, _: &Data, argv: &[Bytes]) -> Result<Reply, String> {
+        self.call(argv)
+    }
+
+    fn is_resp3(&self) -> bool {
+        false
+    }
+
+    fn reads_other_keys(&self) -> bool {
+        true
+    }
+}
+
+impl Moving for Primary {
+    fn run(&mut self, commands: &[Vec<Bytes>], random: &mut Rng) {
+        if random.bool() {
+            self.transact(commands)
+        } else {
+            commands.iter().for_each(|argv| self.run(argv))
+        }
+        if random.u8(..10) == 0 {
+            self.wait(1);
+        }
+    }
+
+    fn entries(&mut self, key: &str) -> Vec<Entry> {
+        self.data.entries(key).to_vec()
+    }
+}
+
+/// `SEEDS` sets how many, for a longer search.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
+}
+
+#[test]
+fn every_snapshot_answers_as_a_copy_would() {
+    moving::every_snapshot_answers_as_a_copy_would(&mut Primary::new(Data::default(), ""), seeds(60));
+}
+
+#[test]
+fn a_follower_gets_every_entry_that_is_written_and_stays_once() {
+    let subject = &mut Primary::new(Data::default(), "");
+    moving::a_follower_gets_every_entry_that_is_written_and_stays_once(subject, seeds(60));
+}

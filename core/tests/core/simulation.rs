@@ -140,7 +140,7 @@ impl Server {
         } else {
             let mut client = Client::new(false, false);
             let outcome =
-                self.registry.give_up(ticket, &mut client, &self.limits, self.now, || self.is_denied);
+                self.registry.give_up(ticket, &mut client, &self.limits, None, self.now, || self.is_denied);
             outcome.map(|()| Some(client.finish())).map_err(|error| error.to_string())
         });
         self.set_timer();

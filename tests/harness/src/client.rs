@@ -115,6 +115,14 @@ impl Client {
         self.get(words)
     }
 
+    /// Runs commands in turn, and drops their replies.
+    #[track_caller]
+    pub fn run_all(&mut self, lines: &[&str]) {
+        for line in lines {
+            self.run(line);
+        }
+    }
+
     /// The error of a command that must fail.
     #[track_caller]
     pub fn error(&mut self, words: &str) -> String {

@@ -5,8 +5,6 @@ use std::time::{Duration, Instant, SystemTime};
 
 use crate::{Audit, Client, Server};
 
-/// Well above the scores' resolution of a second, plus a writer's delay on a busy machine.
-const LAG_MS: u32 = 2500;
 const LAST: &str = "last";
 
 fn second() -> u64 {
@@ -15,7 +13,11 @@ fn second() -> u64 {
 
 /// For `duration`, writes random IDs with whole-second scores to the keys `f0` and `f1`, while each of
 /// `calls` follows both. Returns how many were written, and what the followers got wrong.
-pub fn follow_writers(server: &Server, calls: &[&str], duration: Duration) -> (usize, Audit) {
+pub fn follow_writers(
+    server: &Server,
+    calls: &[impl AsRef<str> + Sync],
+    duration: Duration,
+) -> (usize, Audit) {
     let write = |seed: u64| {
         let (mut client, mut random, start) =
             (server.client(), fastrand::Rng::with_seed(seed), Instant::now());
@@ -29,9 +31,10 @@ pub fn follow_writers(server: &Server, calls: &[&str], duration: Duration) -> (u
     };
     let (written, seen) = std::thread::scope(|scope| {
         let followers: Vec<_> =
-            calls.iter().map(|call| scope.spawn(|| follow(server.client(), call))).collect();
-        let writers: Vec<_> = (0..3).map(|seed| scope.spawn(move || write(seed))).collect();
+            calls.iter().map(|call| scope.spawn(|| follow(server.client(), call.as_ref()))).collect();
+        let writers: Vec<_> = (0..4).map(|seed| scope.spawn(move || write(seed))).collect();
         let written: Vec<String> = writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect();
+        // It is ahead of all the rest, so it comes last with any options.
         server.client().run(&format!("ZADD f0 {} {LAST}", second()));
         (written, followers.into_iter().map(|follower| follower.join().unwrap()).collect::<Vec<_>>())
     });
@@ -41,12 +44,19 @@ pub fn follow_writers(server: &Server, calls: &[&str], duration: Duration) -> (u
     (written.len(), Audit { lost, repeated, out_of_order: 0 })
 }
 
+/// Adds what a follower needs without history, to a call that ends in `CURSOR` or `BEFORE`. The lag is well above
+/// the scores' resolution of a second, plus a writer's delay on a busy machine.
+pub fn with_lag(call: &str) -> String {
+    let (options, start) = call.rsplit_once(' ').unwrap();
+    format!("{options} INORDER DUE S LAG 2500 {start}")
+}
+
 /// `call` ends in `CURSOR` or `BEFORE`.
 fn follow(mut client: Client, call: &str) -> HashMap<String, usize> {
     let (mut seen, mut cursor) = (HashMap::new(), "0".to_owned());
     while !seen.contains_key(LAST) {
         let page: Vec<String>;
-        (cursor, page) = client.get(&format!("{call} {cursor} DUE S LAG {LAG_MS}"));
+        (cursor, page) = client.get(&format!("{call} {cursor}"));
         if page.is_empty() {
             std::thread::sleep(Duration::from_millis(10));
         }

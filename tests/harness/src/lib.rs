@@ -21,7 +21,7 @@ pub use artifacts::{build, module, repository};
 pub use churn::{Audit, Walk, Writer, stable_entries, with_writers};
 pub use client::{Client, Protocol, command, entries, model_reply, parse};
 pub use cluster::{Cluster, Migration};
-pub use feed::follow_writers;
+pub use feed::{follow_writers, with_lag};
 pub use model::{Entry, cursor_json, deep_tie, json_cursor};
 pub use other_hosts::OtherHost;
 pub use redis::{Cmd, FromRedisValue, Value};

@@ -387,7 +387,7 @@ impl<'a> Case<'a> {
     }
 
     fn cursor(&self, entry: &Entry) -> Reply {
-        Reply::Cursor(Position { entry: entry.clone(), pin: self.pin }.fields(self.query.has("REV")))
+        Reply::Cursor(self.query.cursor_fields(&Position { entry: entry.clone(), pin: self.pin }))
     }
 
     fn item(&self, entry: &Entry) -> Vec<Reply> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
 
-use crate::{Bytes, Data, Entry, Stored, Subject, cursor_json};
+use crate::{Bytes, Data, Entry, Stored, Subject, cursor_entry, cursor_json};
 
 const INF: f64 = f64::INFINITY;
 
@@ -24,8 +24,15 @@ const RELEASED_PINNED: [(&str, f64); 2] = [
     ("eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwic25hcHNob3RfYXQiOiJpbmYifQ", INF),
 ];
 
+/// Format 1 with a follower's moment, and format 2, which names a snapshot. Both are at `a` with score 1.
+const RELEASED_WITH_MOMENTS: [&str; 2] = [
+    "eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwibW9tZW50IjoiNWYzYTljMDFiMmU0LTJhIn0",
+    "eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwibW9tZW50IjoiNWYzYTljMDFiMmU0LTJhLTllMTA3ZDlkMzcyYmI2ODIiLCJ2IjoyfQ",
+];
+
 /// As applications made them, at `a` with score 1700000000, and with these pins.
-const MADE_BY_HAND: [(&str, Option<f64>); 5] = [
+const MADE_BY_HAND: [(&str, Option<f64>); 6] = [
+    (r#"{"last_score":1700000000,"last_member":"a","moment":{"of":["an application"]}}"#, None),
     (r#"{"last_score": 1700000000, "last_member": "a"}"#, None),
     (r#"{"last_score":"1700000000","last_member":"a","snapshot_at":null}"#, None),
     (r#"{"member":"\u0061","score":1.7e9,"snapshot_at":"-2.5"}"#, Some(-2.5)),
@@ -33,7 +40,7 @@ const MADE_BY_HAND: [(&str, Option<f64>); 5] = [
     (r#"{"v":1,"score":17e8,"member":"a","rev":null}"#, None),
 ];
 
-const MALFORMED: [(&[u8], &str); 19] = [
+const MALFORMED: [(&[u8], &str); 21] = [
     (b"hello", "JSON object"),
     (br#"[1,"a",null,false,1]"#, "JSON object"),
     (br#"{"score":1,"member":"a""#, "JSON object"),
@@ -50,9 +57,11 @@ const MALFORMED: [(&[u8], &str); 19] = [
     (br#"{"score":1,"member":"a","rev":"true"}"#, "wrong kind"),
     (br#"{"score":1,"last_score":2,"member":"a"}"#, "repeated"),
     (br#"{"score":1,"member":"a","v":0}"#, "no format 0"),
-    (br#"{"v":2,"score":1,"member":"a"}"#, "format 2 comes"),
-    (br#"{"v":2}"#, "format 2 comes"),
-    (br#"{"score":[1,2],"v":2}"#, "format 2 comes"),
+    (br#"{"v":3,"score":1,"member":"a"}"#, "format 3 comes"),
+    (br#"{"v":3}"#, "format 3 comes"),
+    (br#"{"score":[1,2],"v":3}"#, "format 3 comes"),
+    (br#"{"v":2,"score":1,"member":"a","moment":"1-2"}"#, "names no snapshot"),
+    (br#"{"v":2,"score":1,"member":"a","moment":"1-2-3"}"#, "add SNAPSHOT"),
 ];
 
 /// The cursor of the reply to a call on a key of these entries.
@@ -71,7 +80,7 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
         assert_eq!(cursor_json(text), Entry::new(score, member).cursor_fields(rev == "REV"));
         let padded = URL_SAFE.encode(URL_SAFE_NO_PAD.decode(text).unwrap());
         for given in [text, &padded, &format!(" {text}\r\n")] {
-            assert_eq!(next(subject, &[], &format!("FOLLOW {rev}"), given).unwrap(), text);
+            assert_eq!(next(subject, &[], &format!("FOLLOW INORDER {rev}"), given).unwrap(), text);
         }
     }
     for (text, pin) in RELEASED_PINNED {
@@ -81,10 +90,17 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
         let fields = cursor_json(&next(subject, &set, "", text).unwrap());
         assert_eq!((&fields["member"], &fields["snapshot_at"]), (&"b".into(), &Entry::score_json(pin)));
     }
+    for text in RELEASED_WITH_MOMENTS {
+        let set = [Entry::new(1.0, "a"), Entry::new(1.0, "b")];
+        for options in ["FOLLOW", "FOLLOW INORDER"] {
+            assert_eq!(cursor_entry(&cursor_json(&next(subject, &set, options, text).unwrap())), set[1]);
+        }
+        assert_eq!(next(subject, &set, &format!("UNTIL {text}"), "0").unwrap(), "0");
+    }
     for (json, pin) in MADE_BY_HAND {
         let (text, entry) = (URL_SAFE.encode(json), Entry::new(1.7e9, "a"));
         for rev in ["", "REV"] {
-            let fields = cursor_json(&next(subject, &[], &format!("FOLLOW {rev}"), &text).unwrap());
+            let fields = cursor_json(&next(subject, &[], &format!("FOLLOW INORDER {rev}"), &text).unwrap());
             assert_eq!(fields, entry.cursor_fields(rev == "REV"), "{json}");
         }
         let fields = cursor_json(

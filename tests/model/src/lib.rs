@@ -9,6 +9,7 @@ mod cursors;
 mod data;
 mod entry;
 mod filter;
+pub mod moving;
 mod query;
 mod reply;
 pub mod suites;

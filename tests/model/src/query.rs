@@ -41,6 +41,8 @@ pub struct Query {
     pub filters: Vec<Filter>,
     pub budget: Option<usize>,
     pub patterns: Vec<&'static str>,
+    /// The snapshot that its cursors name.
+    pub snapshot: Option<String>,
     /// The options that take no value.
     pub flags: Vec<&'static str>,
 }
@@ -72,6 +74,14 @@ impl Position {
 impl Query {
     pub fn has(&self, flag: &str) -> bool {
         self.flags.contains(&flag)
+    }
+
+    pub fn cursor_fields(&self, position: &Position) -> serde_json::Value {
+        let mut fields = position.fields(self.has("REV"));
+        if let Some(snapshot) = &self.snapshot {
+            (fields["moment"], fields["v"]) = (snapshot.as_str().into(), 2.into());
+        }
+        fields
     }
 
     pub fn is_backward(&self) -> bool {
@@ -108,7 +118,7 @@ impl Query {
 
     /// The options come in an order that `random` picks.
     pub fn argv(&self, random: &mut fastrand::Rng) -> Vec<Bytes> {
-        let cursor = |at: &Position| json_cursor(&at.fields(self.has("REV"))).into_bytes();
+        let cursor = |at: &Position| json_cursor(&self.cursor_fields(at)).into_bytes();
         let from = self.position().map(cursor).or(self.is_from_now.then(|| "$".into()));
         let valued = [
             match &self.start {

@@ -28,8 +28,13 @@ impl Reply {
             (Self::Score(_), Self::Bytes(text)) => {
                 Self::Score(str::from_utf8(&text).unwrap().parse().unwrap())
             }
-            (Self::Cursor(_), Self::Bytes(text)) if text != b"0" => {
-                Self::Cursor(cursor_json(str::from_utf8(&text).unwrap()))
+            (Self::Cursor(like), Self::Bytes(text)) if text != b"0" => {
+                let mut fields = cursor_json(str::from_utf8(&text).unwrap());
+                // A follower's moment is the server's own business. A snapshot's must stay the same.
+                if like["v"].is_null() && fields["v"].is_null() {
+                    fields.as_object_mut().unwrap().remove("moment");
+                }
+                Self::Cursor(fields)
             }
             (Self::List(like), Self::List(parts)) => Self::List(all(like, parts)),
             (Self::Map(like), Self::Map(parts)) => Self::Map(all(like, parts)),

@@ -16,7 +16,11 @@ fn for_each_world(subject: &mut dyn Subject, seeds: Range<u64>, test: impl Fn(&m
 }
 
 /// The options of which `combination` has the bits, with random values. `None` if they conflict.
-fn query(world: &mut World, start: usize, combination: u64) -> Option<Query> {
+pub(crate) fn query(
+    world: &mut World<impl Subject + ?Sized>,
+    start: usize,
+    combination: u64,
+) -> Option<Query> {
     let has = |bit: usize| combination >> bit & 1 == 1;
     let at = Some(world.any_position());
     let start = match start {
@@ -82,6 +86,7 @@ pub fn so_does_every_combination_with_filters(subject: &mut dyn Subject, seeds: 
 pub fn so_does_every_combination_that_follows(subject: &mut dyn Subject, seeds: Range<u64>) {
     every_combination(subject, seeds, |world, query| {
         make_follow(query);
+        query.flags.extend(world.one_in(4).then_some("INORDER"));
         query.go_on_from(query.position().cloned());
         query.is_from_now = query.position().is_none() && world.random.bool();
         if world.random.bool() {

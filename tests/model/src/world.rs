@@ -36,18 +36,18 @@ pub trait Subject {
     }
 }
 
-pub struct World<'s> {
-    subject: &'s mut dyn Subject,
+pub struct World<'s, S: ?Sized = dyn Subject + 's> {
+    pub subject: &'s mut S,
     pub random: Rng,
     pub data: Data,
     /// The scores in use. With few of them, ties are deep.
     scores: Vec<f64>,
     /// With more than one, they are paged by `ZMPAGE`.
-    keys: usize,
+    pub keys: usize,
 }
 
-impl<'s> World<'s> {
-    pub fn new(subject: &'s mut dyn Subject, seed: u64, keys: usize) -> Self {
+impl<'s, S: Subject + ?Sized> World<'s, S> {
+    pub fn new(subject: &'s mut S, seed: u64, keys: usize) -> Self {
         let mut random = Rng::with_seed(seed);
         let distinct = random.choice([1, 2, 3, 14]).unwrap();
         let mut scores = random.choose_multiple(SCORES, distinct);
@@ -92,7 +92,7 @@ impl<'s> World<'s> {
         set
     }
 
-    fn pick<T: Clone>(&mut self, from: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, from: &[T]) -> T {
         self.random.choice(from).unwrap().clone()
     }
 
@@ -100,7 +100,7 @@ impl<'s> World<'s> {
         self.random.u8(..times) == 0
     }
 
-    fn any_score(&mut self) -> f64 {
+    pub fn any_score(&mut self) -> f64 {
         *self.random.choice(&self.scores).unwrap()
     }
 
@@ -146,6 +146,7 @@ impl<'s> World<'s> {
             due: self.one_in(8).then(|| self.pick(&[("S", 1.0), ("MS", 1e3), ("US", 1e6)])),
             filters: Vec::new(),
             budget: None,
+            snapshot: None,
             patterns: (0..patterns).map(|_| self.pick(&PATTERNS)).collect(),
             flags: FLAGS
                 .into_iter()

@@ -4,15 +4,19 @@
 mod client;
 pub mod clock;
 mod set;
+mod writing;
 
 use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 
 pub use client::Client;
 use model::{Bytes, Data, Reply, Stored};
-use set::{List, Set};
+use set::List;
+pub use set::Set;
+pub use writing::Primary;
 use zpage_core::error::{Error, Result};
-use zpage_core::host::{Keyspace, Kind, Read, Reader};
+use zpage_core::history::Histories;
+use zpage_core::host::{Database, Keyspace, Kind, Read, Reader};
 use zpage_core::limits::Limits;
 use zpage_core::request::Command;
 use zpage_core::{Call, CallStats};
@@ -53,6 +57,8 @@ pub struct Host<'d> {
     pub is_denied: bool,
     /// How many members a step of `SSCAN` gives. A set that has shrunk gives few.
     pub scan_step: usize,
+    pub histories: Option<&'d Histories>,
+    pub is_replica: bool,
     pub work: Work,
     pub stats: CallStats,
 }
@@ -72,6 +78,8 @@ impl<'d> Host<'d> {
             missing: None,
             is_denied: false,
             scan_step: 128,
+            histories: None,
+            is_replica: false,
             work: Work::default(),
             stats: CallStats::default(),
         }
@@ -95,8 +103,10 @@ impl<'d> Host<'d> {
     ) -> Result<(T, Option<Reply>), String> {
         let (argv, limits): (Vec<&[u8]>, _) = (argv.iter().map(Vec::as_slice).collect(), self.limits);
         let (mut client, mut stats) = (Client::new(self.is_resp3, self.is_old), CallStats::default());
+        let histories = self.histories;
         let (keyspace, reply) = (&mut Keys(self), &mut client);
-        let outcome = body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, stats: &mut stats });
+        let outcome =
+            body(&mut Call { argv: &argv, keyspace, reply, limits: &limits, histories, stats: &mut stats });
         self.stats = stats;
         self.work.relayed.set(client.relayed);
         assert!(outcome.is_ok() || !client.is_started(), "a call that fails must send nothing");
@@ -261,6 +271,14 @@ impl<'h> Keyspace for Keys<'h> {
 
     fn can_read_as_caller(&self) -> bool {
         !self.0.is_old
+    }
+
+    fn database(&self) -> Database {
+        0
+    }
+
+    fn is_replica(&self) -> bool {
+        self.0.is_replica
     }
 
     fn is_cluster(&self) -> bool {

@@ -1,5 +1,7 @@
 //! A sorted set in memory, which counts what is asked of it.
 
+use std::cell::{Cell, OnceCell};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use model::Bytes;
@@ -16,11 +18,22 @@ pub struct Set<'k> {
     ahead: Range<usize>,
     is_read: bool,
     direction: Direction,
+    /// A table is made once many scores have been looked up.
+    look_ups: Cell<usize>,
+    scores: OnceCell<HashMap<&'k [u8], f64>>,
 }
 
 impl<'k> Set<'k> {
     pub fn new(entries: &'k [model::Entry], work: &'k Work) -> Self {
-        Self { entries, work, ahead: 0..0, is_read: false, direction: Direction::Ascending }
+        Self {
+            entries,
+            work,
+            ahead: 0..0,
+            is_read: false,
+            direction: Direction::Ascending,
+            look_ups: Cell::new(0),
+            scores: OnceCell::new(),
+        }
     }
 
     fn below<T: PartialOrd>(&self, side: Side, edge: T, key: impl Fn(&model::Entry) -> T) -> usize {
@@ -36,7 +49,14 @@ impl SortedSet for Set<'_> {
     }
 
     fn score(&self, member: &[u8]) -> Option<Score> {
-        Score::new(self.entries.iter().find(|entry| entry.member == member)?.score)
+        self.look_ups.update(|look_ups| look_ups + 1);
+        if self.look_ups.get() < 20 {
+            return Score::new(self.entries.iter().find(|entry| entry.member == member)?.score);
+        }
+        let scores = self
+            .scores
+            .get_or_init(|| self.entries.iter().map(|entry| (&entry.member[..], entry.score)).collect());
+        Score::new(*scores.get(member)?)
     }
 
     fn scan(&mut self, from: ScanStart, direction: Direction) {
@@ -58,7 +78,7 @@ impl SortedSet for Set<'_> {
     fn entry(&mut self) -> Option<Entry<'_>> {
         self.is_read = true;
         clock::pass(self.entry_as_read().map_or(0, |entry| clock::ENTRY_NANOS + entry.member.len()));
-        self.entry_as_read().inspect(|_| self.work.entries.update(|entries| entries + 1))
+        Self::entry_as_read(self).inspect(|_| self.work.entries.update(|entries| entries + 1))
     }
 
     fn entry_as_read(&self) -> Option<Entry<'_>> {

@@ -1,0 +1,135 @@
+//! What a snapshot's page costs, and how it goes on when its time runs out.
+
+use std::time::Duration;
+
+use model::{Data, Entry, Reply, Stored, cursor_json};
+use zpage_core::limits::Limits;
+
+use crate::memory::{Primary, clock, words};
+
+pub fn board(len: u32, settings: &str) -> Primary {
+    let mut data = Data::default();
+    data.put("k", Stored::SortedSet((0..len).map(|n| Entry::new(n.into(), format!("p{n:05}"))).collect()));
+    Primary::new(data, settings)
+}
+
+/// The reply's cursor, and its items as text.
+pub fn page(server: &mut Primary, line: &str) -> (String, String) {
+    let reply = server.call(&words(line)).unwrap();
+    (reply.parts()[0].text().into(), format!("{:?}", reply.parts()[1]))
+}
+
+/// Adds many entries at once, which the server in memory would take long over.
+pub fn add_many(server: &mut Primary, key: &str, entries: Vec<Entry>) {
+    let set = Stored::SortedSet(entries.clone());
+    server.announce(&set.command(key.as_bytes()));
+    server.data.put(key, Stored::SortedSet([server.data.entries(key), &entries].concat()));
+    server.histories.on_event(|| 0, key.as_bytes(), b"zadd");
+}
+
+fn walk(server: &mut Primary, call: &str, mut cursor: String) -> (Vec<Reply>, Vec<String>) {
+    let (mut items, mut cursors) = (Vec::new(), Vec::new());
+    while cursor != "0" {
+        let reply = server.call(&words(&format!("{call} CURSOR {cursor}"))).expect(call);
+        items.extend_from_slice(reply.parts()[1].parts());
+        cursors.push(std::mem::replace(&mut cursor, reply.parts()[0].text().into()));
+        assert_ne!(Some(&cursor), cursors.last());
+    }
+    (items, cursors)
+}
+
+#[test]
+fn the_next_page_costs_the_same_with_ranks_and_info_however_many_changes_lie_elsewhere() {
+    let mut server = board(400, "max-call-ms 1000");
+    let call = "ZPAGE k SNAPSHOT WITHRANKS WITHINFO MAX 1000";
+    let (first, _) = page(&mut server, call);
+    let copy = server.data.clone();
+    add_many(&mut server, "k", (0..50_000).map(|n| Entry::new(2000.0, format!("new{n}"))).collect());
+    server.write("ZADD k 55 p00300 3000 p00030");
+
+    let (mut cursor, _) = page(&mut server, &format!("{call} CURSOR {first}"));
+    for offset in (40..360).step_by(20) {
+        let mut reply = Reply::Nil;
+        // A pass over the changes is enough work for the clock to be read.
+        let (_, readings) =
+            clock::measure(|| reply = server.call(&words(&format!("{call} CURSOR {cursor}"))).unwrap());
+        let live = crate::memory::Host::new(&copy)
+            .call(&words(&format!("ZPAGE k WITHRANKS OFFSET {offset}")))
+            .unwrap();
+        assert_eq!(
+            (&reply.parts()[1], &reply.parts()[2].parts()[3]),
+            (&live.parts()[1], &Reply::Integer(offset))
+        );
+        assert!(
+            readings == 0 && server.entries_read < 300,
+            "{readings} readings, {} entries",
+            server.entries_read
+        );
+        cursor = reply.parts()[0].text().into();
+    }
+}
+
+#[test]
+fn opening_one_reads_only_its_page() {
+    let mut server = board(50_000, "");
+    page(&mut server, "ZPAGE k SNAPSHOT");
+    assert!(server.entries_read < 60 && server.histories.size().unwrap().1 < 2000);
+}
+
+#[test]
+fn a_page_that_runs_out_of_time_among_changes_is_short_and_names_none_of_them() {
+    for (options, score) in [
+        ("ZPAGE k", 5.5),
+        ("ZPAGE k REV", 5.0),
+        ("ZPAGE k MATCH p* WITHCURSORS", 5.0),
+        ("ZMPAGE 2 k j REV", 5.5),
+    ] {
+        let mut server = board(12, "");
+        server.write("ZADD j 3 p00003 5.5 other");
+        let call = format!("{options} SNAPSHOT COUNT 4");
+        let (first, _) = page(&mut server, &call);
+        let expected = walk(&mut server, &call, first.clone());
+        for key in ["k", "j"] {
+            add_many(
+                &mut server,
+                key,
+                (0..40_000).map(|n| Entry::new(score, format!("{n:05}:secret"))).collect(),
+            );
+        }
+        server.announce(&words("PING"));
+        server.limits = Limits::from_module_args(&["max-call-ms", "1"]).unwrap();
+        let mut got = Default::default();
+        let (elapsed, _) = clock::measure(|| got = walk(&mut server, &call, first));
+        let (items, cursors) = got;
+        assert_eq!(items, expected.0, "{options}");
+        assert!(
+            cursors.len() > expected.1.len() + 1 && elapsed < Duration::from_millis(2) * cursors.len() as u32
+        );
+        assert!(
+            cursors.iter().all(|cursor| !cursor_json(cursor)["member"].as_str().unwrap().contains("secret"))
+        );
+
+        let refusal = server.call(&words(&format!("{options} SNAPSHOT OFFSET 6 CURSOR {}", cursors[0])));
+        assert!(refusal.as_ref().err().is_none_or(|error| error.contains("max-call-ms")), "{refusal:?}");
+    }
+}
+
+#[test]
+fn a_snapshot_opens_only_with_its_own_keys_and_its_own_name() {
+    let mut server = board(5, "");
+    server.write("ZADD j 1 a 2 b");
+    let [cursor, _] = ["k", "j"].map(|key| page(&mut server, &format!("ZPAGE {key} SNAPSHOT COUNT 1")).0);
+    let mut forged = cursor_json(&cursor);
+    let moment = Vec::from_iter(forged["moment"].as_str().unwrap().split('-').map(String::from));
+    forged["moment"] = format!("{}-0-{}", moment[0], moment[2]).into();
+    for call in [
+        format!("ZPAGE j CURSOR {cursor}"),
+        format!("ZMPAGE 2 k j CURSOR {cursor}"),
+        format!("ZPAGE k CURSOR {}", model::json_cursor(&forged)),
+    ] {
+        let refusal = server.call(&words(&format!("{call} SNAPSHOT"))).unwrap_err();
+        assert_eq!(refusal, "ERR snapshot lost, it was not opened on these keys");
+    }
+    let refusal = board(5, "").call(&words(&format!("ZPAGE k SNAPSHOT CURSOR {cursor}"))).unwrap_err();
+    assert!(refusal.starts_with("ERR snapshot lost, it was opened on another server"));
+}
