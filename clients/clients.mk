@@ -59,6 +59,8 @@ test-planners: $(CLIENTS)
 # Most of a test's time goes to waiting for servers, so more of them run than there are cores.
 test-clients: build server other-hosts $(CLIENTS)
 	cargo test --locked --test clients -- --test-threads 4 $(TESTS)
+	prefix=$$(scripts/conda-package $(OLDEST_WITH_HISTORY)) && \
+		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test clients -- --ignored $(TESTS)
 
 # Redisson 4 cannot run on the Netty of an old Spring Boot, an installation always gets the newest drivers, and
 # Spring Boot 2.7 has no windows.

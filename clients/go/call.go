@@ -75,6 +75,7 @@ func (o Options) words() map[string]string {
 	flag("DISJOINT", o.Disjoint)
 	number("MAXSCAN", o.MaxScan)
 	flag("FOLLOW", o.Follow)
+	flag("INORDER", o.InOrder)
 	text("DUE", string(o.Due))
 	number("LAG", (o.Lag + time.Millisecond - 1).Milliseconds())
 	return words

@@ -51,7 +51,9 @@ type Options struct {
 	Scope string
 
 	Follow bool
-	Due    Unit
+	// InOrder makes a follower leave out late entries, so that its scores never fall.
+	InOrder bool
+	Due     Unit
 	// Lag is rounded up to milliseconds.
 	Lag time.Duration
 	// Poll is how often Pager.Follow asks where it cannot wait in the server: 100 ms by default.

@@ -6,6 +6,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use harness::{Server, repository};
 use serde_json::{Value, json};
 
@@ -119,5 +121,20 @@ pub fn plain(value: Value) -> Value {
             }
         }
         other => other,
+    }
+}
+
+/// Takes the moments out of the cursors in an answer, as those differ from server to server.
+pub fn drop_moments(answer: &mut Value) {
+    match answer {
+        Value::String(text) => {
+            let json = URL_SAFE_NO_PAD.decode(&*text).ok().and_then(|json| String::from_utf8(json).ok());
+            if let Some((fields, _)) = json.as_ref().and_then(|json| json.split_once(r#","moment":""#)) {
+                *text = URL_SAFE_NO_PAD.encode(format!("{fields}}}"));
+            }
+        }
+        Value::Array(parts) => parts.iter_mut().for_each(drop_moments),
+        Value::Object(fields) => fields.values_mut().for_each(drop_moments),
+        _ => {}
     }
 }

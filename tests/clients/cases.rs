@@ -7,7 +7,7 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use harness::{Cluster, Cmd, Launch, OtherHost, Server, Way, is_at_least, repository};
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, assert_error, merged, plain};
+use crate::adapter::{Adapter, assert_error, drop_moments, merged, plain};
 use crate::native::is_plain;
 
 fn load(tag: &str) -> Value {
@@ -61,6 +61,7 @@ fn check(adapter: &mut Adapter, case: &Value, setup: &Value) -> Option<Value> {
         results.zip(0..).for_each(|(result, at)| shorten_errors(result, &expected["results"][at]));
     }
     let mut answer = adapter.exchange(case);
+    drop_moments(&mut answer);
     shorten_errors(&mut answer, &case["expect"]);
     let served = answer.as_object_mut().unwrap().remove("way");
     assert_eq!(answer, plain(case["expect"].clone()), "{} with {setup}", case["name"]);

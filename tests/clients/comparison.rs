@@ -5,7 +5,7 @@ use harness::{Cmd, Launch, Server, model_reply};
 use model::{Bytes, Data, Reply, Subject};
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, assert_error, merged};
+use crate::adapter::{Adapter, assert_error, drop_moments, merged};
 
 /// The servers that the pager under test reads.
 pub trait Store {
@@ -63,6 +63,7 @@ impl<'a> Comparison<'a> {
         let is_filtered_follower = has("follow") && filters.into_iter().any(has);
         for each in [&mut answer, &mut expected] {
             each.as_object_mut().unwrap().remove("way");
+            drop_moments(each);
             // Past an entry that has failed, such a pager's cursor stands on it, and the module's in a gap.
             if is_filtered_follower {
                 each.as_object_mut().unwrap().remove("cursor");
@@ -157,7 +158,8 @@ fn appended(list: &Value, item: Value) -> Value {
 }
 
 fn camel_case(word: &str) -> String {
-    let split = ["WITH", "NOT", "MAX"].into_iter().find_map(|head| Some((head, word.strip_prefix(head)?)));
+    let split =
+        ["WITH", "NOT", "MAX", "IN"].into_iter().find_map(|head| Some((head, word.strip_prefix(head)?)));
     match split {
         Some((head, tail)) if !tail.is_empty() => {
             head.to_lowercase() + &tail[..1] + &tail[1..].to_lowercase()

@@ -130,6 +130,28 @@ fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
     }
 }
 
+#[test]
+#[ignore = "needs history"]
+fn a_follower_gets_late_entries_unless_it_is_in_order_or_sealed_and_then_waits() {
+    let sealed = json!({"secrets": ["a secret that has at least thirty-two bytes"]});
+    for driver in ["python_redis", "node_ioredis", "go_redis", "java_lettuce"] {
+        for (setup, options, items) in [
+            (json!({}), json!({}), json!(["first", "late", "ahead"])),
+            (json!({}), json!({"inOrder": true}), json!(["first", "ahead"])),
+            (sealed.clone(), json!({}), json!(["first", "ahead"])),
+        ] {
+            let server = Launch::default().tcp().start();
+            let (mut client, mut adapter) = (server.client(), Adapter::start(driver, &server, setup));
+            client.run("ZADD k 5 first");
+            adapter.ask("follow", &["k"], options);
+            wait_until("it waits", || connections(&mut client, "bzpage").len() == 1);
+            client.run("ZADD k 9 ahead 1 late");
+            await_items(&mut adapter, items);
+            assert_eq!(adapter.ask("cancel", &[], json!({})), json!({}));
+        }
+    }
+}
+
 every_driver!(
     a_follower_gets_what_comes_until_it_is_cancelled,
     a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves,

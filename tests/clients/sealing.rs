@@ -133,7 +133,7 @@ fn no_cursor_shows_a_hidden_member_and_one_that_has_not_moved_comes_back(driver:
         !String::from_utf8_lossy(&URL_SAFE_NO_PAD.decode(cursor.as_str().unwrap()).unwrap())
             .contains("private")
     );
-    assert_eq!(adapter.ask("read position", &[], json!({"cursor": cursor}))["member"], "private");
+    assert_eq!(adapter.ask("read position", &[], json!({"cursor": cursor}))["member"], "");
     assert_eq!(adapter.ask("page", &["k"], merged(follow, json!({"cursor": cursor})))["cursor"], cursor);
 
     // A server that does not know a command quotes its arguments.

@@ -61,6 +61,8 @@ export interface Options<T = string | Buffer> extends RangeOptions<T> {
   withCursors?: boolean;
   withInfo?: boolean;
   follow?: boolean;
+  /** A follower leaves out late entries, so that its scores never fall. */
+  inOrder?: boolean;
 }
 
 // prettier-ignore
@@ -70,7 +72,7 @@ const KINDS: Record<keyof Options, "value" | "flag" | "keys" | "list" | "tests" 
   withScores: "flag", withRanks: "flag", withCursors: "flag", withKeys: "flag", withInfo: "flag", get: "other",
   match: "value", prefix: "value", in: "keys", notIn: "keys", among: "list", except: "list", where: "tests",
   distinct: "flag", disjoint: "flag", maxScan: "value", follow: "flag", due: "value", lag: "value",
-  keep: "other", scope: "other",
+  inOrder: "flag", keep: "other", scope: "other",
 };
 
 /** Every key and pattern of the call gets the driver's key prefix. */

@@ -16,7 +16,7 @@ var (
 	}
 	flagOptions = []string{
 		"REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHKEYS", "WITHINFO", "DISTINCT", "DISJOINT",
-		"FOLLOW",
+		"FOLLOW", "INORDER",
 	}
 )
 

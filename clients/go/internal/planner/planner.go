@@ -92,6 +92,10 @@ func (p *Planner) open(call Call) (Call, error) {
 	} else if p.Sealer == nil {
 		return call, nil
 	}
+	// A sealed cursor has no room for a moment.
+	if call.Has("FOLLOW") {
+		call = call.with("INORDER", Flag)
+	}
 	rev := call.Has("REV")
 	for _, option := range []string{"CURSOR", "BEFORE", "UNTIL"} {
 		text := call.Options[option]

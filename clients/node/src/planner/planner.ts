@@ -104,7 +104,8 @@ export class Planner<T> {
         plain[option] = encode(cursor, call.has("REV"), call.has("FOLLOW") ? null : cursor.pin);
       }
     }
-    return call.changed(plain);
+    // A sealed cursor has no room for a moment.
+    return call.changed(call.has("FOLLOW") ? { ...plain, INORDER: true } : plain);
   }
 
   #present({ rows, cursor, info, way }: RawPage, call: Call, opened: Call): Page<T> {

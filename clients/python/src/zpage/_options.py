@@ -66,6 +66,8 @@ class Options(RangeOptions, total=False):
     with_cursors: bool
     with_info: bool
     follow: bool
+    in_order: bool
+    """A follower leaves out late entries, so that its scores never fall."""
 
 
 _WORDS = {name: name.replace("_", "").upper() for name in Options.__optional_keys__}

@@ -19,6 +19,7 @@ FLAGS = {
     "DISTINCT",
     "DISJOINT",
     "FOLLOW",
+    "INORDER",
 }
 
 

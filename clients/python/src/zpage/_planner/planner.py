@@ -7,7 +7,7 @@ from .._errors import InvalidCursorError, RefusalError
 from .._page import Info, Item, Page, Text
 from . import cursor
 from .assembly import Assembly
-from .call import Call
+from .call import FLAG, Call
 from .layout import Layout
 from .rounds import Plan, Request
 from .rows import RawPage, Row, Way
@@ -85,7 +85,8 @@ class Planner:
         """The call with plain cursors, and the plain form of a sealed one that it starts from."""
         if not self.sealer:
             return call, None
-        plain = {}
+        # A sealed cursor has no room for a moment.
+        plain = {"INORDER": FLAG} if "FOLLOW" in call.options else {}
         for option in ("CURSOR", "BEFORE", "UNTIL"):
             text = call.options.get(option, b"")
             if not cursor.is_blank(text) and text.strip() != b"$":

@@ -184,6 +184,11 @@ public final class Options<K, V> {
     return flag("FOLLOW");
   }
 
+  /** Makes a follower leave out late entries, so that its scores never fall. */
+  public Options<K, V> inOrder() {
+    return flag("INORDER");
+  }
+
   /** Ends the range at the server's clock. */
   public Options<K, V> due(Due unit) {
     return set("DUE", unit == null ? null : unit.word);

@@ -111,6 +111,7 @@ record Json(Setup setup) {
       case "disjoint" -> options.disjoint();
       case "maxScan" -> options.maxScan(value.getAsInt());
       case "follow" -> options.follow();
+      case "inOrder" -> options.inOrder();
       case "due" -> options.due(Due.values()[List.of("S", "MS", "US").indexOf(text)]);
       case "lag" -> options.lag(Duration.ofMillis(value.getAsLong()));
       default -> throw new AssertionError(name);

@@ -36,7 +36,8 @@ public record Call(
           "WITHINFO",
           "DISTINCT",
           "DISJOINT",
-          "FOLLOW");
+          "FOLLOW",
+          "INORDER");
 
   /** What no command says. {@code keep} may be null. */
   public record Local(Predicate<Row> keep, String scope, Naming naming, boolean onPrimary) {

@@ -89,6 +89,8 @@ public final class Planner {
     } else if (settings.sealer == null) {
       return call;
     }
+    // A sealed cursor has no room for a moment.
+    call = call.withFlag("INORDER", call.has("FOLLOW"));
     for (String option : List.of("CURSOR", "BEFORE", "UNTIL")) {
       String text = call.option(option, "");
       if (!Cursor.isBlank(text) && !text.strip().equals("$")) {
