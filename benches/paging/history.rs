@@ -77,10 +77,10 @@ pub fn snapshots(meter: &mut Meter) {
         let live_first = first_cursor(&mut meter.client, call);
         let cursors =
             [walk(&mut meter.client, call, live_first), walk(&mut meter.client, &snapshot, first.clone())];
-        for option in ["", " WITHRANKS"] {
+        for (option, label) in [("", ""), (" WITHRANKS", " `WITHRANKS`")] {
             let tapes = [(call, 0), (&snapshot, 1)]
                 .map(|(call, n)| pages(meter, &format!("{call}{option}"), &cursors[n]));
-            compare_row(meter, &format!("A page{option} after {changes} changes"), tapes);
+            compare_row(meter, &format!("A page{label} after {changes} changes"), tapes);
         }
         // A replay finds each count where the recording left it, so a walk's own cost is timed once, further on.
         let once = [(call, 0), (&snapshot, 1)].map(|(call, n)| {
