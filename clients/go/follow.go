@@ -6,8 +6,11 @@ import (
 	"errors"
 	"iter"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"zpage/internal/planner"
 )
@@ -20,13 +23,19 @@ const (
 
 var errFacesThePast = errors.New("this follower faces the past: use Before: Now with Rev, and Cursor: Now without")
 
-// Follow yields the pages of a walk that has no end, as entries arrive. It gets past outages. Any other
-// error ends it, and so does ctx, with its error. A second loop over it goes on where the first stopped.
+var recurring = regexp.MustCompile(`^(WRONGTYPE|NOPERM|NOAUTH|WRONGPASS|CROSSSLOT) ` +
+	`|^ERR (syntax error|wrong number|unknown command|value is not|min or max|invalid cursor` +
+	`|\w+ (needs|should be|pattern may leave) |.*zpage\.max-(count|cursor-bytes|keys|page-bytes|scan))`)
+
+// Follow yields the pages of a walk that has no end, as entries arrive. It gets past outages. An error
+// that would only recur ends it, and so does ctx, with its error. A second loop over it goes on where the first stopped.
 func (p *Pager) Follow(ctx context.Context, options Options, keys ...string) iter.Seq2[Page, error] {
 	options.Follow = true
 	call, err := callOf(options, keys)
 	if call.IsFromNow() && call.Has("REV") != call.Has("BEFORE") {
 		err = errFacesThePast
+	} else if options.Poll < 0 {
+		err = errors.New("the option Poll cannot be negative")
 	}
 	f := follower{p, options, call}
 	return func(yield func(Page, error) bool) {
@@ -78,7 +87,7 @@ func (f *follower) readPastOutages(ctx context.Context) (Page, error) {
 			replies := f.pager.transport.exchange(ctx)(round)
 			isOutage = isOutage || slices.ContainsFunc(replies, func(reply any) bool {
 				err, failed := reply.(error)
-				return failed && isTransient(err)
+				return failed && !willRecur(err)
 			})
 			return replies
 		}, f.call)
@@ -93,6 +102,10 @@ func (f *follower) readPastOutages(ctx context.Context) (Page, error) {
 			return page, ctx.Err()
 		}
 	}
+}
+
+func willRecur(err error) bool {
+	return recurring.MatchString(err.Error()) || errors.Is(err, redis.ErrClosed)
 }
 
 // sleep says whether ctx has lasted.

@@ -7,7 +7,7 @@
 ---@field has_rows any Whether an item holds what `ZRANGE` cannot give.
 ---@field display Direction The order in which the page is shown.
 ---@field travel Direction The way that the walk goes, which with `BEFORE` is the reverse of display order.
----@field from? Cursor|Entry
+---@field from? Cursor|Entry|Point
 ---@field is_from_now? boolean
 ---@field stop? Cursor `UNTIL`.
 ---@field offset number

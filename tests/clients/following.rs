@@ -109,6 +109,31 @@ fn a_follower_outlives_a_sentinel_failover(driver: &str) {
     assert_eq!(adapter.page("k")["items"], json!(["a", "b"]));
 }
 
+fn a_follower_outlives_a_full_server(driver: &str) {
+    let cluster = Cluster::start(Way::Module);
+    for (server, key) in [(&Launch::default().tcp().start(), "k"), (&cluster.nodes[0], "{b}")] {
+        let (mut client, mut adapter) = (server.client(), Adapter::start(driver, server, json!({})));
+        client.run(&format!("ZADD {key} 1 a"));
+        adapter.ask("follow", &[key], json!({}));
+        await_items(&mut adapter, json!(["a"]));
+
+        client.run_all(&["CONFIG SET maxclients 1", "CLIENT KILL TYPE normal"]);
+        wait_until("it is turned away", || client.info::<usize>("stats", "rejected_connections") > 2);
+        client.run_all(&["CONFIG SET maxclients 100", &format!("ZADD {key} 2 b")]);
+        await_items(&mut adapter, json!(["a", "b"]));
+    }
+}
+
+fn a_sealed_follower_stands_still_however_the_script_spells_its_score(driver: &str) {
+    let server = Launch::without_module().tcp().start();
+    server.client().run(&format!("ZADD k {:e} a", 0.5f64.powi(24)));
+    let sealed = json!({"secrets": ["a secret that has at least thirty-two bytes"]});
+    let mut adapter = Adapter::start(driver, &server, sealed);
+    let cursor = adapter.ask("page", &["k"], json!({"follow": true}))["cursor"].take();
+    assert!(cursor.is_string());
+    assert_eq!(adapter.ask("page", &["k"], json!({"follow": true, "cursor": cursor}))["cursor"], cursor);
+}
+
 fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
     let server = Launch::default().tcp().start();
     server.client().run("SET text x");
@@ -152,7 +177,9 @@ fn a_follower_gets_late_entries_unless_it_is_in_order_or_sealed_and_then_waits()
     }
 }
 
+every_language!(a_sealed_follower_stands_still_however_the_script_spells_its_score);
 every_driver!(
+    a_follower_outlives_a_full_server,
     a_follower_gets_what_comes_until_it_is_cancelled,
     a_follower_goes_on_when_its_wait_is_cut_or_its_slot_moves,
     a_follower_outlives_a_dropped_connection_and_a_restart,

@@ -39,6 +39,7 @@ mod cases;
 mod comparison;
 mod following;
 mod frameworks;
+mod inner_reads;
 mod install;
 mod native;
 mod ring;

@@ -1,6 +1,6 @@
 //! Which way serves, and on which node.
 
-use harness::{Cluster, Launch, Server, Way, build, command, is_at_least, wait_until};
+use harness::{Cluster, Launch, Server, Way, command, is_at_least, wait_until};
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, assert_error};
@@ -50,21 +50,11 @@ fn the_script_is_sent_once_and_again_after_a_flush(driver: &str) {
     assert_eq!(refusals(&mut client), at_first, "it remembers what the server lacks");
 }
 
-fn the_script_serves_where_the_module_is_denied_or_too_old(driver: &str) {
+fn the_script_serves_where_the_module_is_denied(driver: &str) {
     let server = Launch::default().tcp().start();
     server.client().run("ZADD k 1 x");
     server.client().run("ACL SETUSER default -zpage");
     assert_eq!(way_of(&mut Adapter::start(driver, &server, json!({})), "k"), "script");
-
-    let server = Launch::without_module().load(&build(&["--example", "outdated"]), "").tcp().start();
-    server.client().run("ZADD k 1 x");
-    let mut adapter = Adapter::start(driver, &server, json!({}));
-    for options in
-        [json!({"among": ["x"]}), json!({"where": [["n:*", "EXCEPT", ["y"]]]}), json!({"get": ["k->*"]})]
-    {
-        assert_eq!(adapter.ask("page", &["k"], options)["way"], "script");
-        assert_eq!(way_of(&mut adapter, "k"), best_way(driver, Way::Module));
-    }
 }
 
 fn each_node_of_a_mixed_cluster_serves_its_own_way(driver: &str) {
@@ -114,7 +104,7 @@ fn a_replica_serves_if_the_driver_reads_from_one_and_after_a_failover(driver: &s
 every_language!(a_way_can_be_pinned);
 every_driver!(
     the_script_is_sent_once_and_again_after_a_flush,
-    the_script_serves_where_the_module_is_denied_or_too_old,
+    the_script_serves_where_the_module_is_denied,
     each_node_of_a_mixed_cluster_serves_its_own_way,
     a_replica_serves_if_the_driver_reads_from_one_and_after_a_failover,
 );

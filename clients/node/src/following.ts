@@ -10,8 +10,8 @@ import { EntryWaiter, WAIT_SECONDS } from "./waiter.js";
 
 const FIRST_BACKOFF_MS = 50;
 const LONGEST_BACKOFF_MS = 2000;
-const PASSING_FAULT =
-  /^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) /;
+const RECURRING =
+  /^(WRONGTYPE|NOPERM|NOAUTH|WRONGPASS|CROSSSLOT) |^ERR (syntax error|wrong number|unknown command|value is not|min or max|invalid cursor|\w+ (needs|should be|pattern may leave) |.*zpage\.max-(count|cursor-bytes|keys|page-bytes|scan))/;
 
 export interface FollowSettings {
   /** Ends the walk, with no error. */
@@ -30,6 +30,9 @@ export async function* follow<T>(
 ): AsyncGenerator<Page<T>, void> {
   if (call.isFromNow && call.has("REV") !== call.has("BEFORE")) {
     throw new TypeError('this follower faces the past: use before: "$" with rev, and cursor: "$" without');
+  }
+  if (!(Number.isFinite(poll) && poll >= 0)) {
+    throw new TypeError(`poll must be a number of milliseconds from 0 up, got ${poll}`);
   }
   const sleep = (ms: number) => delay(Math.max(0, ms), null, { signal }).catch(() => null);
   const { send, isTransient } = watched(transport);
@@ -83,9 +86,7 @@ function watched(transport: Transport): Pick<Transport, "send"> & { isTransient:
         fromDriver.add(error);
         throw error;
       }),
-    isTransient: (error) =>
-      fromDriver.has(error) &&
-      (transport.isReply(error) ? PASSING_FAULT.test(error.message) : !transport.isClosed()),
+    isTransient: (error) => fromDriver.has(error) && !RECURRING.test(error.message) && !transport.isClosed(),
   };
 }
 

@@ -1,4 +1,4 @@
-"""What a pager refuses as its client, before anything is sent."""
+"""What a pager refuses as its client or in a call, before anything is sent."""
 
 import unittest
 
@@ -6,6 +6,11 @@ import redis
 import redis.asyncio
 
 import zpage
+from zpage._driver import Driver
+from zpage._options import call_of
+from zpage._planner.following import follow
+from zpage._planner.planner import Planner
+from zpage._planner.rows import Row
 
 
 class ClientTest(unittest.TestCase):
@@ -21,3 +26,26 @@ class ClientTest(unittest.TestCase):
             zpage.Pager(redis.asyncio.Redis())
         with self.assertRaisesRegex(TypeError, "zpage.Pager"):
             zpage.AsyncPager(redis.Redis())
+
+
+class ValueTest(unittest.TestCase):
+    def setUp(self):
+        self.planner = Planner(Driver(redis.Redis()))
+
+    def test_a_bytearray_is_one_key(self):
+        call = call_of(self.planner, bytearray(b"feed"), {"not_in": bytearray(b"seen")})
+        self.assertEqual(call.for_module().args, (b"feed", b"NOTIN", b"seen"))
+
+    def test_a_keep_that_does_not_answer_at_once_is_refused(self):
+        class Later:
+            def __await__(self):
+                yield
+
+        call = call_of(self.planner, "feed", {"keep": lambda _: Later()})
+        with self.assertRaisesRegex(TypeError, "async"):
+            call.keep(Row(b"a"))
+
+    def test_a_poll_that_would_be_a_busy_loop_is_refused(self):
+        for poll in (-1, float("nan")):
+            with self.assertRaisesRegex(ValueError, "poll"):
+                next(follow(self.planner, call_of(self.planner, "feed", {}), poll, None))

@@ -38,7 +38,16 @@ type cut struct {
 	hasMore bool
 }
 
+// If a server's limits refuse the batches or the lists that save rounds, assemble does without them.
 func assemble(send Exchange, call Call, l layout, w *ways) (Page, error) {
+	page, err := assembleOnce(send, call, l, w, false)
+	if err != nil && strings.Contains(err.Error(), "zpage.max-") {
+		return assembleOnce(send, call, l, w, true)
+	}
+	return page, err
+}
+
+func assembleOnce(send Exchange, call Call, l layout, w *ways, isFrugal bool) (Page, error) {
 	q, err := queryOf(call)
 	err = cmp.Or(err, checkLimits(call))
 	a := &assembly{send: send, call: call, query: q, keys: l.keys, ways: w, used: map[string]bool{}}
@@ -52,11 +61,18 @@ func assemble(send Exchange, call Call, l layout, w *ways) (Page, error) {
 	if err != nil {
 		return Page{}, err
 	}
+	mostRows, mostListed := max(q.size, batchRows), q.maxScan/len(l.keys)
+	if isFrugal {
+		mostRows = q.size
+	}
+	if isFrugal || w.pinned == Native {
+		mostListed = -1
+	}
 	call.Filters, err = together(send, call.Filters, func(send Exchange, filter Filter) (Filter, error) {
 		if l.isServed(filter) {
 			return filter, nil
 		}
-		return a.lookups.prepare(send, filter, q.maxScan/len(l.keys))
+		return a.lookups.prepare(send, filter, mostListed)
 	})
 	if err != nil {
 		return Page{}, err
@@ -66,7 +82,7 @@ func assemble(send Exchange, call Call, l layout, w *ways) (Page, error) {
 		return page, cmp.Or(err, a.lookups.addValues(send, a.patterns, page.Rows))
 	}
 
-	a.lanes = lanes{l.laneCalls(call), a.serve, max(q.size, batchRows)}
+	a.lanes = lanes{l.laneCalls(call), a.serve, mostRows}
 	if err := a.fixRange(); err != nil {
 		return Page{}, err
 	}

@@ -59,11 +59,13 @@ func (l lookups) prepare(send Exchange, filter Filter, mostMembers int) (Filter,
 	if kind == "zset" {
 		counting, listing = read("ZCARD", key), read("ZRANGE", key, "0", strconv.Itoa(mostMembers))
 	}
-	if size, err := ask[int64](send, counting); err != nil || size > int64(mostMembers) {
+	if size, err := ask[int64](send, counting); failedWith(err, "WRONGTYPE") {
+		return filter, nil
+	} else if err != nil || size > int64(mostMembers) {
 		return filter, err
 	}
 	listed, err := ask[[]any](send, listing)
-	if len(listed) > mostMembers {
+	if failedWith(err, "WRONGTYPE") || len(listed) > mostMembers {
 		return filter, nil
 	}
 	return Filter{Test: "AMONG", Operands: mapped(listed, as[string])}, err
@@ -137,14 +139,19 @@ func (l lookups) membersOf(send Exchange, key string, values []*string) (map[str
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	name, absent := "SMISMEMBER", any(int64(0))
+	name, otherName, otherType := "SMISMEMBER", "ZMSCORE", "zset"
 	if l.types[key] == "zset" {
-		name, absent = "ZMSCORE", nil
+		name, otherName, otherType = otherName, name, "set"
 	}
 	answers, err := ask[[]any](send, read(name, key, candidates...))
+	// The key may have been made, or made anew, since its type was read.
+	if failedWith(err, "WRONGTYPE") {
+		name, l.types[key] = otherName, otherType
+		answers, err = ask[[]any](send, read(name, key, candidates...))
+	}
 	held := map[string]bool{}
 	for at, answer := range answers {
-		held[candidates[at]] = answer != absent
+		held[candidates[at]] = answer != nil && (name == "ZMSCORE" || answer != any(int64(0)))
 	}
 	return held, err
 }
@@ -185,6 +192,13 @@ func (l lookups) scores(send Exchange, key string, members []string) ([]*string,
 		Filters:  []Filter{{Test: "AMONG", Operands: members}},
 		Patterns: []string{key + "->*"},
 	})
+	// A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+	if half := len(members) / 2; err == nil && page.Cursor != "" && half > 0 {
+		halves, err := together(send, [][]string{members[:half], members[half:]}, func(send Exchange, each []string) ([]*string, error) {
+			return l.scores(send, key, each)
+		})
+		return slices.Concat(halves...), err
+	}
 	scores := map[string]*string{}
 	for _, row := range page.Rows {
 		scores[row.Member] = row.Values[0]

@@ -130,6 +130,14 @@ func (p *Planner) seal(page *Page, call, opened Call) error {
 			texts = append(texts, &page.Rows[at].Cursor)
 		}
 	}
+	// The script can spell a score in another way than we do.
+	if call.Has("FOLLOW") && page.Cursor != "" {
+		if cursor, err := Decode(page.Cursor, nil); err != nil {
+			return err
+		} else if page.Cursor, err = cursor.Encode(); err != nil {
+			return err
+		}
+	}
 	known := map[string]string{opened.Options[call.startOption()]: call.Options[call.startOption()], "": ""}
 	for _, text := range texts {
 		if _, isKnown := known[*text]; !isKnown {

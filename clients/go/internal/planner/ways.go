@@ -31,7 +31,7 @@ var (
 	// These match only at the start of an error, where no user's bytes can be.
 	unavailable = regexp.MustCompile(`(?i)^(ERR )?((unknown|unsupported) (\w+ )?command` +
 		`|command( \S+)? (is )?not (available|allowed|supported))|^NOPERM (this user|user \S+) has no permissions to run`)
-	tooOld = regexp.MustCompile(`^ERR (\w+ needs Redis 7\.0|syntax error, (unknown option|WHERE takes))`)
+	serverTooOld = regexp.MustCompile(`^ERR \w+ needs Redis 7\.0`)
 )
 
 // ways serves a call of one slot in the best way that its node has, and remembers what each node lacks.
@@ -58,7 +58,7 @@ func (w *ways) serve(send Exchange, call Call) (page Page, failure error) {
 			return page, fmt.Errorf("%w%s", ErrInvalidCursor, cause)
 		} else if unavailable.MatchString(message) {
 			w.missingUntil.Store(lack, time.Now().Add(recheckAfter))
-		} else if failure != errLongTie && (name != "ZPAGE" || !tooOld.MatchString(message)) {
+		} else if failure != errLongTie && (name != "ZPAGE" || !serverTooOld.MatchString(message)) {
 			break
 		}
 	}
@@ -82,21 +82,11 @@ func (w *ways) attempts(call Call) ([]string, error) {
 func (w *ways) attempt(send Exchange, name, node string, call Call) (Page, error) {
 	switch name {
 	case "ZPAGE":
-		return w.byModule(send, call)
+		return readPage(send([]Request{call.forModule()})[0], call, Module)
 	case "ZRANGE", "ZRANK":
 		return nativePage(send, call, name == "ZRANK")
 	}
 	return w.byScript(send, name, node, call)
-}
-
-func (w *ways) byModule(send Exchange, call Call) (Page, error) {
-	// A module that cannot read a score by `key->*` would give nil. It does not know WITHKEYS either.
-	mayNameScore := func(pattern string) bool { return strings.HasSuffix(pattern, "->*") }
-	mayTestScore := func(filter Filter) bool { return filter.Pattern != nil && mayNameScore(*filter.Pattern) }
-	if w.pinned == "" && (slices.ContainsFunc(call.Patterns, mayNameScore) || slices.ContainsFunc(call.Filters, mayTestScore)) {
-		call = call.with("WITHKEYS", Flag)
-	}
-	return readPage(send([]Request{call.forModule()})[0], call, Module)
 }
 
 func (w *ways) byScript(send Exchange, name, node string, call Call) (Page, error) {

@@ -11,7 +11,7 @@ import { checkLimits, type Layout } from "./layout.js";
 import { checkPattern, identity, Lookups } from "./lookups.js";
 import { Lanes } from "./merge.js";
 import { type Entry, precedes } from "./order.js";
-import { ask, type Plan, together } from "./rounds.js";
+import { ask, asError, type Plan, together } from "./rounds.js";
 import type { Field, RawPage, Row } from "./rows.js";
 import { Scan, type Test } from "./scan.js";
 import type { Ways } from "./ways.js";
@@ -38,7 +38,19 @@ interface Taken {
   hasMore: boolean;
 }
 
-export class Assembly {
+/** If a server's limits refuse the batches or the lists that save rounds, it does without them. */
+export function* assemble(call: Call, layout: Layout, ways: Ways): Plan<RawPage> {
+  try {
+    return yield* new Assembly(call, layout, ways, false).page();
+  } catch (error) {
+    if (!asError(error).message.includes("zpage.max-")) {
+      throw error;
+    }
+    return yield* new Assembly(call, layout, ways, true).page();
+  }
+}
+
+class Assembly {
   readonly #query: Query;
   readonly #lookups = new Lookups((call) => this.#serve(call));
   readonly #used = new Set<Way>();
@@ -51,6 +63,7 @@ export class Assembly {
     private readonly call: Call,
     private readonly layout: Layout,
     private readonly ways: Ways,
+    private readonly isFrugal: boolean,
   ) {
     this.#query = queryOf(call);
     this.#patterns = layout.servesValues(call) ? [] : call.patterns;
@@ -73,7 +86,7 @@ export class Assembly {
     this.#lanes = new Lanes(
       layout.laneCalls(call),
       (lane) => this.#serve(lane),
-      Math.max(this.#query.size, BATCH_ROWS),
+      this.isFrugal ? this.#query.size : Math.max(this.#query.size, BATCH_ROWS),
     );
     const [window, pin] = yield* this.#fixRange();
     this.#tests.push(...own.map((filter) => (rows: Row[]) => this.#lookups.test(filter, rows)));
@@ -95,7 +108,8 @@ export class Assembly {
   }
 
   *#prepare(filter: Filter): Plan<Filter> {
-    const mostMembers = Math.floor(this.#query.maxScan / this.layout.keys.length);
+    const mayList = !this.isFrugal && this.ways.pinned !== "native";
+    const mostMembers = mayList ? Math.floor(this.#query.maxScan / this.layout.keys.length) : -1;
     return this.layout.isServed(filter) ? filter : yield* this.#lookups.prepare(filter, mostMembers);
   }
 

@@ -3,7 +3,7 @@
 import { quoted } from "../errors.js";
 import { Call, type Filter, keyOf } from "./call.js";
 import { Bound, parseScore, precedes, Range } from "./order.js";
-import { ask, askAll, type Plan, read, successes, together } from "./rounds.js";
+import { ask, askAll, type Plan, read, type Request, successes, together } from "./rounds.js";
 import { type Field, type RawPage, readScore, type Row } from "./rows.js";
 
 const MAX_PATTERN_BYTES = 1024;
@@ -47,14 +47,16 @@ export class Lookups {
       throw new Error("WRONGTYPE Operation against a key holding the wrong kind of value");
     } else if (filter.pattern || filter.test !== "IN") {
       return filter;
-    } else if (Number(yield* ask<Field>(read(type === "zset" ? "ZCARD" : "SCARD", key))) > mostMembers) {
+    }
+    const size = yield* askIfTypeFits<Field>(read(type === "zset" ? "ZCARD" : "SCARD", key));
+    if (size === null || Number(size) > mostMembers) {
       return filter;
     }
     // The key may have grown meanwhile, so the read has a limit of its own.
-    const operands = yield* ask<Buffer[]>(
+    const operands = yield* askIfTypeFits<Buffer[]>(
       type === "zset" ? read("ZRANGE", key, [0, mostMembers]) : read("SRANDMEMBER", key, [mostMembers + 1]),
     );
-    return operands.length <= mostMembers ? { pattern: null, test: "AMONG", operands } : filter;
+    return operands && operands.length <= mostMembers ? { pattern: null, test: "AMONG", operands } : filter;
   }
 
   *test(filter: Filter, rows: Row[]): Plan<boolean[]> {
@@ -100,8 +102,15 @@ export class Lookups {
     if (candidates.length === 0) {
       return [];
     }
-    const isSorted = (yield* this.#typeOf(key)) === "zset";
-    const answers = yield* ask<Field[]>(read(isSorted ? "ZMSCORE" : "SMISMEMBER", key, candidates));
+    let isSorted = (yield* this.#typeOf(key)) === "zset";
+    const probe = () => read(isSorted ? "ZMSCORE" : "SMISMEMBER", key, candidates);
+    let answers = yield* askIfTypeFits<Field[]>(probe());
+    // The key may have been made, or made anew, since its type was read.
+    if (!answers) {
+      isSorted = !isSorted;
+      this.#types.set(identity(key), isSorted ? "zset" : "set");
+      answers = yield* ask<Field[]>(probe());
+    }
     return candidates.filter((_, at) => (isSorted ? answers[at] !== null : Number(answers[at]) === 1));
   }
 
@@ -123,7 +132,6 @@ export class Lookups {
       const key = Buffer.concat([pattern.subarray(0, star), member, suffix]);
       return arrow < 0 ? read("GET", key) : read("HGET", key, [pattern.subarray(arrow + 2)]);
     });
-    const isWrongType = (reply: unknown) => reply instanceof Error && reply.message.startsWith("WRONGTYPE");
     return successes(replies.map((reply) => (isWrongType(reply) ? null : (reply as Value | Error))));
   }
 
@@ -131,10 +139,28 @@ export class Lookups {
   *#scores(key: Buffer, pattern: Buffer, members: Buffer[]): Plan<Value[]> {
     const filters = [{ pattern: null, test: "AMONG", operands: members }];
     const options = { COUNT: String(members.length) };
-    const { rows } = yield* this.serve(new Call({ keys: [key], options, filters, patterns: [pattern] }));
+    const { rows, cursor } = yield* this.serve(
+      new Call({ keys: [key], options, filters, patterns: [pattern] }),
+    );
+    // A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+    if (cursor && members.length > 1) {
+      const half = Math.floor(members.length / 2);
+      const halves = [members.slice(0, half), members.slice(half)];
+      return (yield* together(halves.map((each) => this.#scores(key, pattern, each)))).flat();
+    }
     const scores = new Map(rows.map((row) => [identity(row.member), row.values![0]]));
     return members.map((member) => scores.get(identity(member)) ?? null);
   }
+}
+
+function isWrongType(reply: unknown): boolean {
+  return reply instanceof Error && reply.message.startsWith("WRONGTYPE");
+}
+
+/** Null if the key has another type than the request needs. */
+function* askIfTypeFits<T>(request: Request): Plan<T | null> {
+  const [reply] = yield [request];
+  return isWrongType(reply) ? null : successes([reply as T | Error])[0]!;
 }
 
 function valueTest({ test, operands }: Filter): (value: Value) => boolean {

@@ -2,7 +2,7 @@
 
 import { InvalidCursorError } from "../errors.js";
 import type { Item, Page, Way } from "../page.js";
-import { Assembly } from "./assembly.js";
+import { assemble } from "./assembly.js";
 import type { Call } from "./call.js";
 import { decode, directionFault, encode, isBlank } from "./cursor.js";
 import { Layout } from "./layout.js";
@@ -48,7 +48,7 @@ export class Planner<T> {
     const isOneCommand = !layout || (layout.isOneCommand(call) && !call.keep);
     let page: RawPage;
     try {
-      page = yield* isOneCommand ? this.ways.serve(opened) : new Assembly(opened, layout, this.ways).page();
+      page = yield* isOneCommand ? this.ways.serve(opened) : assemble(opened, layout, this.ways);
     } catch (error) {
       throw this.sealer ? withoutArguments(asError(error)) : error;
     }
@@ -116,7 +116,8 @@ export class Planner<T> {
       const sealed = (text: string) =>
         known.get(text) ?? known.set(text, sealer.seal(decode(text), call.scope)).get(text)!;
       rows.forEach((row) => (row.cursor &&= sealed(row.cursor)));
-      cursor &&= sealed(cursor);
+      // The script can spell a score in another way than we do.
+      cursor &&= sealed(call.has("FOLLOW") ? encode(decode(cursor), call.has("REV")) : cursor);
       info &&= { ...info, first: info.first && sealed(info.first), last: info.last && sealed(info.last) };
     }
     cursor ??= call.has("FOLLOW") ? "0" : null;

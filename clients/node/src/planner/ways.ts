@@ -22,7 +22,7 @@ const ATTEMPTS: Record<Way, string[]> = {
 // These match only at the start of an error, where no user's bytes can be.
 const UNAVAILABLE =
   /^(ERR )?((unknown|unsupported) (\w+ )?command|command( \S+)? (is )?not (available|allowed|supported))|^NOPERM (this user|user \S+) has no permissions to run/i;
-const TOO_OLD = /^ERR (\w+ needs Redis 7\.0|syntax error, (unknown option|WHERE takes))/;
+const SERVER_TOO_OLD = /^ERR \w+ needs Redis 7\.0/;
 
 export class Ways {
   readonly #missingUntil = new Map<string, number>();
@@ -56,7 +56,7 @@ export class Ways {
           throw new InvalidCursorError(message);
         } else if (UNAVAILABLE.test(message)) {
           this.#missingUntil.set(`${node} ${name}`, performance.now() + RECHECK_MS);
-        } else if (name !== "ZPAGE" || !TOO_OLD.test(message)) {
+        } else if (name !== "ZPAGE" || !SERVER_TOO_OLD.test(message)) {
           break;
         }
       }
@@ -82,11 +82,6 @@ export class Ways {
   }
 
   *#byModule(call: Call): Plan<RawPage> {
-    // A module that cannot read a score by `key->*` would give nil. It does not know WITHKEYS either.
-    const patterns = [...call.patterns, ...call.filters.map((filter) => filter.pattern)];
-    if (!this.pinned && patterns.some((pattern) => pattern?.toString("latin1").endsWith("->*"))) {
-      call = call.changed({ WITHKEYS: true });
-    }
     return readPage(yield* ask<Reply>(call.forModule()), call, "module");
   }
 

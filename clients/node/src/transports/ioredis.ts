@@ -36,7 +36,6 @@ export function ioredis(client: IoredisClient): Transport {
     nodeOf: (key) => (isCluster(client) && client.slots[slotOf(key)]?.[0]) || "",
     send: (request) => send(client, request),
     isClosed: () => client.status === "end",
-    isReply: (error) => error.name === "ReplyError",
     open() {
       const patient = { commandTimeout: undefined, socketTimeout: undefined, enableOfflineQueue: true };
       const own = isCluster(client)

@@ -58,7 +58,6 @@ export function nodeRedis(client: NodeRedisClient): Transport {
     send: (request) => send(client, request),
     isClosed: () => client.isOpen === false,
     // Its classes for these differ between versions. A server's error starts with a code.
-    isReply: (error) => /^[A-Z]{3,} /.test(error.message),
     open() {
       const own = client.duplicate?.({ clientSideCache: undefined, minimizeConnections: true });
       if (!own) {

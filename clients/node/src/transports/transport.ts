@@ -15,8 +15,6 @@ export interface Transport extends Driver {
   send: Send;
   /** Whether the client has stopped for good, so that to try again is of no use. */
   isClosed(): boolean;
-  /** Whether the error is a server's reply. */
-  isReply(error: Error): boolean;
   /** Null if the client cannot open another connection. */
   open(): DedicatedConnection | null;
 }

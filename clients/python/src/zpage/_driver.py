@@ -1,5 +1,6 @@
 """What the sync and the asyncio transport share. valkey-py has redis-py's interface under its own names."""
 
+import re
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,11 @@ from ._planner.rounds import Request
 
 # This option of a command makes the drivers give bytes.
 RAW = {"NEVER_DECODE": True}
+# The drivers drop an error's code, unless they have no class for it.
+_RECURRING = re.compile(
+    r"WRONGTYPE |syntax error|wrong number|unknown command|value is not|min or max|invalid cursor"
+    r"|\w+ (needs|should be|pattern may leave) |.*zpage\.max-(count|cursor-bytes|keys|page-bytes|scan)"
+)
 
 
 class Driver:
@@ -47,10 +53,12 @@ class Driver:
             return None
 
     def command(self, request: Request) -> list[Any]:
-        """The drivers look for a script's keys only if their number is an int."""
+        # The drivers look for a script's keys only if their number is an int.
         if request.name.startswith("EVAL"):
             return [request.name, request.args[0], int(request.args[1]), *request.args[2:]]
-        return [request.name, *request.args]
+        # redis-py's client-side cache takes only names in upper case. It must not have these commands, since
+        # up to 7.1 it refuses them or ignores their arguments, and it would give our raw replies to others.
+        return [request.name.lower(), *request.args]
 
     def needs_resending(self, reply: object) -> bool:
         return self.is_cluster and isinstance(reply, self.node_failures)
@@ -58,7 +66,7 @@ class Driver:
     def encode(self, value: object) -> bytes:
         if isinstance(value, str):
             return value.encode(self._encoder.encoding, "surrogateescape")
-        return bytes(self._encoder.encode(value))
+        return bytes(value if isinstance(value, bytearray) else self._encoder.encode(value))
 
     def decode(self, data: bytes) -> Text:
         # Bytes that are no text become lone surrogates, which `encode` turns back.
@@ -70,13 +78,13 @@ class Driver:
         error: Exception = self.errors.ResponseError(message)
         return error
 
-    def is_transient(self, error: Exception) -> bool:
-        if isinstance(error, self.errors.AuthenticationError):
-            return False
-        is_busy = isinstance(error, self.errors.ResponseError) and str(error).startswith(
-            ("BUSY ", "REDIRECT ")
+    def will_recur(self, error: Exception) -> bool:
+        kinds = (
+            self.errors.AuthenticationError,
+            self.errors.NoPermissionError,
+            self.errors.ClusterCrossSlotError,
         )
-        return is_busy or isinstance(error, (*self.node_failures, self.errors.ReadOnlyError))
+        return isinstance(error, (*kinds, self.errors.DataError)) or bool(_RECURRING.match(str(error)))
 
 
 def connection_beside(pool: Any) -> Any:

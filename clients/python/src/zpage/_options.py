@@ -1,5 +1,6 @@
 """The options that an application gives, and the call that they become."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
@@ -102,11 +103,17 @@ def call_of(planner: Planner, keys: Keys, given: Mapping[str, Any]) -> Call:
         if not planner.sealer:
             raise ValueError(SCOPE_NEEDS_SECRETS)
         call = call._replace(scope=scope.encode() if isinstance(scope, str) else encode(scope))
-    return call if keep is None else call._replace(keep=lambda row: keep(planner.item(row, call)))
+    return call if keep is None else call._replace(keep=lambda row: _verdict(keep(planner.item(row, call))))
+
+
+def _verdict(answer: object) -> object:
+    if inspect.isawaitable(answer):
+        raise TypeError("keep cannot be async: it must answer at once")
+    return answer
 
 
 def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | bytes) else list(value)
+    return [value] if isinstance(value, str | bytes | bytearray | memoryview) else list(value)
 
 
 def _filters(word: str, value: Any, encode: Callable[[object], bytes]) -> list[Filter]:

@@ -36,11 +36,24 @@ class _Counts(NamedTuple):
     """The index of the member of AROUND."""
 
 
-class Assembly:
-    def __init__(self, call: Call, layout: Layout, ways: Ways) -> None:
+def assemble(call: Call, layout: Layout, ways: Ways) -> Plan[RawPage]:
+    """If a server's limits refuse the batches or the lists that save rounds, it does without them."""
+    try:
+        return (yield from _Assembly(call, layout, ways, is_frugal=False).page())
+    except Exception as error:
+        if "zpage.max-" not in str(error):
+            raise
+    return (yield from _Assembly(call, layout, ways, is_frugal=True).page())
+
+
+class _Assembly:
+    def __init__(self, call: Call, layout: Layout, ways: Ways, is_frugal: bool) -> None:
         self._call, self._layout, self._ways = call, layout, ways
         self._query = Query.of(call)
         self._keys = list(dict.fromkeys(call.keys))
+        self._most_rows = self._query.size if is_frugal else max(self._query.size, _BATCH_ROWS)
+        may_list = not is_frugal and ways.pinned != "native"
+        self._most_listed = self._query.max_scan // len(self._keys) if may_list else -1
         self._lookups = Lookups(self._serve)
         self._used: set[Way] = set()
         self._patterns = () if layout.serves_values(call) else call.patterns
@@ -60,7 +73,7 @@ class Assembly:
             yield from self._lookups.add_values(self._patterns, page.rows)
             return page
 
-        self._lanes = Lanes(self._layout.lane_calls(call), self._serve, max(self._query.size, _BATCH_ROWS))
+        self._lanes = Lanes(self._layout.lane_calls(call), self._serve, self._most_rows)
         window, pin = yield from self._fix_range()
         self._tests = [partial(self._lookups.test, each) for each in own]
         if self._is_distinct and len(self._layout.lanes) > 1:
@@ -79,7 +92,7 @@ class Assembly:
     def _prepare(self, condition: Filter) -> Plan[Filter]:
         if self._layout.is_served(condition):
             return condition
-        return (yield from self._lookups.prepare(condition, self._query.max_scan // len(self._keys)))
+        return (yield from self._lookups.prepare(condition, self._most_listed))
 
     def _test_keep(self, rows: list[Row]) -> Plan[list[bool]]:
         yield from self._lookups.add_values(self._patterns, rows)

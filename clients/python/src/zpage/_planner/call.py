@@ -66,10 +66,6 @@ class Call(NamedTuple):
     def is_filtered(self) -> bool:
         return bool(self.filters or self.options.keys() & {"MATCH", "PREFIX", "DISTINCT"})
 
-    @property
-    def all_patterns(self) -> list[bytes]:
-        return [*self.patterns, *(each.pattern for each in self.filters if each.pattern is not None)]
-
     def changed(self, **changes: bytes | None) -> "Call":
         """The call with these options set, or by None taken away."""
         options = {**self.options, **changes}

@@ -41,8 +41,8 @@ class Lookups:
             raise RefusalError("WRONGTYPE Operation against a key holding the wrong kind of value")
         if condition.pattern is not None or condition.test != "IN":
             return condition
-        (size,) = yield from ask(read("ZCARD" if kind == b"zset" else "SCARD", key))
-        if size > most_members:
+        (size,) = yield [read("ZCARD" if kind == b"zset" else "SCARD", key)]
+        if _is_wrong_type(size) or successes([size])[0] > most_members:
             return condition
         # The key may have grown meanwhile, so the read has a limit of its own.
         listing = (
@@ -50,8 +50,10 @@ class Lookups:
             if kind == b"zset"
             else read("SRANDMEMBER", key, most_members + 1)
         )
-        (members,) = yield from ask(listing)
-        return Filter(None, "AMONG", tuple(members)) if len(members) <= most_members else condition
+        (members,) = yield [listing]
+        if _is_wrong_type(members) or len(successes([members])[0]) > most_members:
+            return condition
+        return Filter(None, "AMONG", tuple(members))
 
     def test(self, condition: Filter, rows: list[Row]) -> Plan[list[bool]]:
         values: list[bytes | None] = [row.member for row in rows]
@@ -89,8 +91,13 @@ class Lookups:
         if not candidates:
             return set()
         is_sorted = (yield from self._type_of(key)) == b"zset"
-        (answers,) = yield from ask(read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates))
-        pairs = zip(candidates, answers, strict=True)
+        replies = yield [read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates)]
+        # The key may have been made, or made anew, since its type was read.
+        if _is_wrong_type(replies[0]):
+            is_sorted = not is_sorted
+            self._types[key] = b"zset" if is_sorted else b"set"
+            replies = yield [read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates)]
+        pairs = zip(candidates, successes(replies)[0], strict=True)
         return {member for member, answer in pairs if (answer is not None if is_sorted else answer)}
 
     def _values(self, pattern: bytes, rows: list[Row]) -> Plan[list[bytes | None]]:
@@ -114,6 +121,12 @@ class Lookups:
         size = b"%d" % len(members)
         among = Filter(None, "AMONG", tuple(members))
         page = yield from self._serve(Call((pattern[:-3],), {"COUNT": size}, (among,), (pattern,)))
+        # A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+        if page.cursor is not None and (half := len(members) // 2):
+            halves = yield from together(
+                self._scores(pattern, each) for each in (members[:half], members[half:])
+            )
+            return halves[0] + halves[1]
         scores = {row.member: row.values[0] for row in page.rows}
         return [scores.get(member) for member in members]
 

@@ -6,7 +6,7 @@ from typing import Protocol
 from .._errors import InvalidCursorError, RefusalError
 from .._page import Info, Item, Page, Text
 from . import cursor
-from .assembly import Assembly
+from .assembly import assemble
 from .call import FLAG, Call
 from .layout import Layout
 from .rounds import Plan, Request
@@ -24,7 +24,7 @@ class Driver(Protocol):
     def encode(self, value: object) -> bytes: ...
     def decode(self, data: bytes) -> Text: ...
     def server_error(self, message: str) -> Exception: ...
-    def is_transient(self, error: Exception) -> bool: ...
+    def will_recur(self, error: Exception) -> bool: ...
 
 
 class Planner:
@@ -48,7 +48,7 @@ class Planner:
             if layout is None or (layout.is_one_command(opened) and not call.keep):
                 page = yield from self.ways.serve(opened)
             else:
-                page = yield from Assembly(opened, layout, self.ways).page()
+                page = yield from assemble(opened, layout, self.ways)
         except RefusalError as refusal:
             raise self.driver.server_error(str(refusal)) from None
         except Exception as error:
@@ -112,6 +112,9 @@ class Planner:
         def sealed(text: bytes | None) -> str | None:
             if text is None or not self.sealer:
                 return text.decode() if text else None
+            # The script can spell a score in another way than we do.
+            if start and "FOLLOW" in call.options and cursor.decode(text) == cursor.decode(start):
+                text = start
             if text not in known:
                 known[text] = self.sealer.seal(cursor.decode(text), call.scope)
             return known[text].decode()

@@ -8,7 +8,7 @@ from importlib.resources import files
 
 from .._errors import InvalidCursorError
 from . import native
-from .call import FLAG, Call
+from .call import Call
 from .rounds import Plan, ask
 from .rows import RawPage, Way, read_page
 
@@ -29,7 +29,7 @@ _UNAVAILABLE = re.compile(
     r"|\w+ command doesn't exist|(this user|user \S+) has no permissions to run",
     re.IGNORECASE,
 )
-_TOO_OLD = re.compile(r"\w+ needs Redis 7\.0|syntax error, (unknown option|WHERE takes)")
+_SERVER_TOO_OLD = re.compile(r"\w+ needs Redis 7\.0")
 _NO_SCRIPT = re.compile(r"NOSCRIPT|No matching script")
 
 
@@ -57,7 +57,7 @@ class Ways:
                     raise InvalidCursorError(message) from None
                 if _UNAVAILABLE.match(message):
                     self._missing_until[node, name] = time.monotonic() + _RECHECK_SECONDS
-                elif name != "ZPAGE" or not _TOO_OLD.match(message):
+                elif name != "ZPAGE" or not _SERVER_TOO_OLD.match(message):
                     raise
         raise failure
 
@@ -78,9 +78,6 @@ class Ways:
         return self._by_script(name, node, call)
 
     def _by_module(self, call: Call) -> Plan[RawPage]:
-        # A module that cannot read a score by `key->*` would give nil. It does not know WITHKEYS either.
-        if self.pinned is None and any(pattern.endswith(b"->*") for pattern in call.all_patterns):
-            call = call.changed(WITHKEYS=FLAG)
         (reply,) = yield from ask(call.for_module())
         return read_page(reply, call.options, "module")
 

@@ -49,7 +49,7 @@ final class Assembly {
   private long toSkip;
   private Counts counts;
 
-  Assembly(Call call, Layout layout, Ways ways) {
+  private Assembly(Call call, Layout layout, Ways ways) {
     this.call = call;
     this.layout = layout;
     this.ways = ways;
@@ -62,10 +62,22 @@ final class Assembly {
     toSkip = query.offset();
   }
 
-  Plan<RawPage> page() {
+  /** If a server's limits refuse the batches or the lists that save rounds, it does without. */
+  static Plan<RawPage> assemble(Call call, Layout layout, Ways ways) {
+    return Plan.attempt(() -> new Assembly(call, layout, ways).page(false))
+        .then(
+            outcome ->
+                outcome.error() != null && Errors.said(outcome.error()).contains("zpage.max-")
+                    ? new Assembly(call, layout, ways).page(true)
+                    : Plan.done(outcome.orThrow()));
+  }
+
+  private Plan<RawPage> page(boolean isFrugal) {
     Layout.checkLimits(call);
     patterns.forEach(pattern -> Lookups.checkPattern("GET", pattern));
-    int mostListed = query.maxScan() / layout.keys.size();
+    int mostRows = isFrugal ? query.size() : Math.max(query.size(), BATCH_ROWS);
+    boolean mayList = !isFrugal && ways.pinned != Way.NATIVE;
+    int mostListed = mayList ? query.maxScan() / layout.keys.size() : -1;
     return Plan.together(
             call.filters(),
             filter ->
@@ -77,9 +89,7 @@ final class Assembly {
                 return serve(prepared)
                     .then(page -> lookups.addValues(patterns, page.rows()).map(rows -> page));
               }
-              lanes =
-                  new Lanes(
-                      layout.laneCalls(prepared), this::serve, Math.max(query.size(), BATCH_ROWS));
+              lanes = new Lanes(layout.laneCalls(prepared), this::serve, mostRows);
               addTests(prepared.filters());
               return applyDue()
                   .then(done -> applyPin())

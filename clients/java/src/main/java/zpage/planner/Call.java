@@ -69,11 +69,6 @@ public record Call(
     return filters.size() + Stream.of("MATCH", "PREFIX", "DISTINCT").filter(this::has).count();
   }
 
-  Stream<String> allPatterns() {
-    return Stream.concat(
-        patterns.stream(), filters.stream().map(Filter::pattern).filter(Objects::nonNull));
-  }
-
   /** The call with this option set, or by null taken away. */
   public Call with(String option, String value) {
     Map<String, String> changed = new LinkedHashMap<>(options);

@@ -29,6 +29,8 @@ public final class Following {
     if (call.isFromNow() && call.has("REV") != call.has("BEFORE")) {
       throw new IllegalArgumentException(
           "this follower faces the past: use before(\"$\") with rev, and cursor(\"$\") without");
+    } else if (poll.isNegative()) {
+      throw new IllegalArgumentException("poll cannot be negative");
     }
     this.planner = planner;
     this.call = call;
@@ -54,7 +56,7 @@ public final class Following {
               isOutage |=
                   replies.stream()
                       .anyMatch(
-                          reply -> reply instanceof Throwable error && Errors.isTransient(error));
+                          reply -> reply instanceof Throwable error && !Errors.willRecur(error));
               return watched(plan.next().apply(replies));
             });
   }

@@ -66,11 +66,24 @@ final class Lookups {
         isSorted
             ? Request.read("ZRANGE", filter.key(), 0, most)
             : Request.read("SRANDMEMBER", filter.key(), most + 1);
-    Function<List<?>, Filter> asList =
-        members ->
-            members.size() > most ? filter : new Filter(null, "AMONG", RawPage.strings(members));
-    return Plan.ask(Request.read(isSorted ? "ZCARD" : "SCARD", filter.key()))
-        .then(size -> (Long) size > most ? Plan.done(filter) : Plan.askList(listing).map(asList));
+    Function<Object, Filter> asList =
+        reply ->
+            reply instanceof List<?> members && members.size() <= most
+                ? new Filter(null, "AMONG", RawPage.strings(members))
+                : filter;
+    return askIfTypeFits(Request.read(isSorted ? "ZCARD" : "SCARD", filter.key()))
+        .then(
+            size ->
+                size == null || (Long) size > most
+                    ? Plan.done(filter)
+                    : askIfTypeFits(listing).map(asList));
+  }
+
+  /** The reply, or null if the key has another type than the request needs. */
+  private static Plan<Object> askIfTypeFits(Request request) {
+    return Plan.send(List.of(request))
+        .map(replies -> replies.get(0))
+        .map(reply -> Errors.isReply(reply, "WRONGTYPE") ? null : Plan.success(reply));
   }
 
   Plan<List<Row>> test(Filter filter, List<Row> rows) {
@@ -133,18 +146,32 @@ final class Lookups {
   private Plan<Predicate<String>> memberTest(Filter filter, List<String> values) {
     List<String> candidates = values.stream().filter(Objects::nonNull).toList();
     boolean isSorted = types.get(filter.key()).equals("zset");
-    Request probe = Request.read(isSorted ? "ZMSCORE" : "SMISMEMBER", filter.key(), candidates);
-    return (candidates.isEmpty() ? Plan.<List<?>>done(candidates) : Plan.askList(probe))
-        .map(
-            answers -> {
-              Set<String> held = new HashSet<>();
-              for (int at = 0; at < answers.size(); at++) {
-                if (isSorted ? answers.get(at) != null : answers.get(at).equals(1L)) {
-                  held.add(candidates.get(at));
-                }
+    Function<Boolean, Request> probe =
+        asSorted -> Request.read(asSorted ? "ZMSCORE" : "SMISMEMBER", filter.key(), candidates);
+    return (candidates.isEmpty()
+            ? Plan.<Object>done(candidates)
+            : askIfTypeFits(probe.apply(isSorted)))
+        .then(
+            reply -> {
+              if (reply instanceof List<?> answers) {
+                return Plan.done(held(candidates, answers, isSorted));
               }
-              return value -> held.contains(value) == filter.test().equals("IN");
-            });
+              // The key has been made, or made anew, since its type was read.
+              types.put(filter.key(), isSorted ? "set" : "zset");
+              return Plan.askList(probe.apply(!isSorted))
+                  .map(answers -> held(candidates, answers, !isSorted));
+            })
+        .map(held -> value -> held.contains(value) == filter.test().equals("IN"));
+  }
+
+  private static Set<String> held(List<String> candidates, List<?> answers, boolean isSorted) {
+    Set<String> held = new HashSet<>();
+    for (int at = 0; at < answers.size(); at++) {
+      if (isSorted ? answers.get(at) != null : answers.get(at).equals(1L)) {
+        held.add(candidates.get(at));
+      }
+    }
+    return held;
   }
 
   private Plan<List<String>> values(String pattern, List<String> members) {
@@ -197,11 +224,20 @@ final class Lookups {
             Call.Local.NONE);
     return serve
         .apply(call)
-        .map(
+        .then(
             page -> {
+              // A page that is cut short is asked for again in halves. Its cursor would miss a
+              // score that moves.
+              int half = members.size() / 2;
+              if (page.cursor() != null && half > 0) {
+                return Plan.together(
+                        List.of(members.subList(0, half), members.subList(half, members.size())),
+                        each -> scores(key, each))
+                    .map(halves -> halves.stream().flatMap(List::stream).toList());
+              }
               Map<String, String> scores = new HashMap<>();
               page.rows().forEach(row -> scores.put(row.entry.member(), row.values.get(0)));
-              return members.stream().map(scores::get).toList();
+              return Plan.done(members.stream().map(scores::get).toList());
             });
   }
 

@@ -74,7 +74,7 @@ public final class Planner {
     Layout layout = layout(call);
     return layout.isOneCommand(call) && call.local().keep() == null
         ? ways.serve(call)
-        : new Assembly(call, layout, ways).page();
+        : Assembly.assemble(call, layout, ways);
   }
 
   private Layout layout(Call call) {
@@ -133,6 +133,11 @@ public final class Planner {
               info.hasPrev(),
               info.hasNext());
     }
-    return new RawPage(page.rows(), sealed.apply(page.cursor()), info, page.way());
+    String next = page.cursor();
+    // The script can spell a score in another way than we do.
+    if (next != null && call.has("FOLLOW")) {
+      next = Cursor.decode(next, null).encode();
+    }
+    return new RawPage(page.rows(), sealed.apply(next), info, page.way());
   }
 }

@@ -42,8 +42,7 @@ final class Ways {
               + "|command( \\S+)? (is )?not (available|allowed|supported))"
               + "|NOPERM (this user|user \\S+) has no permissions to run",
           Pattern.CASE_INSENSITIVE);
-  private static final Pattern TOO_OLD =
-      Pattern.compile("ERR (\\w+ needs Redis 7\\.0|syntax error, (unknown option|WHERE takes))");
+  private static final Pattern OLD_SERVER = Pattern.compile("ERR \\w+ needs Redis 7\\.0");
 
   private static final String SCRIPT;
   private static final String SHA;
@@ -58,7 +57,7 @@ final class Ways {
     }
   }
 
-  private final Way pinned;
+  final Way pinned;
   private final Nodes nodes;
   private final Map<String, Instant> missingUntil = new ConcurrentHashMap<>();
   private final Map<String, Long> scriptSentAt = new ConcurrentHashMap<>();
@@ -108,8 +107,8 @@ final class Ways {
               } else if (isMissing) {
                 missingUntil.put(node + " " + name, Instant.now().plus(RECHECK));
               }
-              if (rest.isEmpty()
-                  || !(isMissing || name.equals("ZPAGE") && TOO_OLD.matcher(message).lookingAt())) {
+              boolean isTooOld = name.equals("ZPAGE") && OLD_SERVER.matcher(message).lookingAt();
+              if (rest.isEmpty() || !(isMissing || isTooOld)) {
                 throw outcome.error();
               }
               return serveBy(rest, node, call);
@@ -124,13 +123,7 @@ final class Ways {
     };
   }
 
-  private Plan<RawPage> byModule(Call given) {
-    // A module that cannot read a score by `key->*` would give nil. It does not know WITHKEYS
-    // either.
-    Call call =
-        pinned == null && given.allPatterns().anyMatch(Naming::namesOneKey)
-            ? given.withFlag("WITHKEYS", true)
-            : given;
+  private Plan<RawPage> byModule(Call call) {
     return Plan.ask(call.forModule()).map(reply -> RawPage.read(reply, call, Way.MODULE));
   }
 
