@@ -11,8 +11,7 @@ use crate::exactness::use_small_encoding;
 const RUNNER: &str = "local at = 1 while args[at] do \
     redis.pcall(unpack(args, at + 1, at + args[at])) at = at + args[at] + 1 end return 0";
 
-struct Remote<'s> {
-    primary: &'s Server,
+struct Remote {
     writer: Client,
     /// A replica, or else the primary again.
     reader: Client,
@@ -21,8 +20,8 @@ struct Remote<'s> {
     is_cluster: bool,
 }
 
-impl<'s> Remote<'s> {
-    fn new(primary: &'s Server, replica: Option<&Server>, is_cluster: bool) -> Self {
+impl Remote {
+    fn new(primary: &Server, replica: Option<&Server>, is_cluster: bool) -> Self {
         let (mut writer, mut reader) = (primary.client(), replica.unwrap_or(primary).client());
         let library =
             format!("#!lua name=tests\nredis.register_function('run', function(keys, args) {RUNNER} end)");
@@ -30,7 +29,7 @@ impl<'s> Remote<'s> {
         if is_cluster {
             reader.run("READONLY");
         }
-        Self { primary, writer, reader, has_replica: replica.is_some(), is_cluster }
+        Self { writer, reader, has_replica: replica.is_some(), is_cluster }
     }
 
     fn tagged(&self, argv: &[Bytes]) -> Vec<Bytes> {
@@ -45,7 +44,7 @@ impl<'s> Remote<'s> {
     }
 }
 
-impl Subject for Remote<'_> {
+impl Subject for Remote {
     fn load(&mut self, data: &Data, random: &mut Rng) {
         self.writer.run("FLUSHALL");
         use_small_encoding(&mut self.writer, random.bool());
@@ -77,7 +76,7 @@ impl Subject for Remote<'_> {
             }
         }
         if self.has_replica {
-            self.primary.await_replica();
+            assert_eq!(self.writer.get::<u8>("WAIT 1 60000"), 1);
         }
         let call = Cmd::new().arg(self.tagged(argv)).take();
         self.reader.try_send(&call).map(model_reply).map(untagged)
@@ -92,9 +91,11 @@ impl Subject for Remote<'_> {
     }
 }
 
-impl Moving for Remote<'_> {
+impl Moving for Remote {
     fn run(&mut self, commands: &[Vec<Bytes>], random: &mut Rng) {
-        let commands = Vec::from_iter(commands.iter().map(|argv| self.tagged(argv)));
+        // Among mixed scores a range of members is undefined, and a replica can remove others than its primary.
+        let is_defined = |argv: &&Vec<Bytes>| !self.has_replica || argv[0] != b"ZREMRANGEBYLEX";
+        let commands = Vec::from_iter(commands.iter().filter(is_defined).map(|argv| self.tagged(argv)));
         let in_script = |call: &mut Cmd, commands: &[Vec<Bytes>]| {
             call.arg(1).arg("{b}");
             commands.iter().for_each(|argv| _ = call.arg(argv.len()).arg(argv));
