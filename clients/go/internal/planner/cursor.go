@@ -6,17 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
 
 const (
 	maxCursorBytes = 1 << 20
+	snapshotFormat = 2
 	advice         = "pass a reply's cursor as it is, or 0 to start"
 )
 
 var (
-	errWrongKind = errors.New("a field is repeated or has a value of the wrong kind")
+	errWrongKind   = errors.New("a field is repeated or has a value of the wrong kind")
+	snapshotMoment = regexp.MustCompile(`^"[0-9a-f]+(-[0-9a-f]+){2}"$`)
 	// Go escapes these two separators, and the module does not.
 	separators = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
 )
@@ -27,6 +30,8 @@ type Cursor struct {
 	// Rev is nil if it is good in either direction.
 	Rev *bool
 	Pin *float64
+	// isSnapshot is read, and never written.
+	isSnapshot bool
 }
 
 func trimmed(text string) string { return strings.Trim(text, " \t\n\f\r") }
@@ -132,7 +137,9 @@ type cursorObject struct {
 }
 
 func (o *cursorObject) cursor() (Cursor, error) {
-	if version := field[float64](o, "v"); version != nil && *version != 1 {
+	version := field[float64](o, "v")
+	isSnapshot := version != nil && *version == snapshotFormat
+	if version != nil && *version != 1 && *version != snapshotFormat {
 		if *version == 0 {
 			return Cursor{}, errors.New("there is no format 0")
 		} else if *version > 1 && *version == math.Trunc(*version) {
@@ -149,14 +156,16 @@ func (o *cursorObject) cursor() (Cursor, error) {
 		return Cursor{}, errors.New("it has no score")
 	case (member == nil) == (encoded == nil):
 		return Cursor{}, errors.New("it needs exactly one of member and member_b64")
+	case isSnapshot && !snapshotMoment.Match(o.fields["moment"]):
+		return Cursor{}, errors.New("it has format 2, and names no snapshot")
 	case member != nil:
-		return Cursor{Entry{*score, string(*member)}, rev, pin}, nil
+		return Cursor{Entry{*score, string(*member)}, rev, pin, isSnapshot}, nil
 	}
 	bytes, ok := fromPaddedBase64(*encoded)
 	if !ok {
 		return Cursor{}, errors.New("its member_b64 is not Base64URL")
 	}
-	return Cursor{Entry{*score, string(bytes)}, rev, pin}, nil
+	return Cursor{Entry{*score, string(bytes)}, rev, pin, isSnapshot}, nil
 }
 
 // field is the one that has any of these names, or nil.

@@ -53,7 +53,7 @@ func (l lanes) read(send Exchange, w window, wanted int) (batch, error) {
 		for index, page := range pages {
 			lane := needed[index].call
 			rows = append(rows, rowsAhead(page.Rows, lane, w)...)
-			reached, _, err := position(page.Cursor, lane.Has("REV"))
+			reached, _, err := position(page.Cursor, lane.Has("REV"), false)
 			switch {
 			case err != nil:
 				return batch{}, err

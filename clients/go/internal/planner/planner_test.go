@@ -77,7 +77,7 @@ func (c cluster) page(paged, words []string) any {
 	w := window{descending: rev != isBackward}
 	w.scores.low, _ = parseBound("", cmp.Or(option("MIN"), "-inf"))
 	w.scores.high, _ = parseBound("", cmp.Or(option("MAX"), "inf"))
-	w.start, _, _ = position(cmp.Or(option("CURSOR"), option("BEFORE")), rev)
+	w.start, _, _ = position(cmp.Or(option("CURSOR"), option("BEFORE")), rev, false)
 	held := map[Entry]bool{}
 	for _, key := range paged {
 		if ClusterSlot(key) != ClusterSlot(paged[0]) {

@@ -5,6 +5,7 @@ package planner
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -57,7 +58,7 @@ type query struct {
 func (q query) isBackward() bool { return q.window.descending != q.rev }
 
 func (q query) cursorAt(entry Entry, pin *float64) (string, error) {
-	return Cursor{entry, &q.rev, pin}.Encode()
+	return Cursor{Entry: entry, Rev: &q.rev, Pin: pin}.Encode()
 }
 
 func queryOf(call Call) (q query, err error) {
@@ -68,9 +69,9 @@ func queryOf(call Call) (q query, err error) {
 	q.window.descending = q.rev != call.Has("BEFORE")
 	var errs [7]error
 	if !call.IsFromNow() {
-		q.window.start, q.pin, errs[0] = position(call.Options[call.startOption()], q.rev)
+		q.window.start, q.pin, errs[0] = position(call.Options[call.startOption()], q.rev, !call.Has("FOLLOW"))
 	}
-	q.window.until, _, errs[1] = position(call.Options["UNTIL"], q.rev)
+	q.window.until, _, errs[1] = position(call.Options["UNTIL"], q.rev, false)
 	q.offset, errs[2] = wholeNumber("OFFSET", call.option("OFFSET", "0"), 0)
 	q.size, errs[3] = amount("COUNT", call.option("COUNT", "20"), "max-count", 10_000)
 	q.window.scores.low, errs[4] = parseBound("MIN", call.option("MIN", "-inf"))
@@ -83,11 +84,15 @@ func queryOf(call Call) (q query, err error) {
 	return q, cmp.Or(errs[:]...)
 }
 
-func position(text string, rev bool) (entry *Entry, pin *float64, err error) {
+// Only the module can resume a snapshot.
+func position(text string, rev, resumesWalk bool) (entry *Entry, pin *float64, err error) {
 	if IsBlank(text) {
 		return nil, nil, nil
 	}
 	cursor, err := Decode(text, &rev)
+	if err == nil && resumesWalk && cursor.isSnapshot {
+		err = fmt.Errorf("%w, got %s: it belongs to a snapshot: add SNAPSHOT", ErrInvalidCursor, quoted(text))
+	}
 	return &cursor.Entry, cursor.Pin, err
 }
 

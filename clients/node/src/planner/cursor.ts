@@ -7,6 +7,8 @@ import { type Entry, parseScore } from "./order.js";
 export const MAX_BYTES = 1 << 20;
 const ADVICE = "pass a reply's cursor as it is, or 0 to start";
 const WRONG_KIND = "a field is repeated or has a value of the wrong kind";
+const SNAPSHOT_FORMAT = 2;
+const SNAPSHOT_MOMENT = /^[0-9a-f]+(-[0-9a-f]+){2}$/;
 
 export interface Cursor extends Entry {
   /** Null if it is good in either direction. */
@@ -55,13 +57,16 @@ function scoreJson(score: number): string {
   return Number.isInteger(score) ? `${score}.0` : String(score);
 }
 
-/** Reads a cursor that is not blank, for a call with this `rev`. */
-export function decode(text: string, rev: boolean | null = null): Cursor {
+/** Reads a cursor that is not blank, for a call with this `rev`. Only the module can resume a snapshot. */
+export function decode(text: string, rev: boolean | null = null, resumesWalk = false): Cursor {
   try {
-    const cursor = read(fieldsOf(text));
+    const fields = fieldsOf(text);
+    const cursor = read(fields);
     const fault = directionFault(cursor, rev);
     if (fault) {
       throw new Fault(fault);
+    } else if (resumesWalk && fields.v === SNAPSHOT_FORMAT) {
+      throw new Fault("it belongs to a snapshot: add SNAPSHOT");
     }
     return cursor;
   } catch (error) {
@@ -108,7 +113,7 @@ function fromPaddedBase64(text: string): Buffer | null {
 
 function read(fields: Fields): Cursor {
   const version = field(fields, "v") ?? 1;
-  if (version !== 1) {
+  if (version !== 1 && version !== SNAPSHOT_FORMAT) {
     const isNewer = typeof version === "number" && Number.isInteger(version) && version > 1;
     const fault = isNewer ? `format ${version} comes from a newer release of zpage` : WRONG_KIND;
     throw new Fault(version === 0 ? "there is no format 0" : fault);
@@ -128,6 +133,11 @@ function read(fields: Fields): Cursor {
   const member = text === null ? fromPaddedBase64(encoded!) : Buffer.from(text);
   if (!member) {
     throw new Fault("its member_b64 is not Base64URL");
+  } else if (
+    version === SNAPSHOT_FORMAT &&
+    !(typeof fields.moment === "string" && SNAPSHOT_MOMENT.test(fields.moment))
+  ) {
+    throw new Fault("it has format 2, and names no snapshot");
   }
   return { score, member, rev, pin };
 }

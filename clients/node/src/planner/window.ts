@@ -53,9 +53,10 @@ export function queryOf(call: Call): Query {
   checkConflicts(call);
   const rev = call.has("REV");
   const isBackward = call.has("BEFORE");
-  const cursor = (text: string) => (isBlank(text) ? null : decode(text, rev));
-  const start = call.isFromNow ? null : cursor(call.text(call.startOption));
-  const until = cursor(call.text("UNTIL"));
+  const cursor = (text: string, resumesWalk: boolean) =>
+    isBlank(text) ? null : decode(text, rev, resumesWalk);
+  const start = call.isFromNow ? null : cursor(call.text(call.startOption), !call.has("FOLLOW"));
+  const until = cursor(call.text("UNTIL"), false);
   const pin = start && !call.has("FOLLOW") ? start.pin : null;
   const offset = wholeNumber("OFFSET", call.text("OFFSET", "0"));
   const size = amount("COUNT", call.text("COUNT", "20"), "max-count", 10_000);

@@ -17,6 +17,8 @@ _BASE64 = re.compile(rb"[\w-]*")
 # Every number is read as a float, as the module reads a score.
 _READER = json.JSONDecoder(parse_int=float)
 _WRITER = json.JSONEncoder(ensure_ascii=False)
+_SNAPSHOT_FORMAT = 2
+_SNAPSHOT_MOMENT = re.compile(r"[0-9a-f]+(-[0-9a-f]+){2}")
 
 
 class Cursor(NamedTuple):
@@ -70,12 +72,14 @@ def _score_json(score: float) -> str:
     return format(Decimal(text), "f") if text.endswith("e-05") else text.replace("e-0", "e-")
 
 
-def decode(text: bytes, rev: bool | None = None) -> Cursor:
-    """Reads a cursor that is not blank, for a call with this `rev`."""
+def decode(text: bytes, rev: bool | None = None, resumes_walk: bool = False) -> Cursor:
+    """Reads a cursor that is not blank, for a call with this `rev`. Only the module can resume a snapshot."""
     try:
-        cursor = _read(_fields(text))
+        cursor = _read(fields := _fields(text))
         if fault := direction_fault(cursor, rev):
             raise _FaultError(fault)
+        if resumes_walk and fields.get("v") == _SNAPSHOT_FORMAT:
+            raise _FaultError("it belongs to a snapshot: add SNAPSHOT")
     except _FaultError as fault:
         raise InvalidCursorError(f"invalid cursor, got {quoted(text)}: {fault}") from None
     return cursor
@@ -111,7 +115,7 @@ def _from_padded_base64(text: bytes) -> bytes | None:
 
 def _read(fields: dict[str, Any]) -> Cursor:
     version = _field(fields, float, "v")
-    if version not in (None, 1):
+    if version not in (None, 1, _SNAPSHOT_FORMAT):
         is_newer = version > 1 and version.is_integer()
         newer = f"format {version:.0f} comes from a newer release of zpage"
         raise _FaultError("there is no format 0" if version == 0 else newer if is_newer else _WRONG_KIND)
@@ -125,6 +129,8 @@ def _read(fields: dict[str, Any]) -> Cursor:
     member = _utf8(text) if encoded is None else _from_padded_base64(_utf8(encoded))
     if member is None:
         raise _FaultError("its member_b64 is not Base64URL")
+    if version == _SNAPSHOT_FORMAT and not _SNAPSHOT_MOMENT.fullmatch(str(fields.get("moment"))):
+        raise _FaultError("it has format 2, and names no snapshot")
     return Cursor((score, member), rev, pin)
 
 

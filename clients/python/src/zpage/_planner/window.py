@@ -58,10 +58,8 @@ class Query(NamedTuple):
         _check_conflicts(call)
         given = options.get(call.start_option, b"")
         is_from_now = "FOLLOW" in options and given.strip() == b"$"
-        start, until = (
-            None if cursor.is_blank(text) else cursor.decode(text, rev)
-            for text in (b"" if is_from_now else given, options.get("UNTIL", b""))
-        )
+        start = _position(b"" if is_from_now else given, rev, resumes_walk="FOLLOW" not in options)
+        until = _position(options.get("UNTIL", b""), rev, resumes_walk=False)
         pin = start.pin if start and "FOLLOW" not in options else None
         offset = whole_number("OFFSET", options.get("OFFSET", b"0"))
         size = _amount("COUNT", options.get("COUNT", b"20"), "max-count", 10_000)
@@ -81,6 +79,10 @@ class Query(NamedTuple):
     @property
     def is_backward(self) -> bool:
         return self.window.descending != self.rev
+
+
+def _position(text: bytes, rev: bool, resumes_walk: bool) -> cursor.Cursor | None:
+    return None if cursor.is_blank(text) else cursor.decode(text, rev, resumes_walk)
 
 
 def _check_conflicts(call: Call) -> None:

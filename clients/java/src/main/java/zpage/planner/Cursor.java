@@ -25,8 +25,13 @@ public record Cursor(Entry entry, Boolean rev, Double pin) {
 
   /** Reads a plain cursor that is not blank, for a call in this direction, or with null in any. */
   public static Cursor decode(String text, Boolean rev) {
+    return decode(text, rev, false);
+  }
+
+  /** Only the module can resume a snapshot, so that is refused. */
+  static Cursor decode(String text, Boolean rev, boolean resumesWalk) {
     try {
-      Cursor cursor = CursorReader.read(text);
+      Cursor cursor = CursorReader.read(text, resumesWalk);
       cursor.checkDirection(rev, IllegalArgumentException::new);
       return cursor;
     } catch (IllegalArgumentException fault) {

@@ -14,9 +14,11 @@ import java.util.function.Predicate;
 /** Reads a plain cursor. What is wrong with one is the message of an illegal argument. */
 record CursorReader(JsonObject fields) {
   private static final String ADVICE = "pass a reply's cursor as it is, or 0 to start";
+  private static final String SNAPSHOT_FORMAT = "2";
+  private static final String SNAPSHOT_MOMENT = "\"[0-9a-f]+(-[0-9a-f]+){2}\"";
   private static final Gson GSON = new GsonBuilder().setStrictness(Strictness.STRICT).create();
 
-  static Cursor read(String text) {
+  static Cursor read(String text, boolean resumesWalk) {
     check(
         text.length() <= Cursor.MAX_BYTES,
         "it is longer than zpage.max-cursor-bytes (" + Cursor.MAX_BYTES + ")");
@@ -30,11 +32,18 @@ record CursorReader(JsonObject fields) {
       fields = null;
     }
     check(fields != null, "it does not hold a JSON object: " + ADVICE);
-    return new CursorReader(fields).cursor();
+    return new CursorReader(fields).cursor(resumesWalk);
   }
 
-  private Cursor cursor() {
-    checkVersion(field(JsonPrimitive::isNumber, "v"));
+  private Cursor cursor(boolean resumesWalk) {
+    JsonPrimitive version = field(JsonPrimitive::isNumber, "v");
+    if (version != null && version.getAsString().equals(SNAPSHOT_FORMAT)) {
+      String moment = String.valueOf(fields.get("moment"));
+      check(moment.matches(SNAPSHOT_MOMENT), "it has format 2, and names no snapshot");
+      check(!resumesWalk, "it belongs to a snapshot: add SNAPSHOT");
+    } else {
+      checkVersion(version);
+    }
     Double score = score("score", "last_score");
     final Double pin = score("snapshot_at");
     JsonPrimitive text = field(JsonPrimitive::isString, "member", "last_member");

@@ -27,8 +27,9 @@ record Query(Window window, boolean rev, Double pin, long offset, int size, int 
   static Query of(Call call) {
     checkConflicts(call);
     boolean rev = call.has("REV");
-    Cursor start = position(call.isFromNow() ? "" : call.option(call.startOption(), ""), rev);
-    Cursor until = position(call.option("UNTIL", ""), rev);
+    String given = call.isFromNow() ? "" : call.option(call.startOption(), "");
+    Cursor start = position(given, rev, !call.has("FOLLOW"));
+    Cursor until = position(call.option("UNTIL", ""), rev, false);
     Double pin = call.has("FOLLOW") ? null : start.pin();
     long offset = wholeNumber("OFFSET", call.option("OFFSET", "0"));
     int size = amount("COUNT", call.option("COUNT", "20"), "max-count", 10_000);
@@ -62,8 +63,10 @@ record Query(Window window, boolean rev, Double pin, long offset, int size, int 
     return Long.parseLong(text);
   }
 
-  private static Cursor position(String text, boolean rev) {
-    return Cursor.isBlank(text) ? new Cursor(null, rev, null) : Cursor.decode(text, rev);
+  private static Cursor position(String text, boolean rev, boolean resumesWalk) {
+    return Cursor.isBlank(text)
+        ? new Cursor(null, rev, null)
+        : Cursor.decode(text, rev, resumesWalk);
   }
 
   private static void checkConflicts(Call call) {
