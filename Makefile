@@ -123,6 +123,7 @@ valgrind: build server
 	@scripts/need valgrind
 	ZPAGE_VALGRIND=1 cargo test --locked --test server -- --skip script transcripts exactness details waiting
 	server=$$(scripts/platform-server debian-valkey) && ZPAGE_VALGRIND=1 SEEDS=1 REDIS_SERVER=$$server \
+		LD_PRELOAD=$${server%/*}/sdallocx.so \
 		cargo test --locked --test server -- --ignored on_a_primary --skip expiry outlasted lose_nothing a_live_ranking wakes
 
 # The code under test is safe Rust, so it needs no sanitizer, and with none it builds on stable.
