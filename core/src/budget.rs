@@ -29,6 +29,7 @@ pub struct Budget<'a> {
     pub limits: &'a Limits,
     max_scan: usize,
     examined: Cell<usize>,
+    examined_in_earlier_searches: Cell<usize>,
     filtered_bytes: Cell<usize>,
     /// How many more bytes may be held.
     free_bytes: Cell<usize>,
@@ -42,6 +43,7 @@ impl<'a> Budget<'a> {
             limits,
             max_scan,
             examined: Cell::new(0),
+            examined_in_earlier_searches: Cell::new(0),
             filtered_bytes: Cell::new(0),
             free_bytes: Cell::new(limits[Setting::MaxPageBytes]),
             time: Stopwatch::new(limits, clock),
@@ -98,9 +100,14 @@ impl<'a> Budget<'a> {
         self.filtered_bytes.get() > MAX_FILTERED_BYTES
     }
 
+    /// The entries that filters have examined in all of the call's searches.
+    pub fn examined_in_all(&self) -> usize {
+        self.examined_in_earlier_searches.get() + self.examined.get()
+    }
+
     /// Lets the filters make another search, with all of their budget. The time that it took stays spent.
     pub fn restart_filters(&self) {
-        self.examined.set(0);
+        self.examined_in_earlier_searches.update(|earlier| earlier + self.examined.take());
         self.filtered_bytes.set(0);
         self.shortage.set(None);
     }

@@ -29,7 +29,7 @@ impl CallStats {
     /// Copies from a call's budget what it has spent.
     #[inline]
     pub(crate) fn settle(&mut self, budget: &Budget, error: Option<&Error>) {
-        self.examined = budget.examined();
+        self.examined = budget.examined_in_all();
         self.shortage =
             if let Some(Error::OutOfTime(_)) = error { Some(Shortage::Time) } else { budget.shortage() };
     }

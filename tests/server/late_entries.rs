@@ -35,6 +35,18 @@ fn a_chat_room_with_whole_seconds_and_random_ids_loses_nothing() {
 
 #[test]
 #[ignore = "needs history"]
+fn late_entries_that_a_filter_examines_are_counted() {
+    let server = Server::start();
+    let mut client = server.client();
+    client.run("ZADD k 9 last");
+    let (cursor, _): (String, Vec<String>) = client.get("ZPAGE k FOLLOW");
+    client.run("ZADD k 1 a 2 b 3 c");
+    let (_, late): (String, Vec<String>) = client.get(&format!("ZPAGE k FOLLOW MATCH b CURSOR {cursor}"));
+    assert_eq!((late, client.info("zpage", "zpage_examined")), (vec!["b".to_owned()], 3));
+}
+
+#[test]
+#[ignore = "needs history"]
 fn a_clock_that_is_ahead_silences_nobody() {
     let server = Server::start();
     let (mut client, mut cursor, mut seen) = (server.client(), "0".to_owned(), Vec::new());

@@ -151,8 +151,8 @@ fn entries_that_fail_wake_nobody_and_are_examined_once() {
     assert_eq!((cursor_json(&cursor), members), (Entry::new(3.0, "").cursor_fields(false), vec![]));
     writer.run("ZADD k 4 d");
     assert_eq!(page(&mut patient), ["d"]);
-    // For its reply, each waiter examines the last tie again.
-    assert_eq!([stat(&server, "examined"), stat(&server, "out_of_budget")], [9, 1]);
+    // For its reply, each waiter searches once more, from the last tie.
+    assert_eq!([stat(&server, "examined"), stat(&server, "out_of_budget")], [11, 1]);
 }
 
 #[test]

@@ -49,7 +49,8 @@ fn info_is_worked_out_only_for_a_reply() {
         server.data = with_key(tied(9000, 1));
         server.call(&format!("BZPAGE k 0 CURSOR $ MATCH zz* {option}"));
         server.write(&["ZADD k 9000 fails"]);
-        assert_eq!((server.reply(0), server.cost.examined), ("waits", 2));
+        // One of these is examined to find what `$` stands for.
+        assert_eq!((server.reply(0), server.cost.examined), ("waits", 3));
         format!("{:?}", server.cost)
     });
     assert_eq!(plain, with_info);
