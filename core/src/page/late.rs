@@ -17,7 +17,7 @@ use crate::host::Keyspace;
 use crate::moment::{Moment, Tick};
 use crate::order::{Entry, Position};
 use crate::paged_keys::PagedKeys;
-use crate::request::{Request, Start};
+use crate::request::Request;
 
 const LARGEST_BATCH: usize = 256;
 
@@ -35,7 +35,7 @@ pub fn page<'c, K: Keyspace>(
     request: &Request,
     context: PageContext,
 ) -> Result<Page<'c, K::Listing>> {
-    let position = if let Start::Follow(position) = &request.start { position.as_ref() } else { None };
+    let position = request.follower_position();
     let (keys, now, budget, travel) = (paged.names(), paged.keyspace.now(), paged.budget, request.travel);
     let sets = paged.open()?;
     let place = position.map(|position| (&**position, travel));

@@ -154,6 +154,11 @@ impl Request {
         self.travel != self.display
     }
 
+    /// Where a follower stands, once it has a position.
+    pub(crate) fn follower_position(&self) -> Option<&Arc<Position>> {
+        if let Start::Follow(position) = &self.start { position.as_ref() } else { None }
+    }
+
     pub(crate) fn is_following(&self) -> bool {
         matches!(self.start, Start::Follow(_) | Start::FollowFromNow)
     }

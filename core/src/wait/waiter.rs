@@ -166,7 +166,7 @@ impl Waiter {
         if self.resume.is_some() && is_denied() {
             return Err(Error::AccessLost);
         }
-        let position = self.resume.as_ref().filter(|_| is_up_to_date).or(self.position());
+        let position = self.resume.as_ref().filter(|_| is_up_to_date).or(self.request.follower_position());
         // A look at one key of a merge has told only that key's history how far it got.
         if let (Some((histories, keys)), Some(position), true) = (history, position, self.resume.is_some()) {
             histories.hand_out(keys, position, self.request.travel);
@@ -239,7 +239,12 @@ impl Waiter {
         for (index, key) in &keys {
             let mut paged =
                 PagedKeys { keyspace: call.keyspace, keys: slice::from_ref(key), budget, stats: call.stats };
-            let from = self.failed.get(*index).and_then(Option::as_ref).or(self.position()).cloned();
+            let from = self
+                .failed
+                .get(*index)
+                .and_then(Option::as_ref)
+                .or(self.request.follower_position())
+                .cloned();
             let (start, moment) =
                 (mem::replace(&mut self.request.start, Start::Follow(from)), self.request.moment);
             if let Some((moment, &seen)) = self.request.moment.as_mut().zip(self.seen.get(*index)) {
@@ -356,7 +361,7 @@ impl Waiter {
             progress.failed.extend(indexes.iter().map(|&index| (index, reached.clone())));
         }
         if let Next::At(position) = &page.next
-            && Some(position) != self.position()
+            && Some(position) != self.request.follower_position()
             && progress.resume.as_ref().is_none_or(|other| request.travel.compare(other, position).is_lt())
         {
             progress.resume = Some(position.clone());
@@ -385,15 +390,13 @@ impl Waiter {
         Details::bind(paged, &self.request.extras.patterns)?;
         let mut encoder = Encoder::new(self.request.display, None, paged.budget.limits);
         encoder.moment = moment;
-        self.position().map_or(Ok(()), |position| encoder.encode(position.entry(), &mut Vec::new()))
+        self.request
+            .follower_position()
+            .map_or(Ok(()), |position| encoder.encode(position.entry(), &mut Vec::new()))
     }
 
     fn latest_due(&self, keyspace: &impl Keyspace) -> Option<Score> {
         self.request.due.map(|due| due.latest(keyspace.now()))
-    }
-
-    fn position(&self) -> Option<&Arc<Position>> {
-        if let Start::Follow(position) = &self.request.start { position.as_ref() } else { None }
     }
 }
 

@@ -57,7 +57,6 @@ export function nodeRedis(client: NodeRedisClient): Transport {
     nodeOf: (key) => nodeOf(client, key),
     send: (request) => send(client, request),
     isClosed: () => client.isOpen === false,
-    // Its classes for these differ between versions. A server's error starts with a code.
     open() {
       const own = client.duplicate?.({ clientSideCache: undefined, minimizeConnections: true });
       if (!own) {

@@ -56,8 +56,8 @@ class Driver:
         # The drivers look for a script's keys only if their number is an int.
         if request.name.startswith("EVAL"):
             return [request.name, request.args[0], int(request.args[1]), *request.args[2:]]
-        # redis-py's client-side cache takes only names in upper case. It must not have these commands, since
-        # up to 7.1 it refuses them or ignores their arguments, and it would give our raw replies to others.
+        # redis-py's client-side cache takes only names in upper case. That keeps these commands out of it,
+        # since up to 7.1 it refuses any that does not come through the driver's own method.
         return [request.name.lower(), *request.args]
 
     def needs_resending(self, reply: object) -> bool:

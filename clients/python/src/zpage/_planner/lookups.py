@@ -6,7 +6,7 @@ from typing import Any
 from .._errors import RefusalError, quoted
 from .call import Call, Filter
 from .order import Bound, Range, parse_score, precedes
-from .rounds import Plan, ask, read, successes, together
+from .rounds import Plan, Request, ask, read, successes, together
 from .rows import RawPage, Row
 
 _MAX_PATTERN_BYTES = 1024
@@ -41,8 +41,8 @@ class Lookups:
             raise RefusalError("WRONGTYPE Operation against a key holding the wrong kind of value")
         if condition.pattern is not None or condition.test != "IN":
             return condition
-        (size,) = yield [read("ZCARD" if kind == b"zset" else "SCARD", key)]
-        if _is_wrong_type(size) or successes([size])[0] > most_members:
+        size = yield from _ask_if_type_fits(read("ZCARD" if kind == b"zset" else "SCARD", key))
+        if size is None or size > most_members:
             return condition
         # The key may have grown meanwhile, so the read has a limit of its own.
         listing = (
@@ -50,8 +50,8 @@ class Lookups:
             if kind == b"zset"
             else read("SRANDMEMBER", key, most_members + 1)
         )
-        (members,) = yield [listing]
-        if _is_wrong_type(members) or len(successes([members])[0]) > most_members:
+        members = yield from _ask_if_type_fits(listing)
+        if members is None or len(members) > most_members:
             return condition
         return Filter(None, "AMONG", tuple(members))
 
@@ -91,13 +91,15 @@ class Lookups:
         if not candidates:
             return set()
         is_sorted = (yield from self._type_of(key)) == b"zset"
-        replies = yield [read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates)]
+        answers = yield from _ask_if_type_fits(
+            read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates)
+        )
         # The key may have been made, or made anew, since its type was read.
-        if _is_wrong_type(replies[0]):
+        if answers is None:
             is_sorted = not is_sorted
             self._types[key] = b"zset" if is_sorted else b"set"
-            replies = yield [read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates)]
-        pairs = zip(candidates, successes(replies)[0], strict=True)
+            (answers,) = yield from ask(read("ZMSCORE" if is_sorted else "SMISMEMBER", key, *candidates))
+        pairs = zip(candidates, answers, strict=True)
         return {member for member, answer in pairs if (answer is not None if is_sorted else answer)}
 
     def _values(self, pattern: bytes, rows: list[Row]) -> Plan[list[bytes | None]]:
@@ -133,6 +135,12 @@ class Lookups:
 
 def _is_wrong_type(reply: object) -> bool:
     return isinstance(reply, Exception) and str(reply).startswith("WRONGTYPE")
+
+
+def _ask_if_type_fits(request: Request) -> Plan[Any]:
+    """The reply, or None if the key has another type than the request needs."""
+    (reply,) = yield [request]
+    return None if _is_wrong_type(reply) else successes([reply])[0]
 
 
 def _value_test(condition: Filter) -> Callable[[bytes | None], bool]:
