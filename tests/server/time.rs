@@ -70,7 +70,7 @@ fn time_in_which_the_server_does_not_run_refuses_nothing() {
 
 #[test]
 fn other_clients_are_served_between_the_looks_of_one_write() {
-    let server = Server::start();
+    let server = Launch::with_module_args("").start();
     if !can_wait(&server) {
         return;
     }
@@ -92,7 +92,7 @@ fn other_clients_are_served_between_the_looks_of_one_write() {
 }
 
 fn by_default_no_call_runs_for_seconds(way: Way) {
-    let server = Launch::by(way).start();
+    let server = if way == Way::Module { Launch::with_module_args("") } else { Launch::by(way) }.start();
     let mut client = server.client();
     client.add("k", &Vec::from_iter((0..10_000).map(|n| Entry::new(n.into(), format!("m{n}")))));
     (0..1000).for_each(|key| _ = client.run(&format!("COPY k k{key}")));

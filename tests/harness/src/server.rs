@@ -76,8 +76,10 @@ impl Launch {
 }
 
 impl Default for Launch {
+    /// Under valgrind or an emulator there is no time limit, as ordinary calls could reach it.
     fn default() -> Self {
-        Self::with_module_args("")
+        let is_slow = valgrind::is_on() || env::var_os("ZPAGE_EMULATED").is_some();
+        Self::with_module_args(if is_slow { "max-call-ms 0" } else { "" })
     }
 }
 
