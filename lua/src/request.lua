@@ -100,6 +100,9 @@ function request.parse(keys, args)
   if given.MAXSCAN then
     result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
   end
+  if given.ASOF and not given.SNAPSHOT then
+    require("error").syntax("ASOF needs SNAPSHOT")
+  end
   if given.SNAPSHOT then
     error("ERR SNAPSHOT needs the module, as a script cannot see writes", 0)
   end

@@ -73,14 +73,14 @@ fn redis_cli_has_help_for_every_command() {
             "ZPAGE",
             "0.1.0",
             "key [CURSOR cursor|BEFORE cursor|AROUND member] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
-             [MIN score] [MAX score] [PIN] [SNAPSHOT] [WITHSCORES] [WITHRANKS] [WITHCURSORS] ",
+             [MIN score] [MAX score] [PIN] [SNAPSHOT] [ASOF cursor] [WITHSCORES] [WITHRANKS] [WITHCURSORS] ",
             "...]] [MAXSCAN entries] [FOLLOW] [INORDER] [DUE S|MS|US] [LAG milliseconds]",
         ),
         (
             "ZMPAGE",
             "0.1.0",
             "numkeys key [key ...] [CURSOR cursor|BEFORE cursor] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
-             [MIN score] [MAX score] [PIN] [SNAPSHOT] [WITHSCORES] [WITHCURSORS] ",
+             [MIN score] [MAX score] [PIN] [SNAPSHOT] [ASOF cursor] [WITHSCORES] [WITHCURSORS] ",
             "[DISTINCT] [DISJOINT] [MAXSCAN entries]",
         ),
         (

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use harness::{Launch, command, repository};
-use zpage_core::request::{Command, Keyword, Operand, TESTS};
+use serde_json::{Value, json};
+use zpage_core::limits::{Limits, MAX_FILTERS, MAX_PATTERN_BYTES, MAX_PATTERNS, Setting};
+use zpage_core::request::{Command, DEFAULT_COUNT, DEFAULT_MAX_SCAN, Keyword, Operand, TESTS};
 
 use crate::script::both;
 
@@ -72,7 +74,7 @@ fn the_manual_the_fuzzer_and_the_model_have_every_option() {
 #[test]
 fn each_client_and_the_shared_cases_have_every_option() {
     let files = [
-        "cases.json",
+        "spec/cases.json",
         "python/src/zpage/_options.py",
         "node/src/options.ts",
         "java/src/main/java/zpage/Options.java",
@@ -81,7 +83,38 @@ fn each_client_and_the_shared_cases_have_every_option() {
     for file in files {
         // Each language has its own letter case, and Python has underscores.
         let text = read(&format!("clients/{file}")).replace('_', "").to_uppercase();
-        // The packages make their snapshots by a copy.
-        assert_has_every_option(file, &(text + " SNAPSHOT"));
+        assert_has_every_option(file, &text);
     }
+}
+
+/// The packages embed this file. `BLESS=1` writes it.
+#[test]
+fn the_clients_have_the_modules_table() {
+    let row = |word: Keyword| {
+        let is_for = |command| Keyword::of(command).any(|known| known == word);
+        let keys = [("several", Command::Zpage), ("one", Command::Zmpage)];
+        let row = json!({
+            "isFlag": word.operand() == Operand::Nothing,
+            "keys": keys.iter().find(|(_, command)| !is_for(*command)).map_or("any", |(keys, _)| keys),
+            "conflicts": Value::from_iter(word.conflicting().map(Keyword::name)),
+        });
+        format!("    \"{}\": {row}", word.name())
+    };
+    let limits = Limits::default();
+    let limits = json!({
+        "defaultCount": DEFAULT_COUNT, "defaultMaxScan": DEFAULT_MAX_SCAN, "maxCount": limits[Setting::MaxCount],
+        "maxScan": limits[Setting::MaxScan], "maxCursorBytes": limits[Setting::MaxCursorBytes],
+        "maxPageBytes": limits[Setting::MaxPageBytes], "maxFilters": MAX_FILTERS, "maxPatterns": MAX_PATTERNS,
+        "maxPatternBytes": MAX_PATTERN_BYTES,
+    });
+    let rows = Vec::from_iter(Keyword::all().map(row)).join(",\n");
+    let about = "The module's options and default limits. tests/server/options.rs makes this file.";
+    let text = format!(
+        "{{\n  \"about\": \"{about}\",\n  \"limits\": {limits},\n  \"options\": {{\n{rows}\n  }}\n}}\n"
+    );
+    let path = "clients/spec/options.json";
+    if std::env::var_os("BLESS").is_some() {
+        fs::write(repository().join(path), &text).unwrap();
+    }
+    assert_eq!(read(path), text, "run this test with BLESS=1");
 }

@@ -23,6 +23,8 @@ pub struct Encoder<'a> {
     pin: Option<Score>,
     /// The cursors that are written from now on have this moment.
     pub moment: Option<Moment>,
+    /// The follower's own moment was not there, so it may have missed late entries.
+    pub has_gap: bool,
     limits: &'a Limits,
     json: Vec<u8>,
 }
@@ -30,7 +32,7 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     /// For a page that is shown in `display` order.
     pub fn new(display: Direction, pin: Option<Score>, limits: &'a Limits) -> Self {
-        Self { display, pin, moment: None, limits, json: Vec::with_capacity(VECTOR_BYTES) }
+        Self { display, pin, moment: None, has_gap: false, limits, json: Vec::with_capacity(VECTOR_BYTES) }
     }
 
     /// Appends a cursor to `text`. Fails rather than write one that `decode` would refuse as too long.
@@ -100,6 +102,8 @@ impl<'a> Encoder<'a> {
         write!(self.json, r#","moment":"{moment}""#).expect("a vector takes any write");
         if moment.is_snapshot() {
             self.raw(br#","v":2"#);
+        } else if self.has_gap {
+            self.raw(br#","gap":true"#);
         }
     }
 

@@ -32,7 +32,7 @@ static BASE64: LazyLock<base64::engine::GeneralPurpose> =
     LazyLock::new(|| base64::engine::GeneralPurpose::new(&base64::alphabet::URL_SAFE, NO_PAD_INDIFFERENT));
 
 /// A snapshot's cursors have this format, so that a reader that knows no snapshots refuses them.
-const SNAPSHOT_FORMAT: u64 = 2;
+const SNAPSHOT_FORMAT: f64 = 2.0;
 
 /// A cursor that a client sent.
 #[derive(Debug, PartialEq)]
@@ -56,7 +56,8 @@ struct Fields<'j> {
     member_b64: Option<String>,
     rev: Option<bool>,
     snapshot_at: Option<Score>,
-    v: Option<u64>,
+    /// Some JSON libraries cannot tell 1 from 1.0, so no reader does.
+    v: Option<f64>,
     /// A cursor that was made by hand may have a field of this name, with any value.
     #[serde(borrow)]
     moment: Option<&'j RawValue>,
@@ -65,12 +66,22 @@ struct Fields<'j> {
 /// The one field that every format, however new, must keep.
 #[derive(Deserialize)]
 struct Version {
-    v: Option<u64>,
+    v: Option<f64>,
 }
 
 impl Cursor {
     /// Reads a cursor for a page that is shown in `display` order.
     pub fn decode(text: &[u8], display: Direction, limits: &Limits) -> Result<Option<Self>, CursorFault> {
+        match (Self::decode_any(text, limits)?, display) {
+            (Some((_, Some(true))), Direction::Ascending) => Err(CursorFault::NeedsRev),
+            (Some((_, Some(false))), Direction::Descending) => Err(CursorFault::NeedsNoRev),
+            (read, _) => Ok(read.map(|(cursor, _)| cursor)),
+        }
+    }
+
+    /// Reads a cursor of either direction. Also says whether it was made with `REV`, if it tells.
+    #[inline]
+    pub fn decode_any(text: &[u8], limits: &Limits) -> Result<Option<(Self, Option<bool>)>, CursorFault> {
         let limit = limits[Setting::MaxCursorBytes];
         if text.len() > limit {
             return Err(CursorFault::TooLong(limit));
@@ -96,11 +107,7 @@ impl Cursor {
         if is_snapshot && moment.is_none() {
             return Err(CursorFault::Malformed("it has format 2, and names no snapshot"));
         }
-        match (fields.rev, display) {
-            (Some(true), Direction::Ascending) => Err(CursorFault::NeedsRev),
-            (Some(false), Direction::Descending) => Err(CursorFault::NeedsNoRev),
-            _ => Ok(Some(Self { position: Position { score, member }, pin: fields.snapshot_at, moment })),
-        }
+        Ok(Some((Self { position: Position { score, member }, pin: fields.snapshot_at, moment }, fields.rev)))
     }
 }
 
@@ -117,16 +124,14 @@ impl<'j> Fields<'j> {
             Ok(fields) => fields.v,
             Err(_) => serde_json::from_str(json).ok().and_then(|Version { v }| v),
         };
-        match version.unwrap_or(1) {
-            1 | SNAPSHOT_FORMAT => fields.map_err(|error| {
-                if error.is_data() {
-                    CursorFault::Malformed("a field is repeated or has a value of the wrong kind")
-                } else {
-                    CursorFault::NotJson
-                }
-            }),
-            0 => Err(CursorFault::Malformed("there is no format 0")),
-            newer => Err(CursorFault::NewerFormat(newer)),
+        let wrong_kind = CursorFault::Malformed("a field is repeated or has a value of the wrong kind");
+        match version.unwrap_or(1.0) {
+            1.0 | SNAPSHOT_FORMAT => {
+                fields.map_err(|error| if error.is_data() { wrong_kind } else { CursorFault::NotJson })
+            }
+            0.0 => Err(CursorFault::Malformed("there is no format 0")),
+            newer if newer > 0.0 && newer.fract() == 0.0 => Err(CursorFault::NewerFormat(newer as u64)),
+            _ => Err(wrong_kind),
         }
     }
 }

@@ -81,7 +81,12 @@ pub fn page<'c, K: Keyspace>(
     let foreign = request.moment.filter(|given| given.process != present.process);
     let kept = foreign.filter(|_| page.items.len() == 0 && paged.keyspace.is_replica());
     page.moment = Some(kept.map_or(moment, |kept| Moment { signature: None, ..kept }));
-    page.following = Some(Box::new(Following { late: ticks, position: position.cloned(), moment }));
+    page.following = Some(Box::new(Following {
+        late: ticks,
+        position: position.cloned(),
+        moment,
+        has_gap: is_lost && kept.is_none(),
+    }));
     Ok(page)
 }
 

@@ -55,6 +55,8 @@ pub struct Following {
     pub position: Option<Arc<Position>>,
     /// The follower's moment of this server. The page's may be that of another.
     pub moment: Moment,
+    /// The moment of its cursor was not there.
+    pub has_gap: bool,
 }
 
 impl<'c, L> Page<'c, L> {

@@ -29,14 +29,16 @@ use crate::quoted::Quoted;
 use due::Due;
 use options::Options;
 
-const DEFAULT_COUNT: usize = 20;
-const DEFAULT_MAX_SCAN: usize = 10_000;
+/// The page size of a call without `COUNT`.
+pub const DEFAULT_COUNT: usize = 20;
+/// The budget of a call without `MAXSCAN`.
+pub const DEFAULT_MAX_SCAN: usize = 10_000;
 
 /// What a call asks for, apart from its keys. It owns its bytes, so that a waiter can keep it.
 #[derive(Debug, PartialEq)]
 pub struct Request {
     pub(crate) start: Start,
-    /// The moment of the cursor that it starts from.
+    /// The moment of `ASOF`, or else that of the cursor that it starts from.
     pub(crate) moment: Option<Moment>,
     pub(crate) history: HistoryUse,
     pub(crate) count: usize,
@@ -119,7 +121,6 @@ impl Request {
         let (follows, mut moment) = (timeout.is_some() || options.has(Keyword::Follow), None);
         let request = Self {
             start: start(&options, follows, display, limits, &mut moment)?,
-            moment,
             history: match follows {
                 true if !options.has(Keyword::InOrder) => HistoryUse::LateEntries,
                 false if options.has(Keyword::Snapshot) => HistoryUse::Snapshot,
@@ -135,6 +136,10 @@ impl Request {
             due: due(&options)?,
             filters: filters(&mut options, limits)?,
             max_scan: amount(&options, Keyword::MaxScan, DEFAULT_MAX_SCAN, Setting::MaxScan, limits)?,
+            moment: match options.value(Keyword::AsOf) {
+                Some(text) => named_snapshot(text, &options, limits)?.or(moment),
+                None => moment,
+            },
             is_disjoint: options.has(Keyword::Disjoint),
             extras: Extras {
                 scores: options.has(Keyword::WithScores),
@@ -203,6 +208,18 @@ fn start(
         offset: options.value(Keyword::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
         pin,
     })
+}
+
+/// The snapshot that the cursor of `ASOF` names. Its position and direction do not matter.
+#[cold]
+fn named_snapshot(text: &[u8], options: &Options, limits: &Limits) -> Result<Option<Moment>> {
+    if !options.has(Keyword::Snapshot) {
+        return Err(Syntax::Needs("ASOF", "SNAPSHOT").into());
+    }
+    let invalid = |fault| Error::InvalidCursor(Quoted::new(text), fault);
+    let Some((cursor, _)) = Cursor::decode_any(text, limits).map_err(invalid)? else { return Ok(None) };
+    let moment = cursor.moment.filter(|moment| moment.is_snapshot());
+    moment.map(Some).ok_or_else(|| invalid(CursorFault::Malformed("it names no snapshot")))
 }
 
 /// Reads a positive number that a setting limits. The setting limits its default too.

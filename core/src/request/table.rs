@@ -50,6 +50,7 @@ options! {
     Max         "MAX",         Text("score"),           Once,     Any,    [];
     Pin         "PIN",         Nothing,                 Once,     Any,    [Follow];
     Snapshot    "SNAPSHOT",    Nothing,                 Once,     Any,    [Follow];
+    AsOf        "ASOF",        Text("cursor"),          Once,     Any,    [Follow];
     WithScores  "WITHSCORES",  Nothing,                 Once,     Any,    [];
     WithRanks   "WITHRANKS",   Nothing,                 Once,     OneKey, [];
     WithCursors "WITHCURSORS", Nothing,                 Once,     Any,    [];
@@ -173,6 +174,11 @@ impl Keyword {
     /// Whether a call may give it more than once.
     pub fn is_repeatable(self) -> bool {
         TABLE[self as usize].times == Times::Repeated
+    }
+
+    /// The later options of the table that it does not go with.
+    pub fn conflicting(self) -> impl Iterator<Item = Self> {
+        Self::all().filter(move |other| self.conflicts() & other.bit() != 0)
     }
 
     /// Its bit in a set of options.

@@ -77,8 +77,10 @@ fn a_follower_whose_moment_is_gone_goes_on_from_its_position_and_is_counted() {
     host.call(&words(&format!("ZPAGE k FOLLOW CURSOR {cursor}"))).unwrap();
     assert!(host.stats.has_lost_moment);
     assert_eq!(poll(&mut server, "ZPAGE k", &mut cursor), "['ahead']");
+    assert_eq!(cursor_json(&cursor)["gap"], true);
     server.write("ZADD k 0 late");
     assert_eq!(poll(&mut server, "ZPAGE k", &mut cursor), "['late']");
+    assert!(cursor_json(&cursor)["gap"].is_null());
 }
 
 #[test]

@@ -133,3 +133,15 @@ fn a_snapshot_opens_only_with_its_own_keys_and_its_own_name() {
     let refusal = board(5, "").call(&words(&format!("ZPAGE k SNAPSHOT CURSOR {cursor}"))).unwrap_err();
     assert!(refusal.starts_with("ERR snapshot lost, it was opened on another server"));
 }
+
+#[test]
+fn asof_takes_only_a_snapshots_cursor_but_of_either_direction() {
+    let mut server = board(3, "");
+    let [frozen, live] = ["SNAPSHOT", ""].map(|more| page(&mut server, &format!("ZPAGE k COUNT 1 {more}")).0);
+    server.write("ZADD k 9 new");
+    assert_eq!(page(&mut server, &format!("ZPAGE k SNAPSHOT REV COUNT 1 ASOF {frozen}")).1, "['p00002']");
+    assert_eq!(page(&mut server, "ZPAGE k SNAPSHOT REV COUNT 1 ASOF 0").1, "['new']");
+    let mut error = |line: String| server.call(&words(&line)).unwrap_err();
+    assert!(error(format!("ZPAGE k SNAPSHOT ASOF {live}")).ends_with("it names no snapshot"));
+    assert_eq!(error(format!("ZPAGE k ASOF {frozen}")), "ERR syntax error, ASOF needs SNAPSHOT");
+}
