@@ -12,7 +12,9 @@ export PATH := $(TOOLCHAINS)/python/bin:$(TOOLCHAINS)/node/bin:$(TOOLCHAINS)/jav
 # A module has this name on every system, so that one configuration serves all.
 MODULE := target/release/libzpage.so
 BUILT := target/release/libzpage.$(if $(filter Darwin,$(shell uname -s)),dylib,so)
-GO_SCRIPT := clients/go/internal/planner/zpage.lua
+# A Go module can embed only its own files, so it has copies of these.
+EMBEDDED := lua/zpage.lua clients/spec/copy.lua clients/spec/errors.json clients/spec/options.json
+GO_PLANNER := clients/go/internal/planner
 PLATFORM := linux-$(shell uname -m)
 # With the system's own server, which is 7.0 on Debian 12, these make up the test matrix.
 SYSTEM_SERVER := redis-server
@@ -51,7 +53,7 @@ uninstall:
 
 lua:
 	scripts/bundle-lua >lua/zpage.lua
-	cp lua/zpage.lua $(GO_SCRIPT)
+	cp $(EMBEDDED) $(GO_PLANNER)
 
 dist: python
 	scripts/dist $(PLATFORM)
@@ -73,8 +75,9 @@ lint-rust:
 
 lint-lua:
 	@scripts/need luacheck
-	scripts/bundle-lua | cmp - lua/zpage.lua && cmp lua/zpage.lua $(GO_SCRIPT) || { echo 'Run: make lua'; exit 1; }
-	cd lua && luacheck --quiet --no-color .
+	scripts/bundle-lua | cmp - lua/zpage.lua || { echo 'Run: make lua'; exit 1; }
+	for file in $(EMBEDDED); do cmp $$file $(GO_PLANNER)/$${file##*/} || { echo 'Run: make lua'; exit 1; }; done
+	cd lua && luacheck --quiet --no-color . && luacheck --quiet --no-color - <../clients/spec/copy.lua
 	luacheck --quiet --no-color --std lua54 tests/hosts
 	prefix=$$(scripts/conda-package stylua=2.5.2) && cd lua && "$$prefix/bin/stylua" --check src
 	prefix=$$(scripts/conda-package lua-language-server=3.17.1) && "$$prefix/bin/lua-language-server" \

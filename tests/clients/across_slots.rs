@@ -1,63 +1,13 @@
 //! Pages whose keys lie all over a cluster.
 
-use harness::{Cluster, Cmd, Entry, Way, Writer, command, stable_entries, wait_until};
-use model::suites;
+use harness::{Cluster, Way, Writer, command, stable_entries, wait_until};
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, assert_error, merged};
-use crate::comparison::{Comparison, Store};
 use crate::following::await_items;
+use crate::store::{Store, spread};
 
 const KEYS: [&str; 9] = ["s:1", "s:2", "s:3", "s:4", "s:5", "s:6", "{b}1", "{b}2", "{a}1"];
-
-impl Store for Cluster {
-    fn clear(&self) {
-        self.nodes.iter().for_each(Store::clear);
-    }
-
-    fn write(&self, command: &Cmd) {
-        self.try_send(command).unwrap();
-    }
-}
-
-/// A glob cannot be tested in another slot, apart from `*`.
-pub fn without_globs_on_values(call: &mut Value) {
-    let conditions = call["options"].get_mut("where").and_then(Value::as_array_mut).into_iter().flatten();
-    conditions.filter(|condition| condition[1] == "MATCH").for_each(|condition| condition[2] = "*".into());
-}
-
-pub fn compare_with_one_server(
-    driver: &str,
-    store: &dyn Store,
-    tested: Adapter,
-    seeds: std::ops::Range<u64>,
-) {
-    let mut comparison = Comparison::new(driver, store, tested, without_globs_on_values);
-    suites::every_combination_of_options_gives_the_models_reply(&mut comparison, seeds.clone());
-    suites::so_does_every_combination_with_filters(&mut comparison, seeds.clone());
-    suites::so_does_every_combination_that_follows(&mut comparison, seeds);
-}
-
-fn seeded_calls_equal_those_on_one_server(driver: &str) {
-    let cluster = Cluster::of([Way::Module, Way::Module, Way::Script]);
-    let tested = Adapter::start(driver, &cluster.nodes[0], json!({"text": false, "acrossSlots": true}));
-    // Each language has other seeds. `SEED` picks the first, for a longer search.
-    let first =
-        std::env::var("SEED").map_or(driver.bytes().map(u64::from).sum(), |seed| seed.parse().unwrap());
-    compare_with_one_server(driver, &cluster, tested, first..first + 4);
-}
-
-/// Deals the entries out to the keys, and returns their members in order.
-pub fn spread(store: &dyn Store, keys: &[&str], entries: &[Entry]) -> Vec<String> {
-    for (index, key) in keys.iter().enumerate() {
-        let mut zadd = command(&format!("ZADD {key}"));
-        for entry in entries.iter().skip(index).step_by(keys.len()) {
-            zadd.arg(entry.score).arg(&entry.member);
-        }
-        store.write(&zadd);
-    }
-    entries.iter().map(|entry| String::from_utf8(entry.member.clone()).unwrap()).collect()
-}
 
 /// A walk that is read a page at a time.
 struct Walk {
@@ -135,8 +85,11 @@ fn it_must_be_asked_for_and_one_slot_is_still_one_command(driver: &str) {
     cluster.nodes[0].client().run("CONFIG RESETSTAT");
     let page = adapter.ask("page", &["{b}1", "{b}2"], json!({"count": 15, "withInfo": true}));
     assert_eq!((&page["info"]["total"], cluster.nodes[0].client().calls("zmpage")), (&json!(20), 1));
-    assert_error(&adapter.ask("page", &KEYS, json!({"offset": 50, "maxScan": 10})), "OFFSET");
-    assert_error(&adapter.ask("page", &KEYS, json!({"withRanks": true})), "WITHRANKS");
+    assert_error(&adapter.ask("page", &KEYS, json!({"offset": 50, "maxScan": 10})), "offset needs more");
+    assert_error(
+        &adapter.ask("page", &KEYS, json!({"withRanks": true})),
+        "withRanks cannot be used with several keys",
+    );
 }
 
 fn a_follower_polls_all_lanes(driver: &str) {
@@ -144,16 +97,44 @@ fn a_follower_polls_all_lanes(driver: &str) {
     spread(&cluster, &KEYS, &stable_entries(90));
     let mut adapter = Adapter::start(driver, &cluster.nodes[0], json!({"acrossSlots": true}));
     adapter.ask("follow", &KEYS, json!({"cursor": "$", "count": 2}));
-    wait_until("it has caught up", || cluster.nodes[0].client().calls("zmpage") > 2);
+    wait_until("it has caught up", || cluster.nodes[0].client().calls("zmpage") > 5);
     for (key, score) in KEYS.iter().rev().zip(101..).take(5) {
         cluster.write(&command(&format!("ZADD {key} {score} {score}")));
     }
     await_items(&mut adapter, json!(["101", "102", "103", "104", "105"]));
 }
 
-every_driver!(a_walk_under_writes_and_resharding_loses_and_repeats_nothing);
+/// Redis does not tell a replica of a migration, so there a key that has left reads as empty.
+fn a_replica_in_a_migration_ends_no_walk_and_unmutes_nobody(driver: &str) {
+    let cluster = Cluster::start(Way::Module);
+    let members = spread(&cluster, &["{b}1", "{b}2"], &stable_entries(8));
+    for key in ["{b}muted", "{a}muted"] {
+        cluster.write(&command(&format!("SADD {key} {}", members[2])));
+    }
+    let _replicas = ["{b}", "{a}"].map(|tag| cluster.add_known_replica(tag));
+    let mut adapter =
+        Adapter::start(driver, &cluster.nodes[1], json!({"replicas": true, "acrossSlots": true}));
+    let cursor = adapter.ask("page", &["{b}1"], json!({"count": 1}))["cursor"].take();
+    let migrations = [cluster.migrate("{b}"), cluster.migrate("{a}")];
+    migrations[0].move_key("{b}1");
+    migrations[1].move_key("{a}muted");
+    [0, 2].iter().for_each(|&node| cluster.nodes[node].await_replica());
+
+    let shown = |indexes: &[usize]| Value::from_iter(indexes.iter().map(|&at| members[at].as_str()));
+    for _ in 0..6 {
+        assert_eq!(adapter.ask("page", &["{b}1"], json!({"cursor": cursor}))["items"], shown(&[2, 4, 6]));
+        let page = adapter.ask("page", &["{b}1"], json!({"notIn": ["{a}muted"]}));
+        assert_eq!(page["items"], shown(&[0, 4, 6]), "{page}");
+    }
+    // While the keys of one command lie on two nodes, none can answer.
+    assert!(adapter.ask("page", &["{b}2", "{b}1"], json!({}))["error"].is_string());
+}
+
+every_driver!(
+    a_walk_under_writes_and_resharding_loses_and_repeats_nothing,
+    a_replica_in_a_migration_ends_no_walk_and_unmutes_nobody,
+);
 every_language!(
-    seeded_calls_equal_those_on_one_server,
     a_node_that_is_down_is_an_error_and_the_walk_goes_on_after_the_failover,
     it_must_be_asked_for_and_one_slot_is_still_one_command,
     a_follower_polls_all_lanes,

@@ -6,9 +6,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use harness::{Server, repository};
+use harness::{Server, cursor_json, json_cursor, repository};
 use serde_json::{Value, json};
 
 pub struct Adapter {
@@ -91,12 +89,15 @@ pub fn merged(mut object: Value, changes: Value) -> Value {
     object
 }
 
+/// Each language spells the names of options in its own way, so letter case and underscores do not count.
+pub fn has_error(answer: &Value, expected: &str) -> bool {
+    let bare = |text: &str| text.replace('_', "").to_lowercase();
+    answer["error"].as_str().is_some_and(|error| bare(error).contains(&bare(expected)))
+}
+
 #[track_caller]
 pub fn assert_error(answer: &Value, expected: &str) {
-    assert!(
-        answer["error"].as_str().is_some_and(|error| error.contains(expected)),
-        "no {expected:?} in {answer}"
-    );
+    assert!(has_error(answer, expected), "no {expected:?} in {answer}");
 }
 
 /// Drops what languages differ in: empty fields, an error's code, and how a score is written.
@@ -124,17 +125,26 @@ pub fn plain(value: Value) -> Value {
     }
 }
 
-/// Takes the moments out of the cursors in an answer, as those differ from server to server.
-pub fn drop_moments(answer: &mut Value) {
-    match answer {
-        Value::String(text) => {
-            let json = URL_SAFE_NO_PAD.decode(&*text).ok().and_then(|json| String::from_utf8(json).ok());
-            if let Some((fields, _)) = json.as_ref().and_then(|json| json.split_once(r#","moment":""#)) {
-                *text = URL_SAFE_NO_PAD.encode(format!("{fields}}}"));
-            }
+/// A cursor's fields, with its numbers written as the model writes them.
+pub fn normal_cursor_fields(mut fields: Value) -> Value {
+    for name in ["score", "snapshot_at"] {
+        if let Some(number) = fields[name].as_f64() {
+            fields[name] = number.into();
         }
-        Value::Array(parts) => parts.iter_mut().for_each(drop_moments),
-        Value::Object(fields) => fields.values_mut().for_each(drop_moments),
+    }
+    fields
+}
+
+/// Rewrites the plain cursors in an answer, so that those that mean the same position are equal.
+pub fn normalize_cursors(answer: &mut Value) {
+    match answer {
+        Value::String(text) if text.starts_with("eyJ") => {
+            let mut fields = normal_cursor_fields(cursor_json(text));
+            fields.as_object_mut().unwrap().retain(|name, _| name != "moment" && name != "gap");
+            *text = json_cursor(&fields);
+        }
+        Value::Array(parts) => parts.iter_mut().for_each(normalize_cursors),
+        Value::Object(fields) => fields.values_mut().for_each(normalize_cursors),
         _ => {}
     }
 }

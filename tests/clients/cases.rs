@@ -1,4 +1,4 @@
-//! Runs clients/cases.json through every driver.
+//! Runs clients/spec/cases.json through every driver.
 
 use std::fs;
 
@@ -7,11 +7,11 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use harness::{Cluster, Cmd, Launch, OtherHost, Server, Way, is_at_least, repository};
 use serde_json::{Value, json};
 
-use crate::adapter::{Adapter, assert_error, drop_moments, merged, plain};
+use crate::adapter::{Adapter, assert_error, has_error, merged, normalize_cursors, plain};
 use crate::native::is_plain;
 
 fn load(tag: &str) -> Value {
-    let text = fs::read_to_string(repository().join("clients/cases.json")).unwrap().replace("{t}", tag);
+    let text = fs::read_to_string(repository().join("clients/spec/cases.json")).unwrap().replace("{t}", tag);
     let pieces: Vec<String> = text.split('"').map(with_cursor).collect();
     serde_json::from_str(&pieces.join("\"")).unwrap()
 }
@@ -31,7 +31,7 @@ fn with_cursor(text: &str) -> String {
     ))
 }
 
-fn fill(file: &Value, key_prefix: &str, mut send: impl FnMut(&Cmd) -> Result<harness::Value, String>) {
+pub fn fill(file: &Value, key_prefix: &str, mut send: impl FnMut(&Cmd) -> Result<harness::Value, String>) {
     for words in file["setup"].as_array().unwrap() {
         let mut command = Cmd::new();
         for (index, word) in words.as_array().unwrap().iter().enumerate() {
@@ -50,21 +50,20 @@ fn cases<'a>(file: &'a Value, driver: &str, setup: &Value) -> impl Iterator<Item
 }
 
 /// Returns the way that served, if the case is of a page.
-fn check(adapter: &mut Adapter, case: &Value, setup: &Value) -> Option<Value> {
+pub fn check(adapter: &mut Adapter, case: &Value, setup: &Value) -> Option<Value> {
     fn shorten_errors(answer: &mut Value, expected: &Value) {
-        if let Some(part) =
-            expected["error"].as_str().filter(|part| answer["error"].to_string().contains(part))
-        {
+        if let Some(part) = expected["error"].as_str().filter(|part| has_error(answer, part)) {
             answer["error"] = part.into();
         }
         let results = answer.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten();
         results.zip(0..).for_each(|(result, at)| shorten_errors(result, &expected["results"][at]));
     }
     let mut answer = adapter.exchange(case);
-    drop_moments(&mut answer);
+    let mut expected = plain(case["expect"].clone());
+    [&mut answer, &mut expected].into_iter().for_each(normalize_cursors);
     shorten_errors(&mut answer, &case["expect"]);
     let served = answer.as_object_mut().unwrap().remove("way");
-    assert_eq!(answer, plain(case["expect"].clone()), "{} with {setup}", case["name"]);
+    assert_eq!(answer, expected, "{} with {setup}", case["name"]);
     served
 }
 
@@ -156,6 +155,58 @@ fn across_slots(driver: &str) {
     }
 }
 
+/// A mistake is told in the caller's own words, whichever way has found it.
+fn an_error_names_options_as_the_language_does(driver: &str) {
+    let names = match driver.split('_').next().unwrap() {
+        "python" => ["max_scan", "offset", "rev"],
+        "go" => ["MaxScan", "Offset", "Rev"],
+        _ => ["maxScan", "offset", "rev"],
+    };
+    let [max_scan, offset, rev] = names;
+    for way in [Way::Module, Way::Script] {
+        let server = Launch::by(way).tcp().start();
+        server.client().run("ZADD k 1 a 2 b 3 c");
+        let mut adapter = Adapter::start(driver, &server, json!({}));
+        let reversed = harness::Entry::new(1.0, "a").cursor(true);
+        for (options, words) in [
+            (json!({"maxScan": -1}), format!("{max_scan} should be greater than 0")),
+            (
+                json!({"maxScan": 1, "offset": 2, "match": "c"}),
+                format!("{offset} needs more than {max_scan} (1)"),
+            ),
+            (
+                json!({"maxScan": 1, "offset": 2, "keep": "c"}),
+                format!("{offset} needs more than {max_scan} (1)"),
+            ),
+            (json!({"cursor": reversed}), format!("add {rev}")),
+            (json!({"cursor": "a MAXSCAN"}), "got 'a MAXSCAN'".into()),
+        ] {
+            let answer = adapter.ask("page", &["k"], options);
+            assert!(answer["error"].as_str().unwrap().contains(&words), "no {words:?} in {answer}");
+        }
+    }
+}
+
+/// The cases with redis-py's other parser, and with its client-side cache, which takes Redis 7.4.
+fn with_other_settings(driver: &str) {
+    let file = load("{t}");
+    for way in [Way::Module, Way::Script] {
+        let (server, setup) = (Launch::by(way).tcp().start(), json!({"protocol": 3}));
+        let (mut adapter, mut client) = (Adapter::start(driver, &server, setup.clone()), server.client());
+        fill(&file, "", |command| client.try_send(command));
+        check_all(&mut adapter, driver, &file, &setup, way);
+        client.run("ZADD {t}:board 0 new");
+        assert_eq!(adapter.page("{t}:board")["items"][0], "new");
+    }
+}
+
+fn with_a_cache(driver: &str) {
+    with_other_settings(driver);
+}
+
+for_drivers!([python_hiredis, python_hiredis_asyncio]: with_other_settings);
+for_drivers!([python_caching]: #[ignore = "needs Redis 7.4"] with_a_cache);
+every_language!(an_error_names_options_as_the_language_does);
 every_driver!(on_a_server, on_a_cluster_without_a_redirection, across_slots);
 
 fn on_other_hosts(driver: &str) {

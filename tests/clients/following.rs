@@ -34,13 +34,13 @@ fn a_follower_gets_what_comes_until_it_is_cancelled(driver: &str) {
             if waits {
                 connections(&mut client, "bzpage").len() == 1
             } else {
-                client.calls("zcard") + client.calls("zpage") > 1
+                client.calls("zcard") + client.calls("zpage") > 3
             }
         });
 
         // The application has one connection, and the waiter is not on it.
         assert_eq!(adapter.page("k")["items"], json!(["old"]));
-        assert!(!waits || connections(&mut client, "zpage").len() == 1);
+        assert!(!waits || connections(&mut client, "z").len() == 1);
         client.run("ZADD k 2 a 2 no 2 nor 2 not 3 b 3 c 3 d");
         await_items(&mut adapter, json!(["a", "b", "c", "d"]));
 
@@ -79,7 +79,7 @@ fn a_follower_outlives_a_dropped_connection_and_a_restart(driver: &str) {
     server.client().run("ZADD k 1 old");
     adapter.ask("follow", &["k"], json!({"cursor": "$"}));
     wait_until("it has fixed its start", || {
-        server.client().calls("zpage") + server.client().calls("zcard") > 1
+        server.client().calls("zpage") + server.client().calls("zcard") > 2
     });
 
     // The entry arrives while the follower has no connection, so a second `$` would lose it.
@@ -136,12 +136,14 @@ fn a_sealed_follower_stands_still_however_the_script_spells_its_score(driver: &s
 
 fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
     let server = Launch::default().tcp().start();
-    server.client().run("SET text x");
+    server.client().run_all(&["SET text x", "ZADD k 1 a"]);
     let mut adapter = Adapter::start(driver, &server, json!({}));
     let calls = [
         ("k", json!({"rev": true, "cursor": "$"}), "efore"),
         ("k", json!({"before": "$"}), "the past"),
         ("text", json!({}), "WRONGTYPE"),
+        ("k", json!({"keep": "!"}), "keep failed"),
+        ("k", json!({"backlog": 5, "cursor": "$"}), "backlog"),
     ];
     for (key, options, cause) in calls {
         let mut answer = adapter.ask("follow", &[key], options);
@@ -152,28 +154,6 @@ fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
             answer["error"].is_string()
         });
         assert_error(&answer, cause);
-    }
-}
-
-#[test]
-#[ignore = "needs history"]
-fn a_follower_gets_late_entries_unless_it_is_in_order_or_sealed_and_then_waits() {
-    let sealed = json!({"secrets": ["a secret that has at least thirty-two bytes"]});
-    for driver in ["python_redis", "node_ioredis", "go_redis", "java_lettuce"] {
-        for (setup, options, items) in [
-            (json!({}), json!({}), json!(["first", "late", "ahead"])),
-            (json!({}), json!({"inOrder": true}), json!(["first", "ahead"])),
-            (sealed.clone(), json!({}), json!(["first", "ahead"])),
-        ] {
-            let server = Launch::default().tcp().start();
-            let (mut client, mut adapter) = (server.client(), Adapter::start(driver, &server, setup));
-            client.run("ZADD k 5 first");
-            adapter.ask("follow", &["k"], options);
-            wait_until("it waits", || connections(&mut client, "bzpage").len() == 1);
-            client.run("ZADD k 9 ahead 1 late");
-            await_items(&mut adapter, items);
-            assert_eq!(adapter.ask("cancel", &[], json!({})), json!({}));
-        }
     }
 }
 

@@ -83,7 +83,38 @@ fn a_connection_gets_past_pages_that_a_filter_leaves_empty(driver: &str) {
     }
 }
 
+fn a_connection_has_a_total_count_if_that_is_asked_for_and_known(driver: &str) {
+    let server = Launch::default().tcp().start();
+    server.client().run("ZADD k 1 a 2 b 3 c");
+    let mut adapter = Adapter::start(driver, &server, json!({}));
+    for (options, total) in [
+        (json!({"totalCount": true}), json!(3)),
+        (json!({"totalCount": true, "match": "c", "maxScan": 2}), Value::Null),
+        (json!({}), Value::Null),
+    ] {
+        let query = "{ posts(first: 1) { totalCount } }";
+        let answer =
+            adapter.exchange(&json!({"do": "graphql", "keys": ["k"], "options": options, "query": query}));
+        assert!(answer["errors"].is_null() && answer["data"]["posts"]["totalCount"] == total, "{answer}");
+    }
+}
+
+fn a_connection_stays_in_its_snapshot(driver: &str) {
+    let server = Launch::default().tcp().start();
+    server.client().run("ZADD k 1 a 2 b 3 c");
+    let (mut adapter, options) = (Adapter::start(driver, &server, json!({})), json!({"snapshot": true}));
+    let after = connection(&mut adapter, &options, &json!({"first": 1}))["pageInfo"]["endCursor"].take();
+    server.client().run("ZADD k 0 b 9 a");
+    for (size, node) in [("first", "b"), ("last", "c")] {
+        let page = connection(&mut adapter, &options, &json!({size: 1, "after": after}));
+        assert_eq!(page["edges"][0]["node"], node, "{page}");
+    }
+}
+
 for_drivers!([python_redis, python_asyncio, node_ioredis]:
+    a_connection_has_a_total_count_if_that_is_asked_for_and_known,
+    #[ignore = "needs history"]
+    a_connection_stays_in_its_snapshot,
     a_connection_meets_the_relay_specification,
     a_connection_gets_past_pages_that_a_filter_leaves_empty,
 );

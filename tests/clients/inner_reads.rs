@@ -2,12 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use harness::{Cluster, Entry, Way, command};
+use harness::{Cluster, Entry, Server, Way, command};
 use serde_json::{Value, json};
 
-use crate::across_slots::spread;
 use crate::adapter::{Adapter, merged};
-use crate::comparison::Store;
+use crate::store::{Store, spread};
 
 const KEYS: [&str; 2] = ["{a}", "{b}"];
 
@@ -80,7 +79,28 @@ fn the_native_way_serves_a_small_set(driver: &str) {
     assert_eq!(adapter.ask("page", &KEYS, json!({"in": ["{c}"]})), json!({"items": ["m7"], "way": "native"}));
 }
 
+fn the_native_way_applies_a_filter_in_the_keys_own_slot(driver: &str) {
+    let (cluster, mut adapter, _) = start(driver, &[], 6, json!({"way": "native"}));
+    cluster.write(&command("SADD {a}seen m2"));
+    assert_eq!(adapter.ask("page", &["{a}"], json!({"notIn": ["{a}seen"]}))["items"], json!(["m0", "m4"]));
+}
+
+fn a_long_list_is_not_sent_to_every_lane(driver: &str) {
+    let (cluster, keys) = (Cluster::start(Way::Module), Vec::from_iter((0..300).map(|n| format!("k{n}"))));
+    let keys = Vec::from_iter(keys.iter().map(String::as_str));
+    let members = spread(&cluster, &keys, &numbered(600));
+    let mut adapter = Adapter::start(driver, &cluster.nodes[0], json!({"acrossSlots": true}));
+    cluster.nodes.iter().for_each(|node| _ = node.client().run("CONFIG RESETSTAT"));
+    let except = Vec::from_iter((0..10_000).map(|n| format!("m{}", 2 * n)));
+    let page = adapter.ask("page", &keys, json!({"except": except}));
+    assert_eq!(page["items"], Value::from_iter(members.into_iter().skip(1).step_by(2).take(20)));
+    let received = |node: &Server| node.client().info::<usize>("stats", "total_net_input_bytes");
+    assert!(cluster.nodes.iter().map(received).sum::<usize>() < 200_000);
+}
+
 every_language!(
+    a_long_list_is_not_sent_to_every_lane,
+    the_native_way_applies_a_filter_in_the_keys_own_slot,
     a_look_up_that_is_cut_short_loses_nothing,
     a_filters_key_may_come_and_go,
     its_batches_and_lists_keep_to_the_servers_limits,

@@ -113,7 +113,8 @@ fn check_module_systems(trial: &Trial) {
         r#"import { Redis } from "ioredis"; import { Pager } from "zpage";"#,
     );
     trial.write("required.cjs", &format!("{required}{program}"));
-    trial.write("typed.ts", &format!("{imported}{program}"));
+    let typed = r#"export const total = async (pager: Pager) => (await pager.page("k", { withScores: true })).items[0].score + 1;"#;
+    trial.write("typed.ts", &format!("{imported}{program}{typed}"));
     let tools = repository().join("clients/node/node_modules").display().to_string();
     let bundle = format!(
         "{tools}/.bin/esbuild typed.ts --bundle --platform=node --log-level=error --outfile=../bundle.cjs"

@@ -2,16 +2,20 @@
 
 /// Makes a test for each of the drivers out of each function, which takes the driver's name.
 macro_rules! for_drivers {
-    ($drivers:tt: $($test:ident),* $(,)?) => {
+    ($drivers:tt: $($(#[$attribute:meta])? $test:ident),* $(,)?) => {
         $(mod $test {
-            for_drivers!(@ $test $drivers);
+            for_drivers!(@ $test [$($attribute)?] $drivers);
         })*
     };
-    (@ $test:ident [$($driver:ident),*]) => {
-        $(#[test]
+    (@ $test:ident $attribute:tt [$($driver:ident),*]) => {
+        $(for_drivers!(@@ $test $attribute $driver);)*
+    };
+    (@@ $test:ident [$($attribute:meta)?] $driver:ident) => {
+        #[test]
+        $(#[$attribute])?
         fn $driver() {
             super::$test(stringify!($driver));
-        })*
+        }
     };
 }
 
@@ -36,13 +40,17 @@ macro_rules! every_language {
 mod across_slots;
 mod adapter;
 mod cases;
-mod comparison;
 mod following;
 mod frameworks;
 mod inner_reads;
 mod install;
+mod late_entries;
 mod native;
 mod ring;
 mod sealing;
 mod snapshots;
+mod store;
+mod suite;
+mod traces;
+mod translation;
 mod ways;

@@ -1,11 +1,12 @@
 //! go-redis's ring, whose shards are servers that know nothing of each other.
 
 use harness::{Cmd, Launch, Server, stable_entries, wait_until};
+use model::Traits;
 use serde_json::{Value, json};
 
-use crate::across_slots::{compare_with_one_server, spread};
-use crate::adapter::{Adapter, assert_error, merged};
-use crate::comparison::Store;
+use crate::adapter::{Adapter, assert_error, has_error, merged};
+use crate::store::{Store, spread};
+use crate::suite::Package;
 
 /// Only the driver knows which shard has a key, so writes go through an adapter too.
 struct Ring {
@@ -49,12 +50,12 @@ fn go_refuses_a_merge_over_shards_unless_it_goes_across_slots() {
     assert_error(&adapter.ask("page", &keys, json!({})), "AcrossSlots");
     assert_error(&adapter.ask("page", &["a"], json!({"get": ["name:*"]})), "AcrossSlots");
     for key in keys {
-        assert_eq!(adapter.ask("snapshot", &[key], json!({})), json!({"size": 3}));
+        assert_eq!(adapter.ask("snapshot", &[key], json!({"copy": true})), json!({"size": 3}));
         assert_eq!(adapter.ask("frozen items", &[], json!({}))["items"], adapter.page(key)["items"]);
         adapter.ask("leave", &[], json!({}));
     }
 
-    let mut adapter = connect(&ring.shards, json!({"acrossSlots": true}));
+    let (mut plain, mut adapter) = (adapter, connect(&ring.shards, json!({"acrossSlots": true})));
     assert_eq!(adapter.ask("items", &keys, json!({"count": 4}))["items"], json!(members));
     // A ring gives the keys of a dead shard to the others, where they would read as empty.
     ring.shards[1].kill();
@@ -62,11 +63,14 @@ fn go_refuses_a_merge_over_shards_unless_it_goes_across_slots() {
         let answer = adapter.ask("page", &keys, json!({}));
         answer["error"].as_str().unwrap_or_else(|| panic!("{answer}")).contains("shard of the ring is down")
     });
+    wait_until("so has that of a pager with default settings", || {
+        keys.iter().all(|key| has_error(&plain.page(key), "shard of the ring is down"))
+    });
 }
 
 #[test]
 fn go_gives_the_pages_of_one_server() {
     let ring = Ring::start();
     let tested = connect(&ring.shards, json!({"acrossSlots": true}));
-    compare_with_one_server("go_redis", &ring, tested, 20..22);
+    Package::new(&ring, tested, Traits { lacks_globs_on_values: true, ..Traits::default() }).check();
 }

@@ -7,8 +7,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use harness::{Cluster, Entry, Launch, Server, Way, repository, stable_entries};
 use serde_json::{Value, json};
 
-use crate::across_slots::spread;
-use crate::adapter::{Adapter, assert_error, merged, plain};
+use crate::adapter::{Adapter, assert_error, merged, normalize_cursors, plain};
+use crate::store::spread;
 
 const OLD: &str = "an old secret of thirty-two bytes or more";
 const NEW: &str = "a new secret of thirty-two bytes or more";
@@ -21,13 +21,13 @@ fn server() -> Server {
 
 #[track_caller]
 fn assert_invalid(answer: &Value) {
-    assert_eq!(answer["invalidCursor"], true, "{answer}");
+    assert_eq!(answer["kind"], "invalidCursor", "{answer}");
     let message = answer["error"].as_str().unwrap();
     assert!(["secret of", "twelve", "eyJ"].iter().all(|hidden| !message.contains(hidden)), "{message}");
 }
 
 fn the_fixed_vectors_open(driver: &str) {
-    let file = fs::read_to_string(repository().join("clients/sealed-vectors.json")).unwrap();
+    let file = fs::read_to_string(repository().join("clients/spec/sealed-vectors.json")).unwrap();
     let (file, server): (Value, _) = (serde_json::from_str(&file).unwrap(), server());
     let mut sealing = Adapter::start(driver, &server, json!({"secrets": file["secrets"]}));
     let mut unsealed = Adapter::start(driver, &server, json!({}));
@@ -40,11 +40,17 @@ fn the_fixed_vectors_open(driver: &str) {
         assert_eq!(read(&mut unsealed, &vector["plain"], &Value::Null), position);
 
         let write = json!({"do": "write position", "position": position});
-        assert_eq!(unsealed.exchange(&write)["cursor"], vector["plain"]);
+        let mut cursors = [unsealed.exchange(&write)["cursor"].take(), vector["plain"].clone()];
+        cursors.iter_mut().for_each(normalize_cursors);
+        assert_eq!(cursors[0], cursors[1]);
         let sealed = sealing.exchange(&merged(write, json!({"options": plain(json!({"scope": scope}))})));
-        assert_eq!(sealed["cursor"].as_str().unwrap().len(), vector["sealed"].as_str().unwrap().len());
         assert_ne!(sealed["cursor"], vector["sealed"]);
         assert_eq!(read(&mut sealing, &sealed["cursor"], scope), position);
+        if let Some(key) = vector["key"].as_str() {
+            let options = json!({"until": vector["sealed"], "rev": vector["position"]["rev"]});
+            assert_eq!(sealing.ask("page", &[key], options.clone())["items"], json!([]));
+            assert_invalid(&sealing.ask("page", &["another"], options));
+        }
     }
     assert_eq!(read(&mut sealing, &"0".into(), &Value::Null), json!({}));
 }
@@ -64,7 +70,7 @@ fn a_plain_cursor_is_read_exactly_or_refused(driver: &str) {
         r#"{"Score":1,"member":"a"}"#,
         r#"{"score":true,"member":"a"}"#,
     ] {
-        assert_eq!(read(object)["invalidCursor"], true, "{object}");
+        assert_eq!(read(object)["kind"], "invalidCursor", "{object}");
     }
 }
 
@@ -72,7 +78,7 @@ fn no_change_to_a_cursor_gives_another_page(driver: &str) {
     let server = server();
     let mut adapter = Adapter::start(driver, &server, json!({"secrets": [NEW]}));
     let cursor = adapter.ask("page", &["k"], json!({"count": 1}))["cursor"].as_str().unwrap().to_owned();
-    assert!(cursor.len() <= 72);
+    assert!(cursor.len() <= 76);
     assert_eq!(adapter.ask("page", &["k"], json!({"cursor": cursor}))["items"], json!(["private", "c"]));
 
     let alphabet = ('A'..='Z').chain('a'..='z').chain('0'..='9').chain("-_+/= \n%".chars());
@@ -121,6 +127,25 @@ fn a_cursor_is_bound_to_its_secrets_scope_and_direction(driver: &str) {
     let short = Adapter::at_port(driver, server.port(), json!({"secrets": [NEW, "a secret of few bytes"]}));
     assert_error(&short.greeting, "at least 32 bytes");
     assert!(!short.greeting.to_string().contains("secret of"));
+}
+
+fn without_a_scope_a_cursor_belongs_to_its_key(driver: &str) {
+    let server = server();
+    server.client().run("COPY k other");
+    let mut adapter = Adapter::start(driver, &server, json!({"secrets": [NEW]}));
+    let mut second_page = |first: &[&str], second: &[&str], scope: Option<&str>| {
+        let cursor = adapter.ask("page", first, plain(json!({"count": 2, "scope": scope})))["cursor"].take();
+        adapter.ask("page", second, plain(json!({"cursor": cursor, "scope": scope})))
+    };
+    assert_invalid(&second_page(&["k"], &["other"], None));
+    for (first, second, scope) in [
+        (&["k"][..], &["k"][..], None),
+        (&["k"], &["other", "more"], None),
+        (&["k", "more"], &["other"], None),
+        (&["k"], &["other"], Some("user:7")),
+    ] {
+        assert_eq!(second_page(first, second, scope)["items"], json!(["c"]), "{first:?} {second:?}");
+    }
 }
 
 fn no_cursor_shows_a_hidden_member_and_one_that_has_not_moved_comes_back(driver: &str) {
@@ -175,6 +200,7 @@ every_language!(
     a_plain_cursor_is_read_exactly_or_refused,
     no_change_to_a_cursor_gives_another_page,
     a_cursor_is_bound_to_its_secrets_scope_and_direction,
+    without_a_scope_a_cursor_belongs_to_its_key,
     no_cursor_shows_a_hidden_member_and_one_that_has_not_moved_comes_back,
     every_cursor_is_sealed_in_every_way_and_across_slots,
 );

@@ -5,6 +5,8 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD};
 
+use serde_json::Value;
+
 use crate::{Bytes, Data, Entry, Stored, Subject, cursor_entry, cursor_json};
 
 const INF: f64 = f64::INFINITY;
@@ -30,39 +32,15 @@ const RELEASED_WITH_MOMENTS: [&str; 2] = [
     "eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwibW9tZW50IjoiNWYzYTljMDFiMmU0LTJhLTllMTA3ZDlkMzcyYmI2ODIiLCJ2IjoyfQ",
 ];
 
-/// As applications made them, at `a` with score 1700000000, and with these pins.
-const MADE_BY_HAND: [(&str, Option<f64>); 6] = [
-    (r#"{"last_score":1700000000,"last_member":"a","moment":{"of":["an application"]}}"#, None),
-    (r#"{"last_score": 1700000000, "last_member": "a"}"#, None),
-    (r#"{"last_score":"1700000000","last_member":"a","snapshot_at":null}"#, None),
-    (r#"{"member":"\u0061","score":1.7e9,"snapshot_at":"-2.5"}"#, Some(-2.5)),
-    (r#" {"page":{"n":[2]},"score":1700000000.0,"member":"a","snapshot_at":-3}"#, Some(-3.0)),
-    (r#"{"v":1,"score":17e8,"member":"a","rev":null}"#, None),
-];
+/// Cursors as applications make them by hand, and those that must be refused.
+const SHARED: &str = include_str!("../../../clients/spec/cursors.json");
 
-const MALFORMED: [(&[u8], &str); 21] = [
-    (b"hello", "JSON object"),
-    (br#"[1,"a",null,false,1]"#, "JSON object"),
-    (br#"{"score":1,"member":"a""#, "JSON object"),
-    (br#"{"score":1,"member":"a"}x"#, "JSON object"),
-    (b"{\"score\":1,\"member\":\"a\"}\0", "JSON object"),
-    (b"{\"score\":1,\"member\":\"\xff\"}", "JSON object"),
-    (br#"{"member":"a"}"#, "no score"),
-    (br#"{"score":1}"#, "exactly one of"),
-    (br#"{"score":1,"member":"a","member_b64":"YQ"}"#, "exactly one of"),
-    (br#"{"score":1,"member_b64":"!"}"#, "member_b64 is not"),
-    (br#"{"score":"nan","member":"a"}"#, "wrong kind"),
-    (br#"{"score":"0x10","member":"a"}"#, "wrong kind"),
-    (br#"{"score":1,"member":7}"#, "wrong kind"),
-    (br#"{"score":1,"member":"a","rev":"true"}"#, "wrong kind"),
-    (br#"{"score":1,"last_score":2,"member":"a"}"#, "repeated"),
-    (br#"{"score":1,"member":"a","v":0}"#, "no format 0"),
-    (br#"{"v":3,"score":1,"member":"a"}"#, "format 3 comes"),
-    (br#"{"v":3}"#, "format 3 comes"),
-    (br#"{"score":[1,2],"v":3}"#, "format 3 comes"),
-    (br#"{"v":2,"score":1,"member":"a","moment":"1-2"}"#, "names no snapshot"),
-    (br#"{"v":2,"score":1,"member":"a","moment":"1-2-3"}"#, "add SNAPSHOT"),
-];
+fn text_of(cursor: &Value) -> String {
+    let bytes = |json: &str| Vec::from_iter(json.chars().map(|byte| byte as u8));
+    cursor["text"]
+        .as_str()
+        .map_or_else(|| URL_SAFE.encode(bytes(cursor["json"].as_str().unwrap())), Into::into)
+}
 
 /// The cursor of the reply to a call on a key of these entries.
 fn next(subject: &mut dyn Subject, entries: &[Entry], options: &str, cursor: &str) -> Result<String, String> {
@@ -75,18 +53,22 @@ fn next(subject: &mut dyn Subject, entries: &[Entry], options: &str, cursor: &st
 }
 
 pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Range<u64>) {
+    // A server must keep to the very bytes, as users compare its cursors. A package need only mean the same.
+    let by_meaning = subject.traits().assembles;
+    let is_same = |a: &str, b: &str| a == b || by_meaning && cursor_json(a) == cursor_json(b);
     // With `FOLLOW`, an empty page gives back the position that was given.
     for (text, score, member, rev) in RELEASED {
         assert_eq!(cursor_json(text), Entry::new(score, member).cursor_fields(rev == "REV"));
         let padded = URL_SAFE.encode(URL_SAFE_NO_PAD.decode(text).unwrap());
         for given in [text, &padded, &format!(" {text}\r\n")] {
-            assert_eq!(next(subject, &[], &format!("FOLLOW INORDER {rev}"), given).unwrap(), text);
+            let written = next(subject, &[], &format!("FOLLOW INORDER {rev}"), given).unwrap();
+            assert!(is_same(&written, text), "{written} for {text}");
         }
     }
     for (text, pin) in RELEASED_PINNED {
         let set =
             [(1.0, "a"), (1.0, "b"), (pin, "c"), (INF, "d")].map(|(score, member)| Entry::new(score, member));
-        assert_eq!(next(subject, &set[..3], "PIN", "0").unwrap(), text);
+        assert!(is_same(&next(subject, &set[..3], "PIN", "0").unwrap(), text));
         let fields = cursor_json(&next(subject, &set, "", text).unwrap());
         assert_eq!((&fields["member"], &fields["snapshot_at"]), (&"b".into(), &Entry::score_json(pin)));
     }
@@ -97,8 +79,9 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
         }
         assert_eq!(next(subject, &set, &format!("UNTIL {text}"), "0").unwrap(), "0");
     }
-    for (json, pin) in MADE_BY_HAND {
-        let (text, entry) = (URL_SAFE.encode(json), Entry::new(1.7e9, "a"));
+    let shared: Value = serde_json::from_str(SHARED).unwrap();
+    for json in shared["good"].as_array().unwrap() {
+        let (text, entry, pin) = (text_of(json), Entry::new(1.7e9, "a"), json["pin"].as_f64());
         for rev in ["", "REV"] {
             let fields = cursor_json(&next(subject, &[], &format!("FOLLOW INORDER {rev}"), &text).unwrap());
             assert_eq!(fields, entry.cursor_fields(rev == "REV"), "{json}");
@@ -109,13 +92,11 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
         assert_eq!(fields["snapshot_at"].as_f64(), pin, "{json}");
     }
 
-    for nothing in ["0", "", " 0\n"] {
-        assert_eq!(next(subject, &[], "FOLLOW", nothing).unwrap(), "0");
+    for nothing in shared["blank"].as_array().unwrap() {
+        assert_eq!(next(subject, &[], "FOLLOW", nothing.as_str().unwrap()).unwrap(), "0");
     }
-    let not_base64 = ["a+b/", "e30==", "e31", "e", "=", "e3 0"].map(|text| (text.into(), "not Base64URL"));
-    for (text, cause) in
-        MALFORMED.map(|(json, cause)| (URL_SAFE.encode(json), cause)).into_iter().chain(not_base64)
-    {
+    for cursor in shared["bad"].as_array().unwrap() {
+        let (text, cause) = (text_of(cursor), cursor["cause"].as_str().unwrap());
         let error = next(subject, &[], "", &text).unwrap_err();
         assert!(error.starts_with("ERR invalid cursor, got '") && error.contains(cause), "{text}: {error}");
     }

@@ -112,13 +112,14 @@ fn any_query(world: &mut World<impl Moving>, starts: &[usize]) -> Query {
         world.add_filters(&mut query);
     }
     query.flags.push("SNAPSHOT");
+    world.fit(&mut query);
     query
 }
 
 /// The moment that a reply's cursors name, if it has any.
 fn moment_in(reply: &Reply) -> Option<String> {
     match reply {
-        Reply::Bytes(text) if text.starts_with(b"eyJzY29yZSI6") => {
+        Reply::Bytes(text) if text.starts_with(b"eyJ") => {
             Some(cursor_json(reply.text())["moment"].as_str()?.into())
         }
         Reply::List(parts) | Reply::Map(parts) => parts.iter().find_map(moment_in),
@@ -131,23 +132,23 @@ pub fn every_snapshot_answers_as_a_copy_would(subject: &mut impl Moving, seeds: 
         println!("seed {seed}, {keys} keys");
         let mut world = World::new(subject, seed, keys);
         let mut snapshots: Vec<(Query, Data)> = Vec::new();
-        let is_resp3 = world.subject.is_resp3();
+        let (is_resp3, traits) = (world.subject.is_resp3(), world.subject.traits());
         for _ in 0..60 {
             if snapshots.is_empty() || world.one_in(4) {
                 let mut query = any_query(&mut world, &[0, 1, 2, 3, 4, 4]);
                 let reply = world.subject.call(&world.data, &query.argv(&mut world.random));
                 query.snapshot = reply.as_ref().ok().and_then(moment_in);
-                Case::new(&query, &world.data, is_resp3).check(reply);
+                Case::new(&query, &world.data, is_resp3).of(traits).check(reply);
                 snapshots.extend(query.snapshot.is_some().then(|| (query, world.data.clone())));
             }
             (0..world.pick(&[1, 1, 3, 20])).for_each(|_| write_anything(&mut world));
             for _ in 0..3 {
                 let Some((first, copy)) = world.random.choice(&snapshots) else { break };
-                let mut query = any_query(&mut world, &[1, 3]);
+                let mut query = any_query(&mut world, &[0, 1, 1, 2, 3, 3, 4]);
                 (query.merged, query.snapshot) = (first.merged.clone(), first.snapshot.clone());
                 query.merged.iter_mut().for_each(|keys| world.random.shuffle(keys));
                 let reply = world.subject.call(&world.data, &query.argv(&mut world.random));
-                Case::new(&query, copy, is_resp3).check(reply);
+                Case::new(&query, copy, is_resp3).of(traits).check(reply);
             }
         }
     }

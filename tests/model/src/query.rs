@@ -119,6 +119,7 @@ impl Query {
     /// The options come in an order that `random` picks.
     pub fn argv(&self, random: &mut fastrand::Rng) -> Vec<Bytes> {
         let cursor = |at: &Position| json_cursor(&self.cursor_fields(at)).into_bytes();
+        let anywhere = Position { entry: Entry::new(0.0, "anywhere"), pin: None };
         let from = self.position().map(cursor).or(self.is_from_now.then(|| "$".into()));
         let valued = [
             match &self.start {
@@ -126,6 +127,7 @@ impl Query {
                 Start::Before(_) => ("BEFORE", from.or(Some("0".into()))),
                 Start::Around(member) => ("AROUND", Some(member.clone())),
             },
+            ("ASOF", self.snapshot.as_ref().filter(|_| self.position().is_none()).map(|_| cursor(&anywhere))),
             ("UNTIL", self.until.as_ref().map(cursor)),
             ("OFFSET", self.offset.map(|offset| offset.to_string().into())),
             ("COUNT", Some(self.count.to_string().into())),

@@ -32,7 +32,7 @@ impl Reply {
                 let mut fields = cursor_json(str::from_utf8(&text).unwrap());
                 // A follower's moment is the server's own business. A snapshot's must stay the same.
                 if like["v"].is_null() && fields["v"].is_null() {
-                    fields.as_object_mut().unwrap().remove("moment");
+                    fields.as_object_mut().unwrap().retain(|name, _| name != "moment" && name != "gap");
                 }
                 Self::Cursor(fields)
             }

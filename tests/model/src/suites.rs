@@ -61,6 +61,7 @@ fn every_combination(subject: &mut dyn Subject, seeds: Range<u64>, adapt: impl F
         for (start, valued) in (0..5).flat_map(|start| (0..16).map(move |valued| (start, valued))) {
             if let Some(mut query) = query(world, start, seed << 4 | valued) {
                 adapt(world, &mut query);
+                world.fit(&mut query);
                 world.check(&query);
                 let member = world.any_position().entry.member;
                 world.disturb(member);
@@ -108,6 +109,7 @@ pub fn a_walk_under_writes_returns_what_stayed_put_once_and_in_order(
         if world.one_in(4) {
             make_follow(&mut query);
         }
+        world.fit(&mut query);
         let mut stayed = Case::new(&query, &world.data, false).passing();
         let mut pages = Vec::new();
         loop {
@@ -134,6 +136,7 @@ pub fn a_walk_under_writes_returns_what_stayed_put_once_and_in_order(
 pub fn paging_forward_and_then_back_gives_the_same_pages(subject: &mut dyn Subject, seeds: Range<u64>) {
     for_each_world(subject, seeds, |world, _| {
         let mut query = Query { start: Start::Cursor(None), ..world.any_walk() };
+        world.fit(&mut query);
         let mut pages: Vec<Vec<Entry>> = Vec::new();
         loop {
             let answer = world.check(&query).unwrap();

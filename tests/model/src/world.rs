@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::answer::{Answer, Case};
 use crate::filter::{Filter, Test};
 use crate::query::{Bound, Position, Query, Start};
-use crate::{Bytes, Data, Entry, MEMBERS, Reply, SCORES, Stored};
+use crate::{Bytes, Data, Entry, MEMBERS, Reply, SCORES, Stored, Traits};
 
 pub const FLAGS: [&str; 6] = ["REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHINFO"];
 /// A string each, a hash each, one hash or sorted set for all, and two that only look like that.
@@ -33,6 +33,10 @@ pub trait Subject {
     /// Whether a sorted set of its can have this score.
     fn takes_score(&self, _score: f64) -> bool {
         true
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::default()
     }
 }
 
@@ -221,9 +225,13 @@ impl<'s, S: Subject + ?Sized> World<'s, S> {
         self.data.put(key, Stored::SortedSet(set));
     }
 
+    pub fn fit(&self, query: &mut Query) {
+        self.subject.traits().fit(query);
+    }
+
     /// `None` if the call is rightly refused.
     pub fn check(&mut self, query: &Query) -> Option<Answer> {
         let reply = self.subject.call(&self.data, &query.argv(&mut self.random));
-        Case::new(query, &self.data, self.subject.is_resp3()).check(reply)
+        Case::new(query, &self.data, self.subject.is_resp3()).of(self.subject.traits()).check(reply)
     }
 }

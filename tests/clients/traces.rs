@@ -1,0 +1,102 @@
+//! Replays clients/spec/traces.json: faults that a proxy plants between two of a planner's reads.
+
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::{fs, thread};
+
+use harness::{Cmd, Launch, command, free_port, parse, repository, wait_until};
+use redis::Parser;
+use serde_json::{Value, json};
+
+use crate::adapter::Adapter;
+use crate::cases::{check, fill};
+use crate::following::await_items;
+
+/// The faults that have yet to strike.
+type Faults = Arc<Mutex<Vec<Value>>>;
+
+/// Keeps what is read, so that a reply can be passed on as it came.
+struct Recorder<'a>(&'a TcpStream, Vec<u8>);
+
+impl Read for Recorder<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.0.read(buffer)?;
+        self.1.extend(&buffer[..len]);
+        Ok(len)
+    }
+}
+
+fn exchange(mut server: &TcpStream, command: &Cmd) -> Option<Vec<u8>> {
+    server.write_all(&command.get_packed_command()).ok()?;
+    let mut recorder = Recorder(server, Vec::new());
+    Parser::new().parse_value(&mut recorder).ok()?;
+    Some(recorder.1)
+}
+
+/// The first fault strikes at a command that has all its words, once it has let `skip` of them pass.
+fn strike(faults: &Faults, argv: &[Vec<u8>]) -> Option<Value> {
+    let mut faults = faults.lock().unwrap();
+    let has = |word: &str| argv.iter().any(|arg| arg.eq_ignore_ascii_case(word.as_bytes()));
+    let fault = faults.first_mut().filter(|fault| fault["on"].as_str().unwrap().split(' ').all(has))?;
+    let skip = fault["skip"].as_u64().unwrap_or(0);
+    fault["skip"] = skip.saturating_sub(1).into();
+    (skip == 0).then(|| faults.remove(0))
+}
+
+fn relay(mut client: TcpStream, server: TcpStream, faults: &Faults) -> Option<()> {
+    let mut parser = Parser::new();
+    client.set_nodelay(true).ok()?;
+    loop {
+        let argv: Vec<Vec<u8>> = parse(parser.parse_value(&client).ok()?);
+        let fault = strike(faults, &argv).unwrap_or_default();
+        for line in fault["first"].as_array().into_iter().flatten() {
+            exchange(&server, &command(line.as_str()?))?;
+        }
+        let added = Vec::from_iter(fault["add"].as_str().into_iter().flat_map(|words| words.split(' ')));
+        let reply = match fault["error"].as_str() {
+            Some(error) => format!("-{error}\r\n").into(),
+            None => exchange(&server, Cmd::new().arg(argv).arg(added))?,
+        };
+        client.write_all(&reply).ok()?;
+    }
+}
+
+fn every_trace_is_replayed(driver: &str) {
+    // One node has all the slots, and tells its clients the proxy's address.
+    let (port, faults) = (free_port(), Faults::default());
+    let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
+    let config = format!("cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-announce-port {port}");
+    let server = Launch::default().tcp().config(&config).start();
+    let (mut client, server_port, shared) = (server.client(), server.port(), faults.clone());
+    client.send::<()>(command("CLUSTER ADDSLOTS").arg(Vec::from_iter(0..16384)));
+    wait_until("the cluster is up", || client.get::<String>("CLUSTER INFO").contains("cluster_state:ok"));
+    thread::spawn(move || {
+        for accepted in listener.incoming().flatten() {
+            let faults = shared.clone();
+            thread::spawn(move || {
+                relay(accepted, TcpStream::connect(("127.0.0.1", server_port)).ok()?, &faults)
+            });
+        }
+    });
+
+    let setup = json!({"cluster": true, "acrossSlots": true});
+    let mut adapter = Adapter::at_port(driver, port, setup.clone());
+    let file = fs::read_to_string(repository().join("clients/spec/traces.json")).unwrap();
+    let file: Value = serde_json::from_str(&file).unwrap();
+    for trace in file["traces"].as_array().unwrap() {
+        client.run("FLUSHALL");
+        fill(&file, "", |command| client.try_send(command));
+        *faults.lock().unwrap() = trace["faults"].as_array().unwrap().clone();
+        if trace["do"] == "follow" {
+            adapter.exchange(trace);
+            await_items(&mut adapter, trace["expect"]["items"].clone());
+            adapter.ask("cancel", &[], json!({}));
+        } else {
+            check(&mut adapter, trace, &setup);
+        }
+        assert_eq!(*faults.lock().unwrap(), [] as [Value; 0], "{}", trace["name"]);
+    }
+}
+
+every_language!(every_trace_is_replayed);
