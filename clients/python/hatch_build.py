@@ -1,9 +1,11 @@
-"""Puts the repository's script into the package."""
+"""Puts the repository's script and shared rules into the package."""
 
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+SHARED = ["../../lua/zpage.lua", "../spec/copy.lua", "../spec/errors.json", "../spec/options.json"]
 
 
 class ScriptHook(BuildHookInterface):  # type: ignore[type-arg]  # Its parameters differ between releases.
@@ -12,4 +14,5 @@ class ScriptHook(BuildHookInterface):  # type: ignore[type-arg]  # Its parameter
         # A source distribution has it already.
         if not (root / "src/zpage/zpage.lua").exists():
             package = "src/zpage" if self.target_name == "sdist" else "zpage"
-            build_data["force_include"][str(root / "../../lua/zpage.lua")] = f"{package}/zpage.lua"
+            for path in (root / name for name in SHARED):
+                build_data["force_include"][str(path)] = f"{package}/{path.name}"

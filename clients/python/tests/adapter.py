@@ -11,12 +11,19 @@ from contextlib import AsyncExitStack
 from dataclasses import asdict
 from importlib import import_module
 
-import zpage
-
 SETUP = json.loads(sys.stdin.readline())
+# The drivers use hiredis wherever they can import it.
+if "hiredis" not in SETUP["driver"]:
+    sys.modules["hiredis"] = None
+zpage = import_module("zpage")
 IS_ASYNC = SETUP["driver"].endswith("asyncio")
 PACKAGE = "valkey" if "valkey" in SETUP["driver"] else "redis"
-WORDS = {"cursor", "before", "until", "min", "max", "due"}
+WORDS = {"cursor", "before", "until", "min", "max", "due", "asOf"}
+KINDS = {
+    "invalidCursor": zpage.InvalidCursorError,
+    "invalidCall": zpage.InvalidCallError,
+    "snapshotLost": zpage.SnapshotLostError,
+}
 
 
 def inward(value):
@@ -35,9 +42,17 @@ def outward(value):
     return (value.encode("utf-8", "surrogateescape") if SETUP["text"] else value).decode("latin-1")
 
 
+def fail_to_connect(item):
+    raise import_module(PACKAGE).ConnectionError("keep failed")
+
+
 def option(name, value):
     if name == "where":
         return [zpage.Where(inward(pattern), test, inward(operand)) for pattern, test, operand in value]
+    if name in ("poll", "lookBack"):
+        return value / 1000
+    if name == "keep" and value == "!":
+        return fail_to_connect
     if name == "keep":
         return lambda item: any(value in (outward(each) or "") for each in (item.member, *item.values))
     return value if name in WORDS else inward(value)
@@ -73,8 +88,7 @@ def error_json(error):
         raise error
     return {
         "error": str(error),
-        "invalidCursor": isinstance(error, zpage.InvalidCursorError),
-        "snapshotLost": isinstance(error, zpage.SnapshotLostError) or None,
+        "kind": next((kind for kind, type_ in KINDS.items() if isinstance(error, type_)), None),
     }
 
 
@@ -84,6 +98,8 @@ def connect():
     settings = {"protocol": SETUP["protocol"], "decode_responses": SETUP["text"]}
     if SETUP["sentinel"]:
         return library.Sentinel([tuple(address.values())]).master_for("main", **settings)
+    if SETUP["driver"] == "python_caching":
+        return library.Redis(**address, **settings, cache_config=import_module("redis.cache").CacheConfig())
     if not SETUP["cluster"]:
         pool = library.BlockingConnectionPool(**address, **settings, max_connections=1)
         return getattr(library, name)(connection_pool=pool)
@@ -133,7 +149,8 @@ class Follower:
 class Actions:
     def __init__(self):
         settings = {"way": SETUP["way"], "across_slots": SETUP["acrossSlots"], "secrets": SETUP["secrets"]}
-        self.pager = (zpage.AsyncPager if IS_ASYNC else zpage.Pager)(connect(), **settings)
+        self.client = connect()
+        self.pager = (zpage.AsyncPager if IS_ASYNC else zpage.Pager)(self.client, **settings)
         self.blocks, self.follower = AsyncExitStack(), None
 
     async def page(self, keys, options, request):
@@ -155,9 +172,12 @@ class Actions:
         return await import_module("relay").execute(self.pager, keys, options, request["query"])
 
     async def time(self, keys, options, request):
-        start = time.perf_counter()
+        start, score = time.perf_counter(), request.get("zrangeFrom")
         for _ in range(request["times"]):
-            await result(self.pager.page(keys, **options))
+            if score:
+                self.client.zrange(keys[0], score, "inf", byscore=True, offset=0, num=20, withscores=True)
+            else:
+                self.pager.page(keys, **options)
         return {"seconds": time.perf_counter() - start}
 
     async def follow(self, keys, options, request):
@@ -166,7 +186,7 @@ class Actions:
     async def followed(self, keys, options, request):
         if self.follower.task.done():
             await self.follower.task
-        return {"items": list(map(item_json, self.follower.items))}
+        return {"items": list(map(item_json, self.follower.items[request.get("from", 0) :]))}
 
     async def cancel(self, keys, options, request):
         await self.follower.cancel()

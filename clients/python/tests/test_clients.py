@@ -4,13 +4,12 @@ import unittest
 
 import redis
 import redis.asyncio
+import valkey
 
 import zpage
 from zpage._driver import Driver
 from zpage._options import call_of
-from zpage._planner.following import follow
 from zpage._planner.planner import Planner
-from zpage._planner.rows import Row
 
 
 class ClientTest(unittest.TestCase):
@@ -43,9 +42,15 @@ class ValueTest(unittest.TestCase):
 
         call = call_of(self.planner, "feed", {"keep": lambda _: Later()})
         with self.assertRaisesRegex(TypeError, "async"):
-            call.keep(Row(b"a"))
+            call.keep(zpage.Item(b"a"))
 
     def test_a_poll_that_would_be_a_busy_loop_is_refused(self):
         for poll in (-1, float("nan")):
             with self.assertRaisesRegex(ValueError, "poll"):
-                next(follow(self.planner, call_of(self.planner, "feed", {}), poll, None))
+                next(zpage.Pager(redis.Redis()).follow("feed", poll=poll))
+
+    def test_a_mistake_is_caught_by_what_the_driver_raises_too(self):
+        for library, client in [(redis, redis.Redis()), (valkey, valkey.Valkey())]:
+            for kind in (zpage.InvalidCallError, library.ResponseError, ValueError):
+                with self.assertRaises(kind):
+                    zpage.Pager(client, way="native").page("feed", count=0)

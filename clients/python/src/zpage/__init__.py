@@ -1,10 +1,9 @@
 """Exact cursor paging of Redis and Valkey sorted sets, with the zpage module or without."""
 
 from ._async import AsyncPager, AsyncSnapshot
-from ._errors import InvalidCursorError, SnapshotLostError
+from ._errors import InvalidCallError, InvalidCursorError, SnapshotLostError
 from ._options import Options, Where
-from ._page import Connection, Info, Item, Page
-from ._planner.rows import Way
+from ._page import Connection, Info, Item, Page, Way
 from ._position import Position
 from ._sync import Pager, Snapshot
 
@@ -13,6 +12,7 @@ __all__ = [
     "AsyncSnapshot",
     "Connection",
     "Info",
+    "InvalidCallError",
     "InvalidCursorError",
     "Item",
     "Options",

@@ -5,24 +5,22 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, overload
+
+from typing_extensions import Unpack
 
 from ._async_transport import AsyncDedicatedConnection, AsyncTransport, cancellable
-from ._base import POLL_SECONDS, SNAPSHOT_SECONDS, BasePager, Calls, in_walk_order
-from ._options import Keys, Options, RangeOptions, call_of
-from ._page import Connection, Item, Page, Text
+from ._base import SNAPSHOT_SECONDS, BasePager, Calls, in_walk_order
+from ._options import FollowOptions, Keys, Options, RangeOptions, Scored, ScoredFollow, call_of
+from ._page import Connection, Item, Member, Page, Text, Way
 from ._planner.call import Call
-from ._planner.copy import Copy
-from ._planner.following import Sleep, Wait, follow
+from ._planner.following import Sleep, Wait
+from ._planner.frozen import Frozen
 from ._planner.planner import Planner
 from ._planner.rounds import Plan
-from ._planner.rows import Way
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
-class AsyncPager(BasePager):
+class AsyncPager(BasePager, Generic[Member]):
     """`Pager` for an asyncio client."""
 
     def __init__(
@@ -36,22 +34,34 @@ class AsyncPager(BasePager):
         self._transport = AsyncTransport(client)
         super().__init__(Planner(self._transport, way, across_slots, secrets))
 
-    async def page(self, keys: Keys, **options: Unpack[Options]) -> Page:
+    @overload
+    async def page(self, keys: Keys, **options: Unpack[Scored]) -> Page[Member, float]: ...
+    @overload
+    async def page(self, keys: Keys, **options: Unpack[Options]) -> Page[Member]: ...
+    async def page(self, keys: Keys, **options: Any) -> Page[Member, Any]:
         """As `Pager.page`."""
         return await self._transport.run(self._planner.page(call_of(self._planner, keys, options)))
 
-    async def pages(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Page, None]:
+    @overload
+    def pages(self, keys: Keys, **options: Unpack[Scored]) -> AsyncGenerator[Page[Member, float], None]: ...
+    @overload
+    def pages(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Page[Member], None]: ...
+    async def pages(self, keys: Keys, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
         """As `Pager.pages`."""
         async for page in _walk(self._transport, self._planner.page, call_of(self._planner, keys, options)):
             yield page
 
-    async def items(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Item, None]:
+    @overload
+    def items(self, keys: Keys, **options: Unpack[Scored]) -> AsyncGenerator[Item[Member, float], None]: ...
+    @overload
+    def items(self, keys: Keys, **options: Unpack[Options]) -> AsyncGenerator[Item[Member], None]: ...
+    async def items(self, keys: Keys, **options: Any) -> AsyncGenerator[Item[Member, Any], None]:
         """As `Pager.items`."""
         async for page in self.pages(keys, **options):
             for item in in_walk_order(page, options):
                 yield item
 
-    async def batch(self, calls: Calls) -> list[Page | Exception]:
+    async def batch(self, calls: Calls) -> list[Page[Member] | Exception]:
         """As `Pager.batch`."""
         return await self._transport.run(self._plan_batch(calls))
 
@@ -63,24 +73,24 @@ class AsyncPager(BasePager):
         after: str | None = None,
         last: int | None = None,
         before: str | None = None,
-        node: Callable[[Item], Any] | None = None,
+        node: Callable[[Item[Member]], Any] | None = None,
+        total_count: bool = False,
         **options: Unpack[RangeOptions],
     ) -> Connection:
         """As `Pager.connection`."""
         return await self._transport.run(
-            self._plan_connection(keys, first, after, last, before, node, options)
+            self._plan_connection(keys, first, after, last, before, node, total_count, options)
         )
 
-    async def follow(
-        self,
-        keys: Keys,
-        *,
-        poll: float = POLL_SECONDS,
-        on_retry: Callable[[Exception], object] | None = None,
-        **options: Unpack[Options],
-    ) -> AsyncGenerator[Page, None]:
+    @overload
+    def follow(
+        self, keys: Keys, **options: Unpack[ScoredFollow]
+    ) -> AsyncGenerator[Page[Member, float], None]: ...
+    @overload
+    def follow(self, keys: Keys, **options: Unpack[FollowOptions]) -> AsyncGenerator[Page[Member], None]: ...
+    async def follow(self, keys: Keys, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
         """As `Pager.follow`. It ends when the loop is left or its task is cancelled."""
-        steps = follow(self._planner, call_of(self._planner, keys, options), poll, on_retry)
+        steps = self._plan_following(keys, options)
         connection = AsyncDedicatedConnection(self._transport)
         await self._transport.connect()
         try:
@@ -105,43 +115,56 @@ class AsyncPager(BasePager):
         *,
         min: float | str | None = None,
         max: float | str | None = None,
+        copy: bool = False,
         ttl: float = SNAPSHOT_SECONDS,
-    ) -> AsyncIterator[AsyncSnapshot]:
+    ) -> AsyncIterator[AsyncSnapshot[Member]]:
         """As `Pager.snapshot`, for `async with`."""
-        copy, making = self._plan_copy(key, min, max, ttl)
+        frozen, opening = self._plan_snapshot(key, min, max, ttl, copy)
         try:
-            await self._transport.run(making)
-            yield AsyncSnapshot(self._transport, self._planner, copy)
+            await self._transport.run(opening)
+            yield AsyncSnapshot(self._transport, self._planner, frozen)
         finally:
-            await self._transport.run(copy.remove())
+            await self._transport.run(frozen.close())
 
 
-class AsyncSnapshot:
+class AsyncSnapshot(Generic[Member]):
     """`Snapshot` for an asyncio client."""
 
-    def __init__(self, transport: AsyncTransport, planner: Planner, copy: Copy) -> None:
-        self._transport, self._planner, self._copy = transport, planner, copy
-        self.size = copy.size
+    def __init__(self, transport: AsyncTransport, planner: Planner, frozen: Frozen) -> None:
+        self._transport, self._planner, self._frozen = transport, planner, frozen
+        self.size = frozen.size
         """The number of its entries."""
 
-    async def page(self, **options: Unpack[Options]) -> Page:
-        return await self._transport.run(self._copy.page(call_of(self._planner, self._copy.key, options)))
+    @overload
+    async def page(self, **options: Unpack[Scored]) -> Page[Member, float]: ...
+    @overload
+    async def page(self, **options: Unpack[Options]) -> Page[Member]: ...
+    async def page(self, **options: Any) -> Page[Member, Any]:
+        return await self._transport.run(self._frozen.page(call_of(self._planner, self._frozen.key, options)))
 
-    async def pages(self, **options: Unpack[Options]) -> AsyncGenerator[Page, None]:
+    @overload
+    def pages(self, **options: Unpack[Scored]) -> AsyncGenerator[Page[Member, float], None]: ...
+    @overload
+    def pages(self, **options: Unpack[Options]) -> AsyncGenerator[Page[Member], None]: ...
+    async def pages(self, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
         async for page in _walk(
-            self._transport, self._copy.page, call_of(self._planner, self._copy.key, options)
+            self._transport, self._frozen.page, call_of(self._planner, self._frozen.key, options)
         ):
             yield page
 
-    async def items(self, **options: Unpack[Options]) -> AsyncGenerator[Item, None]:
+    @overload
+    def items(self, **options: Unpack[Scored]) -> AsyncGenerator[Item[Member, float], None]: ...
+    @overload
+    def items(self, **options: Unpack[Options]) -> AsyncGenerator[Item[Member], None]: ...
+    async def items(self, **options: Any) -> AsyncGenerator[Item[Member, Any], None]:
         async for page in self.pages(**options):
             for item in in_walk_order(page, options):
                 yield item
 
 
 async def _walk(
-    transport: AsyncTransport, plan: Callable[[Call], Plan[Page]], call: Call | None
-) -> AsyncIterator[Page]:
+    transport: AsyncTransport, plan: Callable[[Call], Plan[Page[Any, Any]]], call: Call | None
+) -> AsyncIterator[Page[Any, Any]]:
     while call:
         page = await transport.run(plan(call))
         if page.items:

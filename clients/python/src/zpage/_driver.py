@@ -1,20 +1,15 @@
 """What the sync and the asyncio transport share. valkey-py has redis-py's interface under its own names."""
 
-import re
+from functools import cache
 from importlib import import_module
 from typing import Any
 
-from ._page import Text
+from ._errors import InvalidCallError
 from ._planner.following import WAIT_SECONDS
 from ._planner.rounds import Request
 
 # This option of a command makes the drivers give bytes.
 RAW = {"NEVER_DECODE": True}
-# The drivers drop an error's code, unless they have no class for it.
-_RECURRING = re.compile(
-    r"WRONGTYPE |syntax error|wrong number|unknown command|value is not|min or max|invalid cursor"
-    r"|\w+ (needs|should be|pattern may leave) |.*zpage\.max-(count|cursor-bytes|keys|page-bytes|scan)"
-)
 
 
 class Driver:
@@ -26,9 +21,14 @@ class Driver:
         errors = self.errors = import_module("valkey.exceptions" if is_valkey else "redis.exceptions")
         self.client = client
         self.is_cluster = hasattr(client, "nodes_manager")
+        self.reads_cluster_replicas = self.is_cluster and bool(
+            client.read_from_replicas or getattr(client, "load_balancing_strategy", None)
+        )
         self._encoder = client.get_encoder()
+        self.text_encoding: str | None = self._encoder.encoding if self._encoder.decode_responses else None
         cluster_error = errors.ValkeyClusterException if is_valkey else errors.RedisClusterException
-        self.failures = (errors.ValkeyError if is_valkey else errors.RedisError, cluster_error)
+        base = errors.ValkeyError if is_valkey else errors.RedisError
+        self.failures: tuple[type[Exception], ...] = (base, cluster_error)
         # A cluster's client gets past these only if it picks the node itself.
         self.node_failures = (
             *(errors.ConnectionError, errors.TimeoutError, errors.ClusterError, cluster_error),
@@ -36,7 +36,7 @@ class Driver:
         )
 
     def node_of(self, key: bytes) -> str:
-        node = self.target(Request("", (), key, read_only=False))
+        node = self.is_cluster and self.target(Request("", (), key, read_only=False))
         return node.name if node else ""
 
     def target(self, request: Request) -> Any:
@@ -66,25 +66,26 @@ class Driver:
     def encode(self, value: object) -> bytes:
         if isinstance(value, str):
             return value.encode(self._encoder.encoding, "surrogateescape")
-        return bytes(value if isinstance(value, bytearray) else self._encoder.encode(value))
-
-    def decode(self, data: bytes) -> Text:
-        # Bytes that are no text become lone surrogates, which `encode` turns back.
-        return (
-            data.decode(self._encoder.encoding, "surrogateescape") if self._encoder.decode_responses else data
-        )
+        if isinstance(value, bytes | bytearray | memoryview):
+            return bytes(value)
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise InvalidCallError(f"an argument must be text, bytes or a number, got {type(value).__name__}")
+        return repr(float(value) if isinstance(value, float) else int(value)).encode()
 
     def server_error(self, message: str) -> Exception:
         error: Exception = self.errors.ResponseError(message)
         return error
 
-    def will_recur(self, error: Exception) -> bool:
-        kinds = (
-            self.errors.AuthenticationError,
-            self.errors.NoPermissionError,
-            self.errors.ClusterCrossSlotError,
-        )
-        return isinstance(error, (*kinds, self.errors.DataError)) or bool(_RECURRING.match(str(error)))
+    def invalid_call(self, message: str) -> Exception:
+        return _invalid_call_of(self.errors.ResponseError)(message)
+
+
+@cache
+def _invalid_call_of(response_error: Any) -> type[InvalidCallError]:
+    """A server's refusal is also an error of the driver that has received it."""
+    if issubclass(InvalidCallError, response_error):
+        return InvalidCallError
+    return type("InvalidCallError", (InvalidCallError, response_error), {})
 
 
 def connection_beside(pool: Any) -> Any:

@@ -3,16 +3,20 @@
 from redis.exceptions import RedisError, ResponseError
 
 
-class InvalidCursorError(ResponseError):
-    """A cursor cannot be used. If it came with a web request, that is a 400."""
+class InvalidCallError(ResponseError, ValueError, TypeError):
+    """A call has a mistake, such as a bad count. If that came with a web request, it is a 400."""
+
+
+class InvalidCursorError(InvalidCallError):
+    """A cursor cannot be used."""
 
 
 class SnapshotLostError(RedisError):
-    """A snapshot's copy has expired or was lost, so the walk cannot be finished."""
+    """The server no longer holds a snapshot, so the walk must start again."""
 
 
 class RefusalError(Exception):
-    """The planner refuses a call in the module's words. A pager raises it as an error of its driver."""
+    """The planner refuses a call in the module's words. A pager treats it as the module's error."""
 
 
 def quoted(data: bytes) -> str:

@@ -1,25 +1,30 @@
 """What a pager gives."""
 
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from typing import Any, Generic, Literal, TypedDict
 
-from ._planner.rows import Way
+from typing_extensions import TypeVar
 
 Text = str | bytes
+Way = Literal["module", "script", "native"]
+Member = TypeVar("Member", default=Any)
+"""It is `str` if the client has `decode_responses`, and else `bytes`."""
+Score = TypeVar("Score", default=float | None)
+"""It is `float` in the results of a call with `with_scores=True`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
+# A frozen class would take several times as long to make, and a page makes one for each entry.
+@dataclass(slots=True, unsafe_hash=True)
+class Item(Generic[Member, Score]):
     """An entry of a page. What was not asked for is None or empty."""
 
-    member: Text
-    """Text if the client has `decode_responses`, else bytes. So are the values and the keys."""
-    score: float | None = None
+    member: Member
+    score: Score = None  # type: ignore[assignment]  # A caller who leaves it out has asked for no scores.
     rank: int | None = None
     cursor: str | None = None
-    values: tuple[Text | None, ...] = ()
+    values: tuple[Member | None, ...] = ()
     """One for each pattern of `get`."""
-    keys: tuple[Text, ...] = ()
+    keys: tuple[Member, ...] = ()
     """The paged keys that hold the entry."""
 
 
@@ -28,7 +33,7 @@ class Info:
     """Where a page lies in its range."""
 
     total: int | None
-    """None, like `offset`, if the filters' budget does not cover the range."""
+    """None, like `offset`, if counting the range would take more than `max_scan`."""
     offset: int | None
     first: str | None
     last: str | None
@@ -37,8 +42,8 @@ class Info:
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
-    items: list[Item]
+class Page(Generic[Member, Score]):
+    items: list[Item[Member, Score]]
     cursor: str | None
     """Goes on with the walk. Only None ends it, since a filtered page can be empty."""
     info: Info | None
@@ -68,3 +73,5 @@ class Connection(TypedDict):
 
     edges: list[Edge]
     pageInfo: PageInfo
+    totalCount: int | None
+    """It is None unless `total_count` was asked for, and the range could be counted."""

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
 
+from ._errors import InvalidCursorError, RefusalError
 from ._planner import cursor as plain
+from ._planner.explanation import in_python
 from ._planner.sealing import Sealer
 
 
@@ -29,11 +31,14 @@ class Position:
         cls, cursor: str, *, secrets: Sequence[bytes | str] | None = None, scope: bytes | str | None = None
     ) -> "Position | None":
         """None for a cursor that stands for no position. With `secrets` the cursor must be sealed."""
-        text, sealer = _bytes(cursor), Sealer.of(secrets, scope)
+        text, sealer = _bytes(cursor).decode("latin-1"), Sealer.of(secrets, scope)
         if plain.is_blank(text):
             return None
-        (score, member), rev, pin = sealer.open(text, _bytes(scope or b"")) if sealer else plain.decode(text)
-        return cls(score, member, rev, pin)
+        try:
+            read = sealer.open(text, _bytes(scope or b"")) if sealer else plain.decode(text)
+        except RefusalError as refusal:
+            raise InvalidCursorError(in_python(str(refusal))) from None
+        return cls(*read.entry, read.rev, read.pin)
 
     def to_cursor(
         self, *, secrets: Sequence[bytes | str] | None = None, scope: bytes | str | None = None
@@ -42,7 +47,7 @@ class Position:
         pin = None if self.pin is None else float(self.pin)
         cursor = plain.Cursor((float(self.score), _bytes(self.member)), self.rev, pin)
         sealer = Sealer.of(secrets, scope)
-        return (sealer.seal(cursor, _bytes(scope or b"")) if sealer else plain.encode(cursor)).decode()
+        return sealer.seal(cursor, _bytes(scope or b"")) if sealer else plain.encode(cursor)
 
 
 def _bytes(text: bytes | str) -> bytes:

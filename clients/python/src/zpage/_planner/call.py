@@ -3,24 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from .cursor import BLANKS
 from .rounds import Request
 from .rows import Row
+from .spec import FLAGS
 
 FLAG = b""
 """The value of an option that has no operand."""
-FLAGS = {
-    "REV",
-    "PIN",
-    "WITHSCORES",
-    "WITHRANKS",
-    "WITHCURSORS",
-    "WITHKEYS",
-    "WITHINFO",
-    "DISTINCT",
-    "DISJOINT",
-    "FOLLOW",
-    "INORDER",
-}
 
 
 class Filter(NamedTuple):
@@ -53,7 +42,7 @@ class Call(NamedTuple):
     """The options that come only once, by their names in the command."""
     filters: tuple[Filter, ...] = ()
     patterns: tuple[bytes, ...] = ()
-    """Those of GET."""
+    """These are the patterns of GET."""
     keep: Callable[[Row], object] | None = None
     scope: bytes = b""
     on_primary: bool = False
@@ -66,16 +55,34 @@ class Call(NamedTuple):
     def is_filtered(self) -> bool:
         return bool(self.filters or self.options.keys() & {"MATCH", "PREFIX", "DISTINCT"})
 
-    def changed(self, **changes: bytes | None) -> "Call":
+    @property
+    def is_descending(self) -> bool:
+        """Whether the walk goes to lower scores. With BEFORE it goes against display order."""
+        return ("REV" in self.options) != ("BEFORE" in self.options)
+
+    @property
+    def is_from_now(self) -> bool:
+        return "FOLLOW" in self.options and self.text(self.start_option).strip(BLANKS) == "$"
+
+    def text(self, option: str) -> str:
+        """An option's value with a character for each byte. It is empty if the option is not given."""
+        return self.options.get(option, b"").decode("latin-1")
+
+    def changed(self, **changes: bytes | str | int | None) -> "Call":
         """The call with these options set, or by None taken away."""
-        options = {**self.options, **changes}
-        return self._replace(options={name: value for name, value in options.items() if value is not None})
+        options = dict(self.options)
+        for name, value in changes.items():
+            if value is None:
+                options.pop(name, None)
+            else:
+                options[name] = value if isinstance(value, bytes) else str(value).encode("latin-1")
+        return Call(self.keys, options, *self[2:])
 
     def next(self, cursor: str | None) -> "Call | None":
         """The call for the next page, or None if a reply's `cursor` leads no further."""
-        if cursor is None or cursor.encode() == self.options.get(self.start_option):
+        if cursor is None or cursor == self.text(self.start_option):
             return None
-        return self.changed(**{self.start_option: cursor.encode()}, AROUND=None, OFFSET=None)
+        return self.changed(**{self.start_option: cursor}, AROUND=None, OFFSET=None)
 
     def for_module(self) -> Request:
         if len(self.keys) == 1:
@@ -83,7 +90,7 @@ class Call(NamedTuple):
         return self._request("ZMPAGE", b"%d" % len(self.keys), *self.keys)
 
     def for_waiting(self, seconds: int) -> Request:
-        call = self.changed(COUNT=b"1")
+        call = self.changed(COUNT=1)
         if len(self.keys) == 1:
             return call._request("BZPAGE", *self.keys, b"%d" % seconds)
         return call._request("BZMPAGE", b"%d" % seconds, b"%d" % len(self.keys), *self.keys)
@@ -96,9 +103,10 @@ class Call(NamedTuple):
     def _request(self, name: str, *head: bytes) -> Request:
         words = list(head)
         for option, value in self.options.items():
-            words += [option.encode()] if option in FLAGS else [option.encode(), value]
+            words += (option.encode(),) if option in FLAGS else (option.encode(), value)
         for pattern in self.patterns:
             words += [b"GET", pattern]
         for each in self.filters:
             words += each.words()
-        return Request(name, tuple(words), self.keys[0], not self.on_primary)
+        has_one_key = len(self.keys) == 1 and not any(each.pattern or each.key for each in self.filters)
+        return Request(name, tuple(words), self.keys[0], not self.on_primary, has_one_key)

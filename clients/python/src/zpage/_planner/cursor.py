@@ -1,102 +1,109 @@
-"""Plain cursors, read and written exactly as the module does."""
+"""Plain cursors. docs/commands.md has the format."""
 
 import json
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from decimal import Decimal
-from math import isfinite, isinf
+from math import isfinite
 from typing import Any, NamedTuple
 
-from .._errors import InvalidCursorError, RefusalError, quoted
+from .._errors import RefusalError, quoted
 from .order import Entry, parse_score
+from .spec import LIMITS
 
-MAX_BYTES = 1 << 20
+BLANKS = " \t\n\f\r"
+MAX_BYTES = LIMITS["maxCursorBytes"]
 _ADVICE = "pass a reply's cursor as it is, or 0 to start"
 _WRONG_KIND = "a field is repeated or has a value of the wrong kind"
-_BASE64 = re.compile(rb"[\w-]*")
 # Every number is read as a float, as the module reads a score.
 _READER = json.JSONDecoder(parse_int=float)
-_WRITER = json.JSONEncoder(ensure_ascii=False)
+_WRITER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _SNAPSHOT_FORMAT = 2
-_SNAPSHOT_MOMENT = re.compile(r"[0-9a-f]+(-[0-9a-f]+){2}")
+_MOMENT = re.compile(r"[0-9a-f]{1,16}(-[0-9a-f]{1,16}){1,2}", re.IGNORECASE)
 
 
 class Cursor(NamedTuple):
     entry: Entry
     rev: bool | None
+    """It is None if the cursor is good in either direction."""
     pin: float | None = None
+    moment: str | None = None
+    has_gap: bool = False
+    """The server did not hold the follower's moment, so late entries may have been missed."""
+
+    @property
+    def is_snapshot(self) -> bool:
+        return self.moment is not None and self.moment.count("-") == 2
+
+    def direction_fault(self, rev: bool | None) -> str | None:
+        if self.rev is None or rev in (None, self.rev):
+            return None
+        return f"it was made in the other direction: {'drop' if rev else 'add'} REV"
 
 
 class _FaultError(Exception):
     """Says what is wrong with a cursor."""
 
 
-def is_blank(text: bytes) -> bool:
+def is_blank(text: str) -> bool:
     """Whether it stands for no position."""
-    return text.strip() in (b"", b"0")
+    return text.strip(BLANKS) in ("", "0")
 
 
-def to_base64(data: bytes) -> bytes:
-    return urlsafe_b64encode(data).rstrip(b"=")
+def invalid(text: str, fault: object) -> RefusalError:
+    return RefusalError(f"invalid cursor, got {quoted(text.encode('latin-1'))}: {fault}")
 
 
-def from_base64(text: bytes) -> bytes | None:
+def to_base64(data: bytes) -> str:
+    return urlsafe_b64encode(data).rstrip(b"=").decode()
+
+
+def from_base64(text: str) -> bytes | None:
     """None unless `text` is the one way to write its bytes."""
-    if len(text) % 4 == 1 or not _BASE64.fullmatch(text):
+    try:
+        data = urlsafe_b64decode(text + "==")
+    except ValueError:
         return None
-    data = urlsafe_b64decode(text + b"==")
     return data if to_base64(data) == text else None
 
 
-def encode(cursor: Cursor) -> bytes:
-    (score, member), rev, pin = cursor
+def encode(cursor: Cursor) -> str:
+    (score, member), rev, pin, moment, _ = cursor
+    # JSON has no number for an infinity.
+    fields: dict[str, object] = {"score": score if isfinite(score) else str(score)}
     try:
-        fields = f'"score":{_score_json(score)},"member":{_WRITER.encode(member.decode())}'
+        fields["member"] = member.decode()
     except UnicodeDecodeError:
-        fields = f'"score":{_score_json(score)},"member_b64":"{to_base64(member).decode()}"'
+        fields["member_b64"] = to_base64(member)
     if rev is not None:
-        fields += ',"rev":true' if rev else ',"rev":false'
+        fields["rev"] = rev
     if pin is not None:
-        fields += f',"snapshot_at":{_score_json(pin)}'
-    text = to_base64(f"{{{fields}}}".encode())
+        fields["snapshot_at"] = pin if isfinite(pin) else str(pin)
+    if moment:
+        fields |= {"moment": moment, "v": _SNAPSHOT_FORMAT} if cursor.is_snapshot else {"moment": moment}
+    text = to_base64(_WRITER.encode(fields).encode())
     if len(text) > MAX_BYTES:
         raise RefusalError(f"a cursor for this page exceeds zpage.max-cursor-bytes ({MAX_BYTES})")
     return text
 
 
-def _score_json(score: float) -> str:
-    if isinf(score):
-        return f'"{score}"'
-    # The module starts to use an exponent a little later than Python does, and does not pad it.
-    text = repr(score)
-    return format(Decimal(text), "f") if text.endswith("e-05") else text.replace("e-0", "e-")
-
-
-def decode(text: bytes, rev: bool | None = None, resumes_walk: bool = False) -> Cursor:
-    """Reads a cursor that is not blank, for a call with this `rev`. Only the module can resume a snapshot."""
+def decode(text: str, rev: bool | None = None) -> Cursor:
+    """Reads a cursor that is not blank, for a call with this `rev`."""
     try:
-        cursor = _read(fields := _fields(text))
-        if fault := direction_fault(cursor, rev):
-            raise _FaultError(fault)
-        if resumes_walk and fields.get("v") == _SNAPSHOT_FORMAT:
-            raise _FaultError("it belongs to a snapshot: add SNAPSHOT")
+        cursor = _read(_fields(text))
     except _FaultError as fault:
-        raise InvalidCursorError(f"invalid cursor, got {quoted(text)}: {fault}") from None
+        raise invalid(text, fault) from None
+    if wrong := cursor.direction_fault(rev):
+        raise invalid(text, wrong)
     return cursor
 
 
-def direction_fault(cursor: Cursor, rev: bool | None) -> str | None:
-    if None in (rev, cursor.rev) or rev == cursor.rev:
-        return None
-    return f"it was made in the other direction: {'drop' if rev else 'add'} REV"
-
-
-def _fields(text: bytes) -> dict[str, Any]:
+def _fields(text: str) -> dict[str, Any]:
     if len(text) > MAX_BYTES:
         raise _FaultError(f"it is longer than zpage.max-cursor-bytes ({MAX_BYTES})")
-    if text.strip() == b"$":
+    text = text.strip(BLANKS)
+    if text == "$":
         raise _FaultError("it needs FOLLOW, and goes after CURSOR or BEFORE")
-    data = _from_padded_base64(text.strip())
+    data = _from_padded_base64(text)
     if data is None:
         raise _FaultError(f"it is not Base64URL: {_ADVICE}")
     try:
@@ -108,8 +115,8 @@ def _fields(text: bytes) -> dict[str, Any]:
     return fields
 
 
-def _from_padded_base64(text: bytes) -> bytes | None:
-    bare = text.rstrip(b"=")
+def _from_padded_base64(text: str) -> bytes | None:
+    bare = text.rstrip("=")
     return from_base64(bare) if len(text) - len(bare) <= -len(bare) % 4 else None
 
 
@@ -121,17 +128,21 @@ def _read(fields: dict[str, Any]) -> Cursor:
         raise _FaultError("there is no format 0" if version == 0 else newer if is_newer else _WRONG_KIND)
     score, pin = _score(fields, "score", "last_score"), _score(fields, "snapshot_at")
     text, encoded = _field(fields, str, "member", "last_member"), _field(fields, str, "member_b64")
-    rev = _field(fields, bool, "rev")
+    rev, moment = _field(fields, bool, "rev"), fields.get("moment")
     if score is None:
         raise _FaultError("it has no score")
     if (text is None) == (encoded is None):
         raise _FaultError("it needs exactly one of member and member_b64")
-    member = _utf8(text) if encoded is None else _from_padded_base64(_utf8(encoded))
+    member = _utf8(text) if encoded is None else _from_padded_base64(encoded)
     if member is None:
         raise _FaultError("its member_b64 is not Base64URL")
-    if version == _SNAPSHOT_FORMAT and not _SNAPSHOT_MOMENT.fullmatch(str(fields.get("moment"))):
+    # A cursor that was made by hand may have a field of this name, with any value.
+    is_snapshot = version == _SNAPSHOT_FORMAT
+    if not (isinstance(moment, str) and _MOMENT.fullmatch(moment) and moment.count("-") == 1 + is_snapshot):
+        moment = None
+    if is_snapshot and not moment:
         raise _FaultError("it has format 2, and names no snapshot")
-    return Cursor((score, member), rev, pin)
+    return Cursor((score, member), rev, pin, moment, "gap" in fields)
 
 
 def _field(fields: dict[str, Any], kind: type | tuple[type, ...], name: str, alias: str | None = None) -> Any:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from . import cursor
 from .call import FLAG, Call
-from .order import Entry, Range, precedes
+from .order import Entry, precedes
 from .rounds import Plan, together
-from .rows import RawInfo, RawPage, Row
+from .rows import RawPage, Row, entry_of
 from .window import Window
 
 
@@ -21,8 +21,9 @@ class Batch(NamedTuple):
     rows: list[Row]
     """They are in the order of the walk."""
     reached: Entry | None
-    """Every entry up to this one has been seen. None at the end of the window."""
-    is_out_of_budget: bool = False
+    """Every entry up to this position has been seen. It is None at the end of the window."""
+    has_stalled: bool = False
+    """A lane has run out of budget there."""
 
 
 class Lanes(NamedTuple):
@@ -37,84 +38,61 @@ class Lanes(NamedTuple):
         rows: list[Row] = []
         stall: Entry | None = None
         needed: list[tuple[Call, Entry | None]] = [(lane, window.start) for lane in self.calls]
-        is_first_round = len(self.calls) > 1
+        is_first_round, has_more, descending = len(self.calls) > 1, False, window.descending
         while needed:
             share = min(wanted, self.most_rows, max(2, ceil(2 * wanted / len(needed))))
-            calls = [
-                _next_rows(lane, window._replace(start=at), share, is_first_round) for lane, at in needed
-            ]
-            pages = yield from together(map(self.serve, calls))
+            pages = yield from together(
+                self.serve(_from(window, at, is_first_round and not lane.is_filtered).applied_to(lane, share))
+                for lane, at in needed
+            )
             unfinished = []
             for (lane, _), page in zip(needed, pages, strict=True):
-                for row in page.rows:
+                for row in page.items:
                     row.keys = row.keys or lane.keys[:1]
-                rows += (row for row in page.rows if not window.is_behind(row.entry))
-                if page.cursor is None:
-                    continue
-                reached = cursor.decode(page.cursor).entry
-                if len(page.rows) == share:
+                rows += (row for row in page.items if not window.is_behind(entry_of(row)))
+                if page.cursor and len(page.items) == share:
+                    reached = (min if descending else max)(map(entry_of, page.items))
                     unfinished.append((lane, window.start if window.is_behind(reached) else reached))
-                elif stall is None or precedes(reached, stall, window.descending):
-                    stall = reached
-            rows = _best(rows, stall, window.descending)[:wanted]
-            edge = rows[-1].entry if len(rows) == wanted else stall
+                elif page.cursor:
+                    reached = cursor.decode(page.cursor).entry
+                    stall = reached if stall is None or precedes(reached, stall, descending) else stall
+            merged = _best(rows, stall, descending)
+            rows = merged[:wanted]
+            edge = entry_of(rows[-1]) if len(rows) == wanted else stall
             needed = [
-                (lane, at)
-                for lane, at in unfinished
-                if not (at and edge) or precedes(at, edge, window.descending)
+                (lane, at) for lane, at in unfinished if not (at and edge) or precedes(at, edge, descending)
             ]
+            has_more = has_more or len(merged) > wanted or len(needed) < len(unfinished)
             is_first_round = False
-        return Batch(rows, rows[-1].entry) if len(rows) == wanted else Batch(rows, stall, stall is not None)
+        if len(rows) == wanted and (has_more or stall):
+            return Batch(rows, entry_of(rows[-1]))
+        return Batch(rows, stall, stall is not None)
 
-    def first(self, scores: Range, descending: bool, prefix: bytes | None = None) -> Plan[Entry | None]:
-        """The first entry of a range, whether or not it passes the lanes' filters."""
-        options = {"WITHSCORES": FLAG} if prefix is None else {"WITHSCORES": FLAG, "PREFIX": prefix}
-        bare = [Call(lane.keys, options, on_primary=lane.on_primary) for lane in self.calls]
-        return (yield from self._replace(calls=bare).read(Window(scores, None, None, descending), 1)).reached
-
-    def last(self, window: Window, prefix: bytes | None) -> Plan[Entry | None]:
-        """Where a follower has caught up. A prefix narrows a range of one score, as it does in the module."""
-        last = yield from self.first(window.range, not window.descending)
-        if last is None or prefix is None:
-            return last
-        first = yield from self.first(window.range, window.descending)
-        if first and first[0] == last[0]:
-            return (yield from self.first(window.range, not window.descending, prefix))
-        return last
-
-    def infos(self, window: Window) -> Plan[list[RawInfo]]:
-        """Each lane's info at the window's start, with the way of the walk as its display order."""
-        rev = FLAG if window.descending else None
-        calls = [lane._replace(patterns=()).changed(REV=rev, WITHINFO=FLAG) for lane in self.calls]
-        pages = yield from together(
-            self.serve(_next_rows(call, window._replace(until=None), 1)) for call in calls
-        )
-        return [page.info for page in pages if page.info]
+    def first(self, window: Window) -> Plan[Entry | None]:
+        """The first entry of a window, whether or not it passes the lanes' filters."""
+        kept = {name: value for name, value in self.calls[0].options.items() if name in ("SNAPSHOT", "ASOF")}
+        bare = [
+            Call(lane.keys, kept | {"WITHSCORES": FLAG}, on_primary=lane.on_primary) for lane in self.calls
+        ]
+        rows = (yield from self._replace(calls=bare).read(window, 1)).rows
+        return entry_of(rows[0]) if rows else None
 
 
-def _next_rows(lane: Call, window: Window, count: int, by_score: bool = False) -> Call:
-    """With `by_score` it may start with the cursor's whole tie, as a bound is much shorter than a cursor."""
-    rev, (scores, start, until, descending) = "REV" in lane.options, window
-    if start and by_score and not lane.is_filtered:
-        scores, start = scores.starting_at(start[0], descending), None
-    start_text, until_text = (entry and cursor.encode(cursor.Cursor(entry, rev)) for entry in (start, until))
-    return lane.changed(
-        CURSOR=start_text if descending == rev else None,
-        BEFORE=None if descending == rev else start_text or b"0",
-        UNTIL=until_text,
-        MIN=None if scores.low == Range().low else scores.low.text(),
-        MAX=None if scores.high == Range().high else scores.high.text(),
-        COUNT=b"%d" % count,
-    )
+def _from(window: Window, at: Entry | None, by_score: bool) -> Window:
+    """With `by_score` it starts with the whole tie of `at`, as a bound is much shorter than a cursor."""
+    scores, _, until, descending = window
+    if at and by_score:
+        return Window(scores.starting_at(at[0], descending), None, until, descending)
+    return Window(scores, at, until, descending)
 
 
 def _best(rows: list[Row], stall: Entry | None, descending: bool) -> list[Row]:
-    """In order, with an entry that lanes share only once, and with none past `stall`."""
+    """The rows in order, with an entry that lanes share only once, and with none past `stall`."""
     merged: list[Row] = []
-    for row in sorted(rows, key=lambda row: row.entry, reverse=descending):
-        if stall and precedes(stall, row.entry, descending):
+    for row in sorted(rows, key=entry_of, reverse=descending):
+        if stall and precedes(stall, entry_of(row), descending):
             break
-        if merged and merged[-1].entry == row.entry:
+        if merged and entry_of(merged[-1]) == entry_of(row):
             merged[-1].keys += row.keys
         else:
             merged.append(row)

@@ -41,6 +41,13 @@ class Range(NamedTuple):
     low: Bound = Bound(-inf)
     high: Bound = Bound(inf)
 
+    @classmethod
+    def parse(cls, low: bytes | None, high: bytes | None) -> "Range":
+        return cls(
+            EVERYTHING.low if low is None else Bound.parse("MIN", low),
+            EVERYTHING.high if high is None else Bound.parse("MAX", high),
+        )
+
     def is_below(self, score: float) -> bool:
         """Whether `score` lies below the range."""
         return score <= self.low.score if self.low.is_exclusive else score < self.low.score
@@ -54,8 +61,16 @@ class Range(NamedTuple):
     def starting_at(self, score: float, descending: bool) -> "Range":
         """Without the scores that a walk passes before it reaches `score`."""
         if descending:
-            return self._replace(high=Bound(score)) if score < self.high.score else self
-        return self._replace(low=Bound(score)) if score > self.low.score else self
+            return Range(self.low, Bound(score)) if score < self.high.score else self
+        return Range(Bound(score), self.high) if score > self.low.score else self
 
     def up_to(self, score: float | None) -> "Range":
         return self if score is None else self.starting_at(score, descending=True)
+
+    def within(self, other: "Range") -> "Range":
+        high = min(self.high, other.high, key=lambda bound: (bound.score, not bound.is_exclusive))
+        return Range(max(self.low, other.low), high)
+
+
+EVERYTHING = Range()
+NOTHING = Range(low=Bound(inf, is_exclusive=True))

@@ -1,30 +1,32 @@
 """From a call to its page: it opens the call's cursors, picks who serves it, and seals the page's."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, NoReturn, Protocol
 
-from .._errors import InvalidCursorError, RefusalError
-from .._page import Info, Item, Page, Text
-from . import cursor
+from .._errors import RefusalError
+from .._page import Item, Page, Way
+from . import cursor, native
 from .assembly import assemble
-from .call import FLAG, Call
+from .call import Call
+from .explanation import Errors, explained
 from .layout import Layout
-from .rounds import Plan, Request
-from .rows import RawPage, Row, Way
+from .replicas import confirmed
+from .rounds import Plan
+from .rows import RawPage, Row, with_cursors
 from .sealing import Sealer
 from .ways import Ways
 
 
-class Driver(Protocol):
+class Driver(Errors, Protocol):
     """What the planner must know of a client. None of it takes I/O."""
 
     is_cluster: bool
+    reads_cluster_replicas: bool
+    text_encoding: str | None
+    """It is None if the client gives bytes."""
 
     def node_of(self, key: bytes) -> str: ...
     def encode(self, value: object) -> bytes: ...
-    def decode(self, data: bytes) -> Text: ...
-    def server_error(self, message: str) -> Exception: ...
-    def will_recur(self, error: Exception) -> bool: ...
 
 
 class Planner:
@@ -40,83 +42,108 @@ class Planner:
         self.sealer = Sealer.of(secrets)
         self.latest_way = way
         self._has_slots = across_slots and driver.is_cluster
+        self._splits_keys = across_slots and way == "native"
 
-    def page(self, call: Call) -> Plan[Page]:
+    def page(self, call: Call) -> Plan[Page[Any, Any]]:
         try:
-            opened, start = self._open(call)
-            layout = self._layout(opened)
-            if layout is None or (layout.is_one_command(opened) and not call.keep):
-                page = yield from self.ways.serve(opened)
-            else:
-                page = yield from assemble(opened, layout, self.ways)
-        except RefusalError as refusal:
-            raise self.driver.server_error(str(refusal)) from None
-        except Exception as error:
-            # A server that does not know a command quotes its arguments, and so the plain cursor.
-            message, quotation, _ = str(error).partition(", with args beginning")
-            if self.sealer and quotation:
-                raise self.driver.server_error(message) from None
-            raise
-        self.latest_way = page.way
-        return self._present(page, call, start)
+            return self.present((yield from self.read(self.open(call))), call)
+        except Exception as error:  # noqa: BLE001  # Every error is raised again.
+            self.fail(error)
 
-    def waiting_request(self, call: Call, seconds: int) -> Request | None:
-        """None if no one node can tell when the call has a page."""
+    def open(self, call: Call) -> Call:
+        """The call with plain cursors."""
+        if not self.sealer:
+            return call
+        plain, rev = {}, "REV" in call.options
+        for option in ("CURSOR", "BEFORE", "UNTIL", "ASOF"):
+            text = call.text(option)
+            if not cursor.is_blank(text) and text.strip(cursor.BLANKS) != "$":
+                opened = self.sealer.open(text, call.scope, _list_of(call))
+                if option != "ASOF" and (fault := opened.direction_fault(rev)):
+                    raise RefusalError(f"invalid cursor, {fault}")
+                plain[option] = cursor.encode(opened)
+        return call.changed(**plain)
+
+    def read(self, call: Call) -> Plan[RawPage]:
+        """Serves a call that has plain cursors."""
         layout = self._layout(call)
-        return self._open(call)[0].for_waiting(seconds) if not layout or layout.is_one_command(call) else None
+        plan = assemble(call, layout, self.ways) if layout else self.ways.serve(call)
+        return confirmed(plan) if self.driver.reads_cluster_replicas else plan
 
-    def item(self, row: Row, call: Call, cursor_text: str | None = None) -> Item:
-        decode, options = self.driver.decode, call.options
+    def is_one_command(self, call: Call) -> bool:
+        return self._layout(call) is None
+
+    def present(self, page: RawPage, call: Call, has_extras: bool = False) -> Page[Any, Any]:
+        """The page as the application gets it. `has_extras` says that more was read than `call` asks for."""
+        self.latest_way = page.way
+        if self.sealer:
+            page = self._sealed(self.sealer, page, call)
+        if (
+            has_extras
+            or call.patterns
+            or call.keep
+            or self._has_slots
+            or self._splits_keys
+            or "WITHKEYS" in call.options
+        ):
+            page.items[:] = [self.item(row, call) for row in page.items]
+        elif encoding := self.driver.text_encoding:
+            items: list[Item[Any, Any]] = page.items
+            for item in items:
+                item.member = item.member.decode(encoding, "surrogateescape")
+        return (
+            page
+            if page.cursor or "FOLLOW" not in call.options
+            else Page(page.items, "0", page.info, page.way)
+        )
+
+    def item(self, row: Row, call: Call) -> Item[Any, Any]:
+        """Bytes that are no text become lone surrogates, which the driver's `encode` turns back."""
+        encoding, options = self.driver.text_encoding, call.options
+
+        def decode(data: bytes | None) -> Any:
+            return data.decode(encoding, "surrogateescape") if encoding and data is not None else data
+
         return Item(
             decode(row.member),
             row.score if "WITHSCORES" in options else None,
             row.rank,
-            cursor_text,
-            tuple(None if value is None else decode(value) for value in row.values) if row.values else (),
+            row.cursor,
+            row.values and tuple(map(decode, row.values)),
             tuple(map(decode, row.keys)) if "WITHKEYS" in options else (),
         )
 
+    def fail(self, error: Exception) -> NoReturn:
+        failure = explained(error, self.driver, self.sealer is not None)
+        if failure is error:
+            raise error
+        raise failure from None
+
     def _layout(self, call: Call) -> Layout | None:
-        if not self._has_slots and not call.keep:
+        """It is None if one command can serve the call."""
+        is_native = self._splits_keys and bool(call.keep or native.obstacle(call))
+        if not (self._has_slots or call.keep or is_native):
             return None
-        return Layout.of(call, self._has_slots, lane_for_each_key=self.ways.pinned == "native")
+        layout = Layout.of(call, self._has_slots, is_native)
+        return None if layout.is_one_command(call) else layout
 
-    def _open(self, call: Call) -> tuple[Call, bytes | None]:
-        """The call with plain cursors, and the plain form of a sealed one that it starts from."""
-        if not self.sealer:
-            return call, None
-        # A sealed cursor has no room for a moment.
-        plain = {"INORDER": FLAG} if "FOLLOW" in call.options else {}
-        for option in ("CURSOR", "BEFORE", "UNTIL"):
-            text = call.options.get(option, b"")
-            if not cursor.is_blank(text) and text.strip() != b"$":
-                opened = self.sealer.open(text, call.scope)
-                if fault := cursor.direction_fault(opened, "REV" in call.options):
-                    raise InvalidCursorError(f"invalid cursor, {fault}")
-                pin = None if "FOLLOW" in call.options else opened.pin
-                plain[option] = cursor.encode(cursor.Cursor(opened.entry, "REV" in call.options, pin))
-        return call._replace(options={**call.options, **plain}), plain.get(call.start_option)
+    def _sealed(self, sealer: Sealer, page: RawPage, call: Call) -> RawPage:
+        """A position is sealed once for a page. A follower that has not moved keeps its own cursor."""
+        key, given = _list_of(call), call.text(call.start_option)
+        known = {}
+        if "FOLLOW" in call.options and not cursor.is_blank(given) and not call.is_from_now:
+            start = sealer.open(given, call.scope, key)
+            known[start.entry, start.moment] = given
 
-    def _present(self, page: RawPage, call: Call, start: bytes | None) -> Page:
-        sealed = self._sealing(call, start)
-        info = page.info and Info(
-            *page.info[:2], sealed(page.info.first), sealed(page.info.last), *page.info[4:]
-        )
-        items = [self.item(row, call, row.cursor and sealed(row.cursor) or None) for row in page.rows]
-        return Page(items, sealed(page.cursor) or ("0" if "FOLLOW" in call.options else None), info, page.way)
+        def seal(text: str) -> str:
+            plain = cursor.decode(text)
+            if (plain.entry, plain.moment) not in known:
+                known[plain.entry, plain.moment] = sealer.seal(plain, call.scope, key)
+            return known[plain.entry, plain.moment]
 
-    def _sealing(self, call: Call, start: bytes | None) -> Callable[[bytes | None], str | None]:
-        """A position is sealed once for a page. If it has not moved, it keeps the cursor that was given."""
-        known = {start: call.options[call.start_option]} if start else {}
+        return with_cursors(page, seal)
 
-        def sealed(text: bytes | None) -> str | None:
-            if text is None or not self.sealer:
-                return text.decode() if text else None
-            # The script can spell a score in another way than we do.
-            if start and "FOLLOW" in call.options and cursor.decode(text) == cursor.decode(start):
-                text = start
-            if text not in known:
-                known[text] = self.sealer.seal(cursor.decode(text), call.scope)
-            return known[text].decode()
 
-        return sealed
+def _list_of(call: Call) -> bytes | None:
+    """The key that a call's sealed cursors belong to. A merge has none, as its keys may change."""
+    return call.keys[0] if not call.scope and len(set(call.keys)) == 1 else None

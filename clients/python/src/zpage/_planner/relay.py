@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from .._errors import InvalidCallError
 from .._page import Connection, Item
 from .call import FLAG, Call
+from .explanation import NAMES
 from .planner import Planner
 from .rounds import Plan
 
@@ -20,17 +22,22 @@ def connection(
 ) -> Plan[Connection]:
     """The call has Relay's `after` as CURSOR, and its `before` as BEFORE."""
     if (first or 0) < 0 or (last or 0) < 0:
-        raise ValueError("first and last cannot be negative")
+        raise InvalidCallError("first and last cannot be negative")
     if taken := call.options.keys() & {"AROUND", "UNTIL", "OFFSET", "COUNT", "FOLLOW"}:
-        raise ValueError(f"a connection cannot take {min(taken)}: it has first, after, last and before")
+        raise InvalidCallError(
+            f"a connection cannot take {NAMES[min(taken)]}: it has first, after, last and before"
+        )
     first = _DEFAULT_FIRST if first is None and last is None else first
     after, before = call.options.get("CURSOR"), call.options.get("BEFORE")
     if first is None:
         call = call.changed(CURSOR=None, BEFORE=before or b"0", UNTIL=after)
     else:
         call = call.changed(BEFORE=None, UNTIL=before)
+    # A server takes only the position of UNTIL, and a snapshot's pages must all be of that snapshot.
+    if "SNAPSHOT" in call.options and "ASOF" not in call.options:
+        call = call.changed(ASOF=None if after and before else after or before)
     size = max(first or 0, last or 0, 1)
-    page = yield from planner.page(call.changed(COUNT=b"%d" % size, WITHCURSORS=FLAG))
+    page = yield from planner.page(call.changed(COUNT=size, WITHCURSORS=FLAG))
 
     items = page.items[:first]
     items = items if last is None else items[max(len(items) - last, 0) :]
@@ -46,4 +53,5 @@ def connection(
             "startCursor": start,
             "endCursor": end,
         },
+        "totalCount": page.info.total if page.info else None,
     }

@@ -3,6 +3,8 @@
 from collections.abc import Generator, Iterable
 from typing import Any, NamedTuple, TypeVar
 
+from .spec import kind_of
+
 T = TypeVar("T")
 
 
@@ -13,6 +15,8 @@ class Request(NamedTuple):
     """It goes to this key's node."""
     read_only: bool = True
     """Whether a replica may serve it."""
+    has_one_key: bool = True
+    """Whether it reads no key but that one, and those whose values it returns."""
 
 
 Plan = Generator[list[Request], list[Any], T]
@@ -35,6 +39,12 @@ def successes(outcomes: list[T | Exception]) -> list[T]:
             raise outcome
         results.append(outcome)
     return results
+
+
+def ask_unless(kind: str, request: Request) -> Plan[Any]:
+    """The reply, or None in place of an error of this kind."""
+    (reply,) = yield [request]
+    return None if kind_of(reply) == kind else successes([reply])[0]
 
 
 def each(plans: Iterable[Plan[T]]) -> Plan[list[T | Exception]]:

@@ -1,21 +1,23 @@
 """Sealed cursors, which show nothing and cannot be changed. docs/sealed-cursors.md has the format."""
 
+import hashlib
 import hmac
 import os
 import struct
 from collections.abc import Sequence
 
-from .._errors import InvalidCursorError
+from .._errors import InvalidCallError, RefusalError
 from .cursor import MAX_BYTES, Cursor, from_base64, to_base64
 
 SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it"
-_VERSION = b"\x01"
+# Format 1 is format 2 without a list or a moment.
+_FORMATS, _FORMAT = (b"\x01", b"\x02"), b"\x02"
 _KEY_LABEL = b"zpage sealed cursor 1"
 _SHORTEST_SECRET = 32
 _NONCE_BYTES = 12
-_REV, _HAS_PIN, _EITHER_DIRECTION = 1, 2, 4
-_HEAD = struct.Struct(">Bd")
-_PIN = struct.Struct(">d")
+_LIST_BYTES = 7
+_REV, _HAS_PIN, _EITHER_DIRECTION, _HAS_LIST, _HAS_MOMENT = 1, 2, 4, 8, 16
+_DOUBLE = struct.Struct(">d")
 
 
 class Sealer:
@@ -38,35 +40,50 @@ class Sealer:
     @classmethod
     def of(cls, secrets: Sequence[bytes | str] | None, scope: object = None) -> "Sealer | None":
         if secrets is None and scope is not None:
-            raise ValueError(SCOPE_NEEDS_SECRETS)
+            raise InvalidCallError(SCOPE_NEEDS_SECRETS)
         return None if secrets is None else cls(secrets)
 
-    def seal(self, cursor: Cursor, scope: bytes) -> bytes:
-        (score, member), rev, pin = cursor
-        flags = _EITHER_DIRECTION if rev is None else _REV if rev else 0
-        head = (
-            _HEAD.pack(flags, score) if pin is None else _HEAD.pack(flags | _HAS_PIN, score) + _PIN.pack(pin)
-        )
+    def seal(self, cursor: Cursor, scope: bytes, key: bytes | None = None) -> str:
+        """With a `key`, the cursor belongs to that list."""
+        (score, member), rev, pin, moment, _ = cursor
+        flags, data = _EITHER_DIRECTION if rev is None else _REV if rev else 0, _DOUBLE.pack(score)
+        if pin is not None:
+            flags, data = flags | _HAS_PIN, data + _DOUBLE.pack(pin)
+        if key is not None:
+            flags, data = flags | _HAS_LIST, data + _digest(key)
+        if moment:
+            flags, data = flags | _HAS_MOMENT, data + bytes([len(moment)]) + moment.encode()
         nonce = os.urandom(_NONCE_BYTES)
-        return to_base64(_VERSION + nonce + self._ciphers[0].encrypt(nonce, head + member, _VERSION + scope))
+        sealed = self._ciphers[0].encrypt(nonce, bytes([flags]) + data + member, _FORMAT + scope)
+        return to_base64(_FORMAT + nonce + sealed)
 
-    def open(self, text: bytes, scope: bytes) -> Cursor:
+    def open(self, text: str, scope: bytes, key: bytes | None = None) -> Cursor:
+        """With a `key`, it refuses a cursor that belongs to another list."""
         data = from_base64(text) if len(text) <= 2 * MAX_BYTES else None
-        if not data or len(data) <= 1 + _NONCE_BYTES or not data.startswith(_VERSION):
-            raise InvalidCursorError("invalid cursor, it is not a sealed cursor that this release can read")
+        if not data or len(data) <= 1 + _NONCE_BYTES or data[:1] not in _FORMATS:
+            raise RefusalError("invalid cursor, it is not a sealed cursor that this release can read")
         nonce, sealed = data[1 : 1 + _NONCE_BYTES], data[1 + _NONCE_BYTES :]
         for cipher in self._ciphers:
             try:
-                return _unpack(cipher.decrypt(nonce, sealed, _VERSION + scope))
+                return _unpack(cipher.decrypt(nonce, sealed, data[:1] + scope), key)
             except self._mismatch:
                 continue
-        raise InvalidCursorError("invalid cursor, it was changed, or sealed with another secret or scope")
+        raise RefusalError("invalid cursor, it was changed, or sealed with another secret or scope")
 
 
-def _unpack(data: bytes) -> Cursor:
-    flags, score = _HEAD.unpack_from(data)
-    rev = None if flags & _EITHER_DIRECTION else bool(flags & _REV)
-    rest = data[_HEAD.size :]
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()[:_LIST_BYTES]
+
+
+def _unpack(data: bytes, key: bytes | None) -> Cursor:
+    flags, (score,), rest = data[0], _DOUBLE.unpack_from(data, 1), data[9:]
+    pin = moment = None
     if flags & _HAS_PIN:
-        return Cursor((score, rest[_PIN.size :]), rev, _PIN.unpack_from(rest)[0])
-    return Cursor((score, rest), rev)
+        (pin,), rest = _DOUBLE.unpack_from(rest), rest[8:]
+    if flags & _HAS_LIST:
+        if key is not None and not rest.startswith(_digest(key)):
+            raise RefusalError("invalid cursor, it belongs to another list")
+        rest = rest[_LIST_BYTES:]
+    if flags & _HAS_MOMENT:
+        moment, rest = rest[1 : 1 + rest[0]].decode(), rest[1 + rest[0] :]
+    return Cursor((score, rest), None if flags & _EITHER_DIRECTION else bool(flags & _REV), pin, moment)

@@ -9,16 +9,10 @@ from typing import NamedTuple
 from .._errors import RefusalError, quoted
 from . import cursor
 from .call import Call
-from .order import Bound, Entry, Range, precedes
+from .cursor import Cursor
+from .order import EVERYTHING, Entry, Range, precedes
+from .spec import LIMITS, OPTIONS
 
-_CONFLICTS = {
-    "CURSOR": ("BEFORE", "AROUND"),
-    "BEFORE": ("AROUND",),
-    "AROUND": ("UNTIL", "OFFSET", "FOLLOW"),
-    "UNTIL": ("FOLLOW",),
-    "OFFSET": ("FOLLOW",),
-    "PIN": ("FOLLOW",),
-}
 _INTEGER = re.compile(rb"0|-?[1-9]\d{0,18}")
 
 
@@ -29,7 +23,7 @@ class Window(NamedTuple):
     start: Entry | None
     until: Entry | None
     descending: bool
-    """The way that the walk goes, which with `before` is the reverse of display order."""
+    """Whether the walk goes to lower scores."""
 
     def is_behind(self, entry: Entry) -> bool:
         if self.start and not precedes(self.start, entry, self.descending):
@@ -41,58 +35,77 @@ class Window(NamedTuple):
             return True
         return self.range.is_below(entry[0]) if self.descending else self.range.is_above(entry[0])
 
+    def cursors_for(self, call: Call) -> Call:
+        """The call with this window's cursors in place of its own."""
+        rev = "REV" in call.options
+        start, until = (at and cursor.encode(Cursor(at, rev)) for at in (self.start, self.until))
+        if self.descending == rev:
+            return call.changed(CURSOR=start, BEFORE=None, UNTIL=until)
+        return call.changed(CURSOR=None, BEFORE=start or "0", UNTIL=until)
+
+    def applied_to(self, call: Call, count: int) -> Call:
+        """The call that reads the first `count` entries of this window."""
+        low, high = self.range
+        return self.cursors_for(call).changed(
+            MIN=None if low == EVERYTHING.low else low.text(),
+            MAX=None if high == EVERYTHING.high else high.text(),
+            COUNT=count,
+        )
+
 
 class Query(NamedTuple):
     window: Window
     rev: bool
     pin: float | None
-    """The one that the cursor carries."""
-    is_from_now: bool
+    """This is the pin that the call's cursor carries."""
+    snapshot: str | None
+    """This is the call's cursor that names its snapshot."""
     offset: int
     size: int
     max_scan: int
 
     @classmethod
     def of(cls, call: Call) -> "Query":
-        options, rev = call.options, "REV" in call.options
-        _check_conflicts(call)
-        given = options.get(call.start_option, b"")
-        is_from_now = "FOLLOW" in options and given.strip() == b"$"
-        start = _position(b"" if is_from_now else given, rev, resumes_walk="FOLLOW" not in options)
-        until = _position(options.get("UNTIL", b""), rev, resumes_walk=False)
-        pin = start.pin if start and "FOLLOW" not in options else None
-        offset = whole_number("OFFSET", options.get("OFFSET", b"0"))
-        size = _amount("COUNT", options.get("COUNT", b"20"), "max-count", 10_000)
-        low, high = (
-            Bound.parse("MIN", options.get("MIN", b"-inf")),
-            Bound.parse("MAX", options.get("MAX", b"inf")),
+        options, rev, follows = call.options, "REV" in call.options, "FOLLOW" in call.options
+        _check_combination(call)
+        given = "" if call.is_from_now else call.text(call.start_option)
+        start, until = _position(given, rev), _position(call.text("UNTIL"), rev)
+        snapshot = given if start and start.is_snapshot and not follows else None
+        if snapshot and "SNAPSHOT" not in options:
+            raise cursor.invalid(given, "it belongs to a snapshot: add SNAPSHOT")
+        pin = start.pin if start and not follows else None
+        scores = Range.parse(options.get("MIN"), options.get("MAX")).up_to(pin)
+        return cls(
+            Window(
+                scores, start.entry if start else None, until.entry if until else None, call.is_descending
+            ),
+            rev,
+            pin,
+            snapshot if cursor.is_blank(call.text("ASOF")) else call.text("ASOF"),
+            whole_number("OFFSET", options["OFFSET"]) if "OFFSET" in options else 0,
+            _amount(call, "COUNT", LIMITS["defaultCount"], "max-count", LIMITS["maxCount"]),
+            _amount(call, "MAXSCAN", LIMITS["defaultMaxScan"], "max-scan", LIMITS["maxScan"]),
         )
-        window = Window(
-            Range(low, high).up_to(pin),
-            start.entry if start else None,
-            until.entry if until else None,
-            descending=rev != ("BEFORE" in options),
-        )
-        max_scan = _amount("MAXSCAN", options.get("MAXSCAN", b"10000"), "max-scan", 100_000)
-        return cls(window, rev, pin, is_from_now, offset, size, max_scan)
 
     @property
     def is_backward(self) -> bool:
         return self.window.descending != self.rev
 
 
-def _position(text: bytes, rev: bool, resumes_walk: bool) -> cursor.Cursor | None:
-    return None if cursor.is_blank(text) else cursor.decode(text, rev, resumes_walk)
+def _position(text: str, rev: bool) -> Cursor | None:
+    return None if cursor.is_blank(text) else cursor.decode(text, rev)
 
 
-def _check_conflicts(call: Call) -> None:
-    for option, others in _CONFLICTS.items():
-        for other in others:
-            if option in call.options and other in call.options:
+def _check_combination(call: Call) -> None:
+    for option in call.options:
+        for other in OPTIONS[option]["conflicts"]:
+            if other in call.options:
                 raise RefusalError(f"syntax error, {option} cannot be used with {other}")
-    for option in ("AROUND", "WITHRANKS"):
-        if option in call.options and len(call.keys) > 1:
+        if len(call.keys) > 1 and OPTIONS[option]["keys"] == "one":
             raise RefusalError(f"syntax error, {option} cannot be used with ZMPAGE")
+    for option, needed in (("LAG", "DUE"), ("ASOF", "SNAPSHOT")):
+        if option in call.options and needed not in call.options:
+            raise RefusalError(f"syntax error, {option} needs {needed}")
 
 
 def whole_number(option: str, text: bytes, lowest: int = 0) -> int:
@@ -101,8 +114,10 @@ def whole_number(option: str, text: bytes, lowest: int = 0) -> int:
     return int(text)
 
 
-def _amount(option: str, text: bytes, setting: str, limit: int) -> int:
-    amount = whole_number(option, text, lowest=-1 << 63)
+def _amount(call: Call, option: str, default: int, setting: str, limit: int) -> int:
+    if option not in call.options:
+        return default
+    amount = whole_number(option, call.options[option], lowest=-1 << 63)
     if amount < 1:
         raise RefusalError(f"{option.lower()} should be greater than 0")
     if amount > limit:

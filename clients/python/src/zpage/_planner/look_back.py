@@ -1,0 +1,158 @@
+"""Finds the entries that land behind a follower, where the server has no history to tell of them.
+
+The follower remembers what it has delivered lately, and reads that part of the keys again to see what is new.
+Reading all of it at each poll would cost too much. So it counts that part first, and reads only the stretches
+whose count has changed. A removal can hide an arrival from a count, so each stretch is also read once in
+`seconds`, and always just before it is forgotten.
+"""
+
+import time
+from collections.abc import Callable
+from math import inf
+
+from . import cursor
+from .call import Call
+from .order import EVERYTHING, Bound, Entry
+from .rounds import Plan, read, successes
+from .rows import RawPage, Row, entry_of
+from .spec import kind_of
+from .stretches import FEWEST_REMEMBERED, MOST_REMEMBERED, Stretch, Stretches
+from .window import Window
+
+_READ_ROWS = 250
+# At its start it takes in the cursor's whole tie, up to this many entries.
+_MOST_AT_START = 5000
+# A follower that has not caught up looks back this much later.
+_BUSY_SECONDS = 1
+
+
+class LookBack:
+    def __init__(
+        self, serve: Callable[[Call], Plan[RawPage]], call: Call, seconds: float, interval: float
+    ) -> None:
+        self._serve, self._seconds, self._interval = serve, seconds, interval
+        self._call = call.changed(FOLLOW=None, WITHINFO=None, WITHCURSORS=None)
+        self._descending, self._rows_of_a_read = call.is_descending, _READ_ROWS
+        self._memory = Stretches(None, self._descending, time.monotonic())
+        self._next_look, self._has_gap = 0.0, False
+        # The server may yet deliver these entries, which a look after a gap has found first.
+        self._found: set[Entry] = set()
+        self.late: list[Row] = []
+        """The follower takes its late entries from here. They outlast a look that fails."""
+
+    def start(self, position: Entry) -> Plan[None]:
+        """The entries just behind the first position count as delivered."""
+        call, entries = self._call._replace(keep=None, patterns=()), [position]
+        window = Window(EVERYTHING, position, None, not self._descending)
+        while window.start and window.start[0] == position[0] and len(entries) < _MOST_AT_START:
+            rows, start = yield from self._read(call, window, FEWEST_REMEMBERED)
+            entries, window = entries + list(map(entry_of, rows)), window._replace(start=start)
+        now = time.monotonic()
+        self._memory = Stretches(window.start, self._descending, now)
+        for entry in reversed(entries):
+            self._memory.add(self._memory.all[0], entry, now)
+
+    def take_in(self, rows: list[Row], has_gap: bool) -> list[Row]:
+        """Remembers the rows of the follower's own page, and gives those that it has not had yet."""
+        now, rows = time.monotonic(), [row for row in rows if entry_of(row) not in self._found]
+        for entry in map(entry_of, rows):
+            stretch = self._memory.holder_of(entry)
+            if stretch and self._memory.add(stretch, entry, now) and stretch.count is not None:
+                stretch.count += 1
+        self._has_gap |= has_gap
+        return rows
+
+    def look(self, position: Entry, has_history: bool, is_caught_up: bool) -> Plan[None]:
+        now, memory = time.monotonic(), self._memory
+        if is_caught_up and not self._has_gap:
+            self._found.clear()
+        is_due = now >= self._next_look + (0 if is_caught_up else _BUSY_SECONDS)
+        if not (is_due or self._has_gap or len(memory) > MOST_REMEMBERED):
+            return
+        memory.split()
+        if self._has_gap or not (has_history or (yield from self._read_changed(position, now))):
+            for stretch in memory.all:
+                yield from self._read_again(stretch, position, now)
+            self._found |= set(map(entry_of, self.late)) if has_history else set()
+            self._has_gap = False
+        while memory.all[0].read_at <= now - self._seconds or len(memory) > MOST_REMEMBERED:
+            if not (yield from self._forget(position, has_history, now)):
+                break
+        for stretch in memory.all:
+            if stretch.read_at <= now - self._seconds and not has_history:
+                yield from self._read_again(stretch, position, now)
+        self._next_look = now + self._interval
+
+    def _read_changed(self, position: Entry, now: float) -> Plan[bool]:
+        """Goes back from the newest stretch until the rest has its old count. False if it may not count."""
+        stretches, first = list(self._memory.all), self._memory.all[0].first
+        total = yield from self._count(first, Bound(position[0]))
+        while stretches and total is not None:
+            counts = [stretch.count for stretch in stretches]
+            if None not in counts and total == sum(filter(None, counts)):
+                break
+            stretch = stretches.pop()
+            rest = (
+                (yield from self._count(first, Bound(stretch.first or 0, is_exclusive=True)))
+                if stretches
+                else 0
+            )
+            if rest is not None and total - rest != stretch.count:
+                yield from self._read_again(stretch, position, now)
+                stretch.count = total - rest
+            total = rest
+        return total is not None
+
+    def _forget(self, position: Entry, has_history: bool, now: float) -> Plan[bool]:
+        """Forgets what it may of the oldest stretch, after a last read. Says whether that was all of it."""
+        memory, oldest = self._memory, self._memory.all[0]
+        expired, count = memory.expired(now - self._seconds), None
+        is_all = len(expired) == len(oldest.entries) and oldest.until is not None
+        if expired and not is_all and not has_history:
+            end = Bound(oldest.until[0], is_exclusive=True) if oldest.until else Bound(position[0])
+            count = yield from self._count(expired[-1][0], end)
+        if not has_history:
+            yield from self._read_again(oldest, position, now)
+        oldest.read_at = now
+        if is_all:
+            del memory.all[0]
+        elif expired:
+            memory.forget_through(expired[-1])
+            oldest.count = count
+        return is_all
+
+    def _count(self, first: float | None, end: Bound) -> Plan[int | None]:
+        """The keys' entries from the score `first` to `end`. It is None if the user may not run ZCOUNT."""
+        start = Bound((inf if self._descending else -inf) if first is None else first)
+        ends = (end.text(), start.text()) if self._descending else (start.text(), end.text())
+        replies = yield [
+            read("ZCOUNT", key, *ends)._replace(read_only=False) for key in dict.fromkeys(self._call.keys)
+        ]
+        return None if "unavailable" in map(kind_of, replies) else sum(successes(replies))
+
+    def _read_again(self, stretch: Stretch, position: Entry, now: float) -> Plan[None]:
+        window = Window(EVERYTHING, stretch.after, stretch.until or position, self._descending)
+        while True:
+            rows, start = yield from self._read(self._call, window, _READ_ROWS)
+            for row in rows:
+                if self._memory.holder_of(entry_of(row)) is stretch and self._memory.add(
+                    stretch, entry_of(row), now
+                ):
+                    self.late.append(row)
+            if not start:
+                break
+            window = window._replace(start=start)
+        stretch.read_at = now
+
+    def _read(self, call: Call, window: Window, rows: int) -> Plan[tuple[list[Row], Entry | None]]:
+        """One page in the order of the window, and where the next one starts."""
+        call = window.cursors_for(call)
+        try:
+            page = yield from self._serve(call.changed(COUNT=min(rows, self._rows_of_a_read)))
+        except Exception as error:
+            if kind_of(error) != "overLimit" or self._rows_of_a_read == 1:
+                raise
+            self._rows_of_a_read //= 2
+            return (yield from self._read(call, window, rows))
+        ordered = page.items[::-1] if "BEFORE" in call.options else page.items
+        return ordered, cursor.decode(page.cursor).entry if page.cursor else None
