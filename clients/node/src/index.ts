@@ -1,6 +1,6 @@
-export { InvalidCursorError, SnapshotLostError } from "./errors.js";
+export { InvalidCallError, InvalidCursorError, SnapshotLostError } from "./errors.js";
 export type { Keys, Members, Options, Text, Where } from "./options.js";
-export type { Connection, Info, Item, Page, Way } from "./page.js";
+export type { Connection, Info, Item, Page, ScoredItem, Way } from "./page.js";
 export { type ConnectionOptions, type FollowOptions, Pager, type PagerOptions } from "./pager.js";
 export { Position, type Sealing } from "./position.js";
 export type { Snapshot, SnapshotOptions } from "./snapshot.js";

@@ -1,9 +1,12 @@
 // The options that an application gives, and the call that they become.
 
+import { InvalidCallError } from "./errors.js";
 import type { Item } from "./page.js";
 import { Call, type Filter } from "./planner/call.js";
+import { nameOf } from "./planner/explanation.js";
 import type { Planner } from "./planner/planner.js";
 import { SCOPE_NEEDS_SECRETS } from "./planner/sealing.js";
+import { OPTIONS } from "./planner/spec.js";
 
 export type Text = string | Buffer;
 export type Keys = Text | readonly Text[];
@@ -19,13 +22,17 @@ export type Where =
   | readonly [pattern: Text, test: "AMONG" | "EXCEPT", values: Members];
 
 /** The options that do not say which page to read. Null is the same as leaving one out. */
-export interface RangeOptions<T = string> {
+export interface RangeOptions<T = string, Scored extends boolean = boolean> {
   rev?: boolean;
   /** A score, or text such as "(1.5" for an exclusive bound. */
   min?: number | string | null;
   max?: number | string | null;
   pin?: boolean;
-  withScores?: boolean;
+  /** The walk sees its keys as they were at its first page. It needs a server with history. */
+  snapshot?: boolean;
+  /** This is any cursor of the snapshot to read, for a page that does not go on from a cursor. */
+  asOf?: string | null;
+  withScores?: Scored;
   withRanks?: boolean;
   withKeys?: boolean;
   get?: Keys | null;
@@ -50,7 +57,10 @@ export interface RangeOptions<T = string> {
 }
 
 /** The options of ZPAGE and ZMPAGE, and those of the pager. */
-export interface Options<T = string | Buffer> extends RangeOptions<T> {
+export interface Options<T = string | Buffer, Scored extends boolean = boolean> extends RangeOptions<
+  T,
+  Scored
+> {
   cursor?: string | null;
   /** Pages backwards from this cursor, or from the end if it is "0". */
   before?: string | null;
@@ -65,54 +75,52 @@ export interface Options<T = string | Buffer> extends RangeOptions<T> {
   inOrder?: boolean;
 }
 
-// prettier-ignore
-const KINDS: Record<keyof Options, "value" | "flag" | "keys" | "list" | "tests" | "other"> = {
-  cursor: "value", before: "value", around: "value", until: "value", offset: "value", count: "value",
-  rev: "flag", min: "value", max: "value", pin: "flag",
-  withScores: "flag", withRanks: "flag", withCursors: "flag", withKeys: "flag", withInfo: "flag", get: "other",
-  match: "value", prefix: "value", in: "keys", notIn: "keys", among: "list", except: "list", where: "tests",
-  distinct: "flag", disjoint: "flag", maxScan: "value", follow: "flag", due: "value", lag: "value",
-  inOrder: "flag", keep: "other", scope: "other",
-};
+const WORDS = new Map(Object.keys(OPTIONS).map((word) => [nameOf(word), word]));
+const FILTERS = new Set(["IN", "NOTIN", "AMONG", "EXCEPT", "WHERE"]);
+const CURSORS = new Set(["CURSOR", "BEFORE", "UNTIL", "ASOF"]);
 
 /** Every key and pattern of the call gets the driver's key prefix. */
 export function callOf<T>(planner: Planner<T>, given: Keys, options: Options<T>): Call {
   const { keyPrefix } = planner.driver;
   const keys = listed(given).map((key) => prefixed(keyPrefix, key));
   if (keys.length === 0) {
-    throw new TypeError("zpage needs at least one key");
+    throw new InvalidCallError("zpage needs at least one key");
   }
-  const words: Record<string, Text | true> = {};
+  const words: Record<string, Text | true | undefined> = {};
   const filters: Filter[] = [];
-  for (const [name, value] of Object.entries<unknown>({ ...options })) {
-    if (!Object.hasOwn(KINDS, name)) {
-      throw new TypeError(`zpage has no option "${name}"`);
-    }
-    const kind = value == null ? "other" : KINDS[name as keyof Options];
-    const word = name.toUpperCase();
-    if (kind === "value") {
-      words[word] = argument(value);
-    } else if (kind === "flag") {
-      // ZPAGE has neither of these, as one key holds no member twice.
-      if (value && (!["DISTINCT", "DISJOINT"].includes(word) || keys.length > 1)) {
-        words[word] = true;
-      }
-    } else if (kind !== "other") {
+  for (const name in options) {
+    const value: unknown = options[name as keyof Options];
+    const word = WORDS.get(name);
+    if (!word && name !== "keep" && name !== "scope") {
+      throw new InvalidCallError(`zpage has no option "${name}"`);
+    } else if (!word || word === "GET" || value == null) {
+      continue;
+    } else if (FILTERS.has(word)) {
       filters.push(...filtersOf(word, value, keyPrefix));
+    } else if (!OPTIONS[word]!.isFlag) {
+      // A query string gives an empty cursor for one that is left out.
+      words[word] = value === "" && CURSORS.has(word) ? undefined : argument(value);
+    } else if (typeof value === "string") {
+      throw new InvalidCallError(`${name} takes true or false, and not text`);
+    } else if (value && (keys.length > 1 || OPTIONS[word]!.keys !== "several")) {
+      // One key holds no member twice, so the options for merges change nothing there.
+      words[word] = true;
     }
   }
 
   const { get, keep, scope } = options;
   if (scope != null && !planner.sealer) {
-    throw new TypeError(SCOPE_NEEDS_SECRETS);
+    throw new InvalidCallError(SCOPE_NEEDS_SECRETS);
   }
   const call: Call = new Call({
     keys,
     options: words,
     filters,
     patterns: listed(get ?? []).map((pattern) => patternOf(keyPrefix, pattern)),
-    keep: keep ? (row) => verdict(keep(planner.item(row, call))) : null,
+    keep: keep ? (row) => verdict(keep(planner.itemReader(call)(row))) : null,
     scope: scope == null ? undefined : bytes(scope),
+    // Only the node that has opened a snapshot holds it.
+    onPrimary: words.SNAPSHOT === true,
   });
   return call;
 }
@@ -125,7 +133,9 @@ function filtersOf(word: string, value: unknown, keyPrefix: Buffer): Filter[] {
   } else if (word === "AMONG" || word === "EXCEPT") {
     return [filterOf(null, word, value, keyPrefix)];
   } else if (word === "IN" && listed(value).length === 0) {
-    throw new TypeError("in takes keys, and an empty list would pass everything: for members, use among");
+    throw new InvalidCallError(
+      "in takes keys, and an empty list would pass everything: for members, use among",
+    );
   }
   return listed(value).map((key) => filterOf(null, word, key, keyPrefix));
 }
@@ -134,7 +144,9 @@ function filterOf(pattern: Buffer | null, test: string, operand: unknown, keyPre
   if (test === "AMONG" || test === "EXCEPT") {
     return { pattern, test, operands: listed(operand).map(bytes) };
   } else if (isList(operand)) {
-    throw new TypeError(`the test ${test} takes one operand: for a list of values, use among or except`);
+    throw new InvalidCallError(
+      `the test ${test} takes one operand: for a list of values, use among or except`,
+    );
   }
   return {
     pattern,
@@ -146,7 +158,7 @@ function filterOf(pattern: Buffer | null, test: string, operand: unknown, keyPre
 /** A promise would count as true, and so pass every item. */
 function verdict(result: unknown): unknown {
   if (result instanceof Promise) {
-    throw new TypeError("keep cannot be async: read what it needs with get");
+    throw new InvalidCallError("keep cannot be async: read what it needs with get");
   }
   return result;
 }
@@ -169,12 +181,12 @@ function bytes(value: unknown): Buffer {
 }
 
 export function prefixed(keyPrefix: Buffer, key: unknown): Buffer {
-  return Buffer.concat([keyPrefix, bytes(key)]);
+  return keyPrefix.length === 0 ? bytes(key) : Buffer.concat([keyPrefix, bytes(key)]);
 }
 
 function patternOf(keyPrefix: Buffer, pattern: unknown): Buffer {
   if (keyPrefix.includes("*")) {
-    throw new TypeError("a pattern cannot be used with a key prefix that holds a *");
+    throw new InvalidCallError("a pattern cannot be used with a key prefix that holds a *");
   }
   return prefixed(keyPrefix, pattern);
 }

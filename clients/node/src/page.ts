@@ -14,9 +14,13 @@ export interface Item<T = string> {
   values?: (T | null)[];
 }
 
+/** An item of a call with `withScores: true`. */
+export type ScoredItem<T = string> = Item<T> & { score: number };
+export type ItemOf<T, Scored> = Scored extends true ? ScoredItem<T> : Item<T>;
+
 /** Where a page lies in its range. */
 export interface Info {
-  /** Null, like `offset`, if the filters' budget does not cover the range. */
+  /** Null, like `offset`, if counting the range would take more than `maxScan`. */
   total: number | null;
   offset: number | null;
   first: string | null;
@@ -25,8 +29,10 @@ export interface Info {
   hasNext: boolean;
 }
 
-export interface Page<T = string> {
-  items: Item<T>[];
+export type PageOf<T, Scored> = Page<T, ItemOf<T, Scored>>;
+
+export interface Page<T = string, Each extends Item<T> = Item<T>> {
+  items: Each[];
   /** Goes on with the walk. Only null ends it, since a filtered page can be empty. */
   cursor: string | null;
   /** Whether the walk has ended. Its cursor, null, would start the walk again. */
@@ -45,4 +51,6 @@ export interface Connection<Node> {
     startCursor: string | null;
     endCursor: string | null;
   };
+  /** It is null unless `totalCount` was asked for, and the range could be counted. */
+  totalCount: number | null;
 }

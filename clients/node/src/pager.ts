@@ -1,7 +1,9 @@
-import { follow, type FollowSettings } from "./following.js";
+import { isUtf8 } from "node:buffer";
+import { checkNames, InvalidCallError } from "./errors.js";
+import { follow, type FollowSettings } from "./follower.js";
 import { callOf, type Keys, type Options, prefixed, type RangeOptions, type Text } from "./options.js";
-import type { Connection, Item, Page, Way } from "./page.js";
-import { Copy } from "./planner/copy.js";
+import type { Connection, Item, ItemOf, Page, PageOf, Way } from "./page.js";
+import { Frozen } from "./planner/frozen.js";
 import { Planner } from "./planner/planner.js";
 import { connection } from "./planner/relay.js";
 import { each, type Plan } from "./planner/rounds.js";
@@ -19,15 +21,20 @@ export interface PagerOptions<Buffers extends boolean = false> {
   acrossSlots?: boolean;
   /** Every cursor is sealed by the first of these, and opened by any. Each has at least 32 bytes. */
   secrets?: readonly Text[] | null;
+  /** This is the client's key prefix. It is needed only where the pager's error asks for it. */
+  keyPrefix?: Text;
 }
 
-export interface FollowOptions<T = string | Buffer> extends Options<T>, FollowSettings {}
+export interface FollowOptions<T = string | Buffer, Scored extends boolean = boolean>
+  extends Options<T, Scored>, FollowSettings {}
 
 export interface ConnectionOptions<T = string, Node = Item<T>> extends RangeOptions<T> {
   first?: number | null;
   after?: string | null;
   last?: number | null;
   before?: string | null;
+  /** Asks for the connection's `totalCount`. */
+  totalCount?: boolean;
   /** Makes an edge's node from its item. */
   node?: (item: Item<T>) => Node;
 }
@@ -35,14 +42,13 @@ export interface ConnectionOptions<T = string, Node = Item<T>> extends RangeOpti
 type Member<Buffers> = Buffers extends true ? Buffer : string;
 
 const SNAPSHOT_MS = 300_000;
-const UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 function text(bytes: Buffer): string {
-  try {
-    return UTF8.decode(bytes);
-  } catch (cause) {
-    throw new TypeError("a member or a value is not UTF-8: make the Pager with { buffers: true }", { cause });
+  const decoded = bytes.toString();
+  if (decoded.includes("\ufffd") && !isUtf8(bytes)) {
+    throw new TypeError("a member or a value is not UTF-8: make the Pager with { buffers: true }");
   }
+  return decoded;
 }
 
 /** Pages sorted sets over a client of ioredis, iovalkey or node-redis: one server, a cluster or Sentinel. */
@@ -51,12 +57,13 @@ export class Pager<Buffers extends boolean = false> {
   readonly #planner: Planner<Member<Buffers>>;
 
   constructor(client: Client, settings: PagerOptions<Buffers> = {}) {
+    checkNames(settings, ["way", "buffers", "acrossSlots", "secrets", "keyPrefix"]);
     // An unset environment variable must not turn sealing off.
     if ("secrets" in settings && settings.secrets === undefined) {
       throw new TypeError("secrets is undefined: give an array, or null for plain cursors");
     }
-    const decode = (bytes: Buffer) => (settings.buffers ? bytes : text(bytes)) as Member<Buffers>;
-    this.#transport = transportOf(client);
+    const decode = (settings.buffers ? (bytes: Buffer) => bytes : text) as (bytes: Buffer) => Member<Buffers>;
+    this.#transport = transportOf(client, settings.keyPrefix);
     this.#planner = new Planner(this.#transport, decode, settings);
   }
 
@@ -66,68 +73,97 @@ export class Pager<Buffers extends boolean = false> {
   }
 
   /** One page of a key, or of several keys as one. */
-  async page(keys: Keys, options: Options<Member<Buffers>> = {}): Promise<Page<Member<Buffers>>> {
-    return run(this.#transport, this.#plan(keys, options));
+  async page<S extends boolean = false>(
+    keys: Keys,
+    options: Options<Member<Buffers>, S> = {},
+  ): Promise<PageOf<Member<Buffers>, S>> {
+    await this.#transport.learnKeyPrefix?.(keys);
+    const plan = this.#planner.page(callOf(this.#planner, keys, options));
+    return (await run(this.#transport, plan)) as PageOf<Member<Buffers>, S>;
   }
 
   /** The pages of a whole walk, less the empty ones. */
-  async *pages(
+  async *pages<S extends boolean = false>(
     keys: Keys,
-    options: Options<Member<Buffers>> = {},
-  ): AsyncGenerator<Page<Member<Buffers>>, void> {
-    yield* pagesOf(callOf(this.#planner, keys, options), (call) =>
+    options: Options<Member<Buffers>, S> = {},
+  ): AsyncGenerator<PageOf<Member<Buffers>, S>, void> {
+    await this.#transport.learnKeyPrefix?.(keys);
+    const pages = pagesOf(callOf(this.#planner, keys, options), (call) =>
       run(this.#transport, this.#planner.page(call)),
     );
+    yield* pages as AsyncGenerator<PageOf<Member<Buffers>, S>, void>;
   }
 
   /** The items of a whole walk, in the order in which it passes them. */
-  items(keys: Keys, options: Options<Member<Buffers>> = {}): AsyncGenerator<Item<Member<Buffers>>, void> {
-    return itemsOf(this.pages(keys, options), options);
+  items<S extends boolean = false>(
+    keys: Keys,
+    options: Options<Member<Buffers>, S> = {},
+  ): AsyncGenerator<ItemOf<Member<Buffers>, S>, void> {
+    return itemsOf(this.pages(keys, options), options) as AsyncGenerator<ItemOf<Member<Buffers>, S>, void>;
   }
 
   /** Runs several calls in shared round trips, and gives each its page or its error. */
   async batch(
     calls: readonly (readonly [keys: Keys, options?: Options<Member<Buffers>>])[],
   ): Promise<(Page<Member<Buffers>> | Error)[]> {
+    await this.#transport.learnKeyPrefix?.(calls.flatMap(([keys]) => keys));
     return run(this.#transport, each(calls.map(([keys, options = {}]) => this.#plan(keys, options))));
   }
 
   /** A GraphQL Relay connection. */
   async connection<Node = Item<Member<Buffers>>>(
     keys: Keys,
-    { first = null, after, last = null, node, ...options }: ConnectionOptions<Member<Buffers>, Node> = {},
+    {
+      first = null,
+      after,
+      last = null,
+      node,
+      totalCount,
+      ...options
+    }: ConnectionOptions<Member<Buffers>, Node> = {},
   ): Promise<Connection<Node>> {
     if ("cursor" in options) {
-      throw new TypeError("a connection takes its cursor as after or before");
+      throw new InvalidCallError("a connection takes its cursor as after or before");
     }
-    const call = callOf(this.#planner, keys, { ...options, cursor: after });
+    await this.#transport.learnKeyPrefix?.(keys);
+    const call = callOf(this.#planner, keys, { withInfo: totalCount, ...options, cursor: after });
     return run(
       this.#transport,
       connection(this.#planner, call, first, last, node ?? ((item) => item as Node)),
     );
   }
 
-  /** The pages of a walk that has no end, as entries arrive. `cursor: "$"` leaves out those that are there. */
-  async *follow(
+  /**
+   * The pages of a walk that has no end, as entries arrive. Late entries come too, each once. `cursor: "$"` starts
+   * from now, and `backlog: 20` with the newest 20.
+   */
+  async *follow<S extends boolean = false>(
     keys: Keys,
-    { signal, poll, onRetry, ...options }: FollowOptions<Member<Buffers>> = {},
-  ): AsyncGenerator<Page<Member<Buffers>>, void> {
+    { signal, backlog, lookBack, poll, onRetry, ...options }: FollowOptions<Member<Buffers>, S> = {},
+  ): AsyncGenerator<PageOf<Member<Buffers>, S>, void> {
+    await this.#transport.learnKeyPrefix?.(keys);
     const call = callOf(this.#planner, keys, { ...options, follow: true });
-    yield* follow(this.#transport, this.#planner, call, { signal, poll, onRetry });
+    const pages = follow(this.#transport, this.#planner, call, { signal, backlog, lookBack, poll, onRetry });
+    yield* pages as AsyncGenerator<PageOf<Member<Buffers>, S>, void>;
   }
 
-  /** Copies a key, or a range of it, for as long as `use` runs. */
+  /**
+   * Freezes a key, or a range of it, for as long as `use` runs. It writes nothing where the server has history, and
+   * makes a copy elsewhere.
+   */
   async snapshot<Result>(
     key: Text,
     use: (frozen: Snapshot<Member<Buffers>>) => Promise<Result>,
-    { min, max, ttl = SNAPSHOT_MS }: SnapshotOptions = {},
+    { min, max, copy = false, ttl = SNAPSHOT_MS, ...others }: SnapshotOptions = {},
   ): Promise<Result> {
-    const copy = new Copy(this.#planner, prefixed(this.#transport.keyPrefix, key), ttl);
+    checkNames(others, []);
+    await this.#transport.learnKeyPrefix?.(key);
+    const frozen = new Frozen(this.#planner, prefixed(this.#transport.keyPrefix, key), ttl);
     try {
-      await run(this.#transport, copy.make(String(min ?? "-inf"), String(max ?? "inf")));
-      return await use(snapshotOf(this.#transport, this.#planner, copy));
+      await run(this.#transport, frozen.open(min?.toString(), max?.toString(), copy));
+      return await use(snapshotOf(this.#transport, this.#planner, frozen, key));
     } finally {
-      await run(this.#transport, copy.remove());
+      await run(this.#transport, frozen.close());
     }
   }
 

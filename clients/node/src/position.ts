@@ -1,5 +1,7 @@
+import { checkNames, InvalidCallError } from "./errors.js";
 import type { Text } from "./options.js";
 import { decode, encode, isBlank } from "./planner/cursor.js";
+import { explained } from "./planner/explanation.js";
 import { SCOPE_NEEDS_SECRETS, Sealer } from "./planner/sealing.js";
 
 /** With `secrets`, a cursor is sealed. */
@@ -30,21 +32,24 @@ export class Position {
   /** Null for a cursor that stands for no position. */
   static fromCursor(cursor: string, sealing: Sealing = {}): Position | null {
     const sealer = sealerOf(sealing);
-    return isBlank(cursor)
-      ? null
-      : new Position(sealer?.open(cursor, Buffer.from(sealing.scope ?? "")) ?? decode(cursor));
+    try {
+      return isBlank(cursor)
+        ? null
+        : new Position(sealer?.open(cursor, Buffer.from(sealing.scope ?? "")) ?? decode(cursor));
+    } catch (error) {
+      throw explained(error, false);
+    }
   }
 
   toCursor(sealing: Sealing = {}): string {
-    return (
-      sealerOf(sealing)?.seal(this, Buffer.from(sealing.scope ?? "")) ?? encode(this, this.rev, this.pin)
-    );
+    return sealerOf(sealing)?.seal(this, Buffer.from(sealing.scope ?? "")) ?? encode(this, this);
   }
 }
 
-function sealerOf({ secrets, scope }: Sealing): Sealer | null {
+function sealerOf({ secrets, scope, ...others }: Sealing): Sealer | null {
+  checkNames(others, []);
   if (secrets == null && scope != null) {
-    throw new TypeError(SCOPE_NEEDS_SECRETS);
+    throw new InvalidCallError(SCOPE_NEEDS_SECRETS);
   }
   return secrets == null ? null : new Sealer(secrets);
 }

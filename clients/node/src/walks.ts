@@ -21,6 +21,6 @@ export async function* itemsOf<T>(
   { before }: { before?: string | null },
 ): AsyncGenerator<Item<T>, void> {
   for await (const { items } of pages) {
-    yield* before == null ? items : items.reverse();
+    yield* before ? items.reverse() : items;
   }
 }

@@ -4,14 +4,14 @@ import { Buffer } from "node:buffer";
 import { performance } from "node:perf_hooks";
 import process from "node:process";
 import { createInterface } from "node:readline";
-import { InvalidCursorError, Pager, Position, SnapshotLostError } from "zpage";
+import { InvalidCallError, InvalidCursorError, Pager, Position, SnapshotLostError } from "zpage";
 import { connect } from "./connect.js";
 import { execute } from "./relay.js";
 
 const lines = createInterface(process.stdin)[Symbol.asyncIterator]();
 const setup = JSON.parse((await lines.next()).value);
 const { way, acrossSlots, secrets } = setup;
-const WORDS = ["cursor", "before", "until", "min", "max", "due"];
+const WORDS = ["cursor", "before", "until", "min", "max", "due", "asOf"];
 
 function inward(value) {
   if (typeof value !== "string") {
@@ -28,6 +28,8 @@ function outward(value) {
 function option([name, value]) {
   if (name === "where") {
     return [name, value.map(([pattern, test, operand]) => [inward(pattern), test, inward(operand)])];
+  } else if (name === "keep" && value === "!") {
+    return [name, () => assert.fail("keep failed")];
   } else if (name === "keep") {
     return [
       name,
@@ -57,11 +59,12 @@ function pageJson({ items, cursor, done, info }) {
 }
 
 function errorJson(error) {
-  return {
-    error: error.message,
-    invalidCursor: error instanceof InvalidCursorError,
-    snapshotLost: error instanceof SnapshotLostError || null,
+  const kinds = {
+    invalidCursor: InvalidCursorError,
+    invalidCall: InvalidCallError,
+    snapshotLost: SnapshotLostError,
   };
+  return { error: error.message, kind: Object.keys(kinds).find((kind) => error instanceof kinds[kind]) };
 }
 
 async function collect(walk, into = []) {
@@ -73,6 +76,8 @@ async function collect(walk, into = []) {
 
 const { client, lacks } = await connect(setup);
 let pager, follower, block;
+
+const zrange = (key, from) => client.zrange(key, from, "inf", "BYSCORE", "LIMIT", 0, 20, "WITHSCORES");
 
 const actions = {
   start() {
@@ -91,10 +96,10 @@ const actions = {
     return { results: results.map((each) => (each instanceof Error ? errorJson(each) : pageJson(each))) };
   },
   graphql: (keys, options, { query }) => execute(pager, keys, options, query),
-  async time(keys, options, { times }) {
+  async time(keys, options, { times, zrangeFrom }) {
     const start = performance.now();
     while (times--) {
-      await pager.page(keys, options);
+      await (zrangeFrom ? zrange(keys[0], zrangeFrom) : pager.page(keys, options));
     }
     return { seconds: (performance.now() - start) / 1000 };
   },
@@ -104,7 +109,13 @@ const actions = {
     follower = { controller, pages, done };
     done.catch((error) => (follower.error = errorJson(error)));
   },
-  followed: () => follower.error ?? { items: follower.pages.flatMap((page) => page.items).map(itemJson) },
+  followed: (keys, options, { from }) =>
+    follower.error ?? {
+      items: follower.pages
+        .flatMap((page) => page.items)
+        .slice(from)
+        .map(itemJson),
+    },
   async cancel() {
     follower.controller.abort();
     await follower.done;

@@ -3,7 +3,7 @@ import { buildSchema, graphql } from "graphql";
 
 const schema = buildSchema(`
   type Query { posts(first: Int, after: String, last: Int, before: String): PostConnection! }
-  type PostConnection { edges: [PostEdge!]!, pageInfo: PageInfo! }
+  type PostConnection { edges: [PostEdge!]!, pageInfo: PageInfo!, totalCount: Int }
   type PostEdge { node: String!, cursor: String! }
   type PageInfo { hasPreviousPage: Boolean!, hasNextPage: Boolean!, startCursor: String, endCursor: String }
 `);

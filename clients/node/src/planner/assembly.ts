@@ -3,50 +3,36 @@
 // It is put together from many reads, between which others write. It is still exact for every entry that
 // stays, since each read starts from a position in the order and never from a rank.
 
-import { quoted } from "../errors.js";
-import type { Info, Way } from "../page.js";
-import type { Call, Filter } from "./call.js";
-import { encode } from "./cursor.js";
+import { quoted, refusal } from "../errors.js";
+import type { Way } from "../page.js";
+import { Call, type Filter, hasList } from "./call.js";
+import { infoOf } from "./counts.js";
+import { decode, encode } from "./cursor.js";
 import { checkLimits, type Layout } from "./layout.js";
-import { checkPattern, identity, Lookups } from "./lookups.js";
+import { checkPattern, Lookups } from "./lookups.js";
 import { Lanes } from "./merge.js";
-import { type Entry, precedes } from "./order.js";
-import { ask, asError, type Plan, together } from "./rounds.js";
+import { type Entry, identity, NOTHING, type Range } from "./order.js";
+import { ask, type Plan, together } from "./rounds.js";
 import type { Field, RawPage, Row } from "./rows.js";
-import { Scan, type Test } from "./scan.js";
+import { Selector } from "./selection.js";
+import { kindOf } from "./spec.js";
 import type { Ways } from "./ways.js";
-import { isBehind, type Query, queryOf, wholeNumber, type Window } from "./window.js";
+import { type Query, queryOf, wholeNumber, type Window } from "./window.js";
 
 const UNIT_MICROSECONDS: Partial<Record<string, number>> = { S: 1e6, MS: 1e3, US: 1 };
 /** A command may ask for this many rows even if the page is smaller. */
-const BATCH_ROWS = 100;
-
-/** The passing entries of the range. */
-interface Counts {
-  /** Null where the budget does not cover the range. */
-  total: number | null;
-  /** Those that the walk has passed. Without a total it only says whether there may be any. */
-  behind: number;
-  /** The index of the member of AROUND. */
-  centre?: number;
-}
-
-interface Taken {
-  rows: Row[];
-  /** Where the walk goes on. */
-  edge: Entry | null;
-  hasMore: boolean;
-}
+const BATCH_ROWS = 1000;
 
 /** If a server's limits refuse the batches or the lists that save rounds, it does without them. */
 export function* assemble(call: Call, layout: Layout, ways: Ways): Plan<RawPage> {
+  const assembly = new Assembly(call, layout, ways);
   try {
-    return yield* new Assembly(call, layout, ways, false).page();
+    return yield* assembly.page(false);
   } catch (error) {
-    if (!asError(error).message.includes("zpage.max-")) {
+    if (kindOf(error) !== "overLimit") {
       throw error;
     }
-    return yield* new Assembly(call, layout, ways, true).page();
+    return yield* assembly.page(true);
   }
 }
 
@@ -54,51 +40,66 @@ class Assembly {
   readonly #query: Query;
   readonly #lookups = new Lookups((call) => this.#serve(call));
   readonly #used = new Set<Way>();
-  /** Those of GET that no lane reads. */
+  /** These are the patterns of GET that no lane reads. */
   readonly #patterns: Buffer[];
-  readonly #tests: Test[] = [];
-  #lanes!: Lanes;
 
   constructor(
     private readonly call: Call,
     private readonly layout: Layout,
     private readonly ways: Ways,
-    private readonly isFrugal: boolean,
   ) {
     this.#query = queryOf(call);
     this.#patterns = layout.servesValues(call) ? [] : call.patterns;
+    checkLimits(call);
+    this.#patterns.forEach((pattern) => checkPattern("GET", pattern));
+    if (call.has("SNAPSHOT") && layout.lanes.size > 1) {
+      throw refusal("SNAPSHOT needs all the paged keys in one slot");
+    }
   }
 
-  *page(): Plan<RawPage> {
+  *page(isFrugal: boolean): Plan<RawPage> {
     const { layout } = this;
-    checkLimits(this.call);
-    this.#patterns.forEach((pattern) => checkPattern("GET", pattern));
-    const call = this.call.with({
-      filters: yield* together(this.call.filters.map((each) => this.#prepare(each))),
+    const { maxScan, size, rev, window } = this.#query;
+    const share = Math.floor(maxScan / layout.keys.length);
+    const mostListed = isFrugal || layout.isNative ? -1 : share;
+    const filters = yield* together(this.call.filters.map((each) => this.#prepare(each, mostListed)));
+    const prepared = this.call.with({
+      filters,
+      patterns: this.#patterns.length > 0 ? [] : this.call.patterns,
     });
-    const own = call.filters.filter((filter) => !layout.isServed(filter));
-    if (layout.lanes.size === 1 && own.length === 0 && !call.keep) {
-      const page = yield* this.#serve(this.#patterns.length > 0 ? call.with({ patterns: [] }) : call);
+    if (layout.isOneCommand(prepared)) {
+      const page = yield* this.#serve(prepared);
       yield* this.#lookups.addValues(this.#patterns, page.rows);
       return page;
     }
 
-    this.#lanes = new Lanes(
-      layout.laneCalls(call),
-      (lane) => this.#serve(lane),
-      this.isFrugal ? this.#query.size : Math.max(this.#query.size, BATCH_ROWS),
+    // A long list is not worth sending to every lane.
+    const isSplit = layout.lanes.size > 1;
+    const long = filters.filter(
+      (it) => isSplit && hasList(it) && new Set(it.operands.map(identity)).size > mostListed,
     );
-    const [window, pin] = yield* this.#fixRange();
-    this.#tests.push(...own.map((filter) => (rows: Row[]) => this.#lookups.test(filter, rows)));
-    if (call.has("DISTINCT") && layout.lanes.size > 1) {
-      this.#tests.push((rows) =>
-        this.#lookups.testDistinct(layout.keys, window.range, this.#query.rev, rows),
-      );
+    const [call, scores] = yield* this.#fixSnapshot(prepared);
+    const laneCalls = layout.laneCalls(
+      call.with({ filters: filters.filter((each) => !long.includes(each)) }),
+    );
+    const lanes = new Lanes(
+      laneCalls,
+      (lane) => this.#serve(lane),
+      isFrugal ? size : Math.max(size, BATCH_ROWS),
+    );
+    const [range, pin] = yield* this.#fixRange(lanes, scores);
+
+    const own = filters.filter((filter) => long.includes(filter) || !layout.isServed(filter));
+    const source = { lanes, tests: own.map((filter) => this.#lookups.testOf(filter)), budget: maxScan };
+    if (call.has("DISTINCT") && isSplit) {
+      source.tests.push((rows) => this.#lookups.testDistinct(layout.keys, range, rev, rows));
+      // An entry is then looked up in each key, and counts that often, as it does in the module.
+      source.budget = Math.max(share, 1);
     }
     if (call.keep) {
-      this.#tests.push((rows) => this.#testKeep(rows));
+      source.tests.push((rows) => this.#testKeep(rows));
     }
-    return yield* this.#cut(window, pin);
+    return yield* this.#finish(new Selector(call, this.#query, source), { ...window, range }, pin);
   }
 
   *#serve(call: Call): Plan<RawPage> {
@@ -107,149 +108,47 @@ class Assembly {
     return page;
   }
 
-  *#prepare(filter: Filter): Plan<Filter> {
-    const mayList = !this.isFrugal && this.ways.pinned !== "native";
-    const mostMembers = mayList ? Math.floor(this.#query.maxScan / this.layout.keys.length) : -1;
-    return this.layout.isServed(filter) ? filter : yield* this.#lookups.prepare(filter, mostMembers);
+  *#prepare(filter: Filter, mostListed: number): Plan<Filter> {
+    return this.layout.isServed(filter) ? filter : yield* this.#lookups.prepare(filter, mostListed);
   }
 
-  *#testKeep(rows: Row[]): Plan<boolean[]> {
+  *#testKeep(rows: Row[]): Plan<Row[]> {
     yield* this.#lookups.addValues(this.#patterns, rows);
-    return rows.map((row) => Boolean(this.call.keep!(this.#inKeyOrder(row))));
+    return rows.filter((row) => this.call.keep!(this.#inKeyOrder(row)));
+  }
+
+  /** ASOF makes all reads use one snapshot. Empty keys give no name for it, and need none. */
+  *#fixSnapshot(call: Call): Plan<[Call, Range]> {
+    let ASOF = this.#query.snapshot;
+    if (call.has("SNAPSHOT") && !ASOF) {
+      const options = { SNAPSHOT: true, COUNT: "1", WITHCURSORS: true } as const;
+      ASOF = (yield* this.#serve(new Call({ keys: call.keys, options, onPrimary: true }))).rows[0]?.cursor;
+    }
+    return [call.changed({ ASOF }), call.has("SNAPSHOT") && !ASOF ? NOTHING : this.#query.window.range];
   }
 
   /** Applies DUE and PIN, which must be the same for all lanes. */
-  *#fixRange(): Plan<[Window, number | null]> {
-    let { range } = this.#query.window;
-    let { pin } = this.#query;
-    if (this.call.has("DUE")) {
-      range = range.upTo(yield* this.#latestDue());
-    } else if (this.call.has("LAG")) {
-      throw new Error("ERR syntax error, LAG needs DUE");
-    }
-    if (this.call.has("PIN") && pin === null) {
-      pin = (yield* this.#lanes.first(range, true))?.score ?? null;
-    }
-    return [{ ...this.#query.window, range: range.upTo(pin) }, pin];
-  }
-
-  *#latestDue(): Plan<number> {
-    const unit = UNIT_MICROSECONDS[this.call.text("DUE").toUpperCase()];
-    if (!unit) {
-      throw new Error(`ERR syntax error, DUE takes S, MS or US, got ${quoted(this.call.text("DUE"))}`);
-    }
-    const lag = wholeNumber("LAG", this.call.text("LAG", "0"));
-    const [seconds, microseconds] = yield* ask<Field[]>({
-      name: "TIME",
-      args: [],
-      key: this.call.key,
-      readOnly: false,
-    });
-    return (Number(seconds) * 1e6 + Number(microseconds) - lag * 1e3) / unit;
-  }
-
-  *#cut(window: Window, pin: number | null): Plan<RawPage> {
+  *#fixRange(lanes: Lanes, range: Range): Plan<[Range, number | null]> {
     const { call } = this;
-    const { size } = this.#query;
-    const last = call.has("FOLLOW") ? yield* this.#lanes.last(window, call.options.PREFIX) : null;
-    window = call.isFromNow ? { ...window, start: last } : window;
-    let skip = this.#query.offset;
-    if (call.has("AROUND")) {
-      const counts = yield* this.#count(window);
-      if (counts.total === null) {
-        throw this.#overBudget("AROUND");
-      } else if (counts.centre === undefined) {
-        return this.#finish({ rows: [], edge: null, hasMore: false }, pin, counts);
+    let { pin } = this.#query;
+    if (call.has("DUE")) {
+      const unit = UNIT_MICROSECONDS[call.text("DUE").toUpperCase()];
+      if (!unit) {
+        throw refusal(`syntax error, DUE takes S, MS or US, got ${quoted(call.text("DUE"))}`);
       }
-      skip = Math.max(0, Math.min(counts.centre - Math.floor((size - 1) / 2), counts.total - size));
+      const lag = wholeNumber("LAG", call.text("LAG", "0"));
+      const [seconds, micros] = yield* ask<Field[]>({
+        name: "TIME",
+        args: [],
+        key: call.key,
+        readOnly: false,
+      });
+      range = range.upTo((Number(seconds) * 1e6 + Number(micros) - lag * 1e3) / unit);
     }
-    window = skip > 0 ? yield* this.#skip(window, skip) : window;
-    const counts = call.has("WITHINFO") ? yield* this.#count(window) : null;
-    const taken = yield* call.has("FOLLOW") ? this.#takeThrough(window, last) : this.#take(window);
-    if (!call.keep) {
-      yield* this.#lookups.addValues(this.#patterns, taken.rows);
+    if (call.has("PIN") && pin === null) {
+      pin = (yield* lanes.first({ range, start: null, until: null, descending: true }))?.score ?? null;
     }
-    return this.#finish(taken, pin, counts);
-  }
-
-  #scan(window: Window, spare = 0): Scan {
-    // With DISTINCT an entry counts once for each key, as it does in the module.
-    const budget = Math.floor(
-      this.#query.maxScan / (this.call.has("DISTINCT") ? this.layout.keys.length : 1),
-    );
-    return new Scan(this.#lanes, this.#tests, window, Math.max(budget, 1) + spare);
-  }
-
-  *#take(window: Window): Plan<Taken> {
-    const scan = this.#scan(window);
-    const { size } = this.#query;
-    const rows = yield* scan.take(size + 1);
-    const edge = rows.length > size ? rows[size - 1]! : scan.hasEnded ? null : scan.window.start;
-    return { rows: rows.slice(0, size), edge, hasMore: edge !== null || window.until !== null };
-  }
-
-  /**
-   * A follower's page, which stops at what was the last entry before any lane was read. Otherwise a new entry
-   * in a lane that is read late would move the cursor past an earlier one that came just after its own lane
-   * was read.
-   */
-  *#takeThrough(window: Window, last: Entry | null): Plan<Taken> {
-    if (!last || isBehind(window, last)) {
-      return { rows: [], edge: window.start, hasMore: false };
-    }
-    const taken = yield* this.#take({
-      ...window,
-      range: window.range.startingAt(last.score, !window.descending),
-    });
-    const lastRow = taken.rows.at(-1);
-    return {
-      ...taken,
-      edge: taken.edge ?? (lastRow && precedes(last, lastRow, window.descending) ? lastRow : last),
-    };
-  }
-
-  *#skip(window: Window, skip: number): Plan<Window> {
-    if (skip > this.#query.maxScan) {
-      throw this.#overBudget("OFFSET");
-    }
-    const scan = this.#scan({ ...window, until: null }, 1);
-    while (skip > 0 && scan.canGoOn) {
-      const rows = (yield* scan.step(Math.min(skip, this.#lanes.mostRows))).slice(0, skip);
-      window = { ...window, start: rows.at(-1) ?? window.start };
-      skip -= rows.length;
-    }
-    if (skip > 0 && !scan.hasEnded) {
-      throw this.#overBudget("OFFSET");
-    }
-    return window;
-  }
-
-  *#count(window: Window): Plan<Counts> {
-    const infos = yield* this.#lanes.infos(window);
-    const unknown = { total: null, behind: Number(infos.some((info) => info.hasPrev)) };
-    const total = infos.reduce((sum, info) => sum + (info.total ?? Infinity), 0);
-    if (total < Infinity && this.#tests.length === 0) {
-      return { total, behind: infos.reduce((sum, info) => sum + info.offset!, 0) };
-    } else if (total > this.#query.maxScan) {
-      return unknown;
-    }
-
-    const scan = this.#scan({ ...window, start: null, until: null }, 1);
-    const around = this.call.options.AROUND as Buffer | string | undefined;
-    const counts = { total: 0, behind: 0, centre: undefined as number | undefined };
-    while (scan.canGoOn) {
-      for (const row of yield* scan.step(this.#lanes.mostRows)) {
-        counts.centre =
-          around !== undefined && row.member.equals(Buffer.from(around)) ? counts.total : counts.centre;
-        counts.total += this.#copies(row);
-        counts.behind += isBehind(window, row) ? this.#copies(row) : 0;
-      }
-    }
-    return scan.hasEnded ? counts : unknown;
-  }
-
-  #copies(row: Row): number {
-    return this.call.has("DISTINCT") ? 1 : row.keys!.length;
+    return [range.upTo(pin), pin];
   }
 
   #inKeyOrder(row: Row): Row {
@@ -260,37 +159,28 @@ class Assembly {
     return row;
   }
 
-  #overBudget(option: string): Error {
-    const advice = "raise that or page with a cursor";
-    return new Error(`ERR ${option} needs more than MAXSCAN (${this.#query.maxScan}) allows, ${advice}`);
-  }
-
-  #finish({ rows, edge, hasMore }: Taken, pin: number | null, counts: Counts | null): RawPage {
-    const cursorOf = (entry: Entry | null | undefined) =>
-      entry ? encode(entry, this.#query.rev, pin) : null;
-    rows = (this.#query.isBackward ? rows.toReversed() : rows).map((row) => this.#inKeyOrder(row));
-    if (this.call.has("WITHCURSORS")) {
-      rows.forEach((row) => (row.cursor = cursorOf(row)!));
+  *#finish(selector: Selector, window: Window, pin: number | null): Plan<RawPage> {
+    const { call } = selector;
+    const page = yield* selector.select(window);
+    const marks = {
+      rev: this.#query.rev,
+      pin,
+      moment: call.has("ASOF") ? decode(call.text("ASOF")).moment : null,
+    };
+    const cursorOf = (entry: Entry | null | undefined) => (entry ? encode(entry, marks) : null);
+    const rows = (this.#query.isBackward ? page.rows.toReversed() : page.rows).map((row) =>
+      this.#inKeyOrder(row),
+    );
+    if (!call.keep) {
+      yield* this.#lookups.addValues(this.#patterns, rows);
     }
+    if (call.has("WITHCURSORS")) {
+      rows.forEach((row) => (row.cursor = encode(row, marks)));
+    }
+    const info = call.has("WITHINFO")
+      ? { ...(yield* infoOf(selector, window, page)), first: cursorOf(rows[0]), last: cursorOf(rows.at(-1)) }
+      : undefined;
     const way = (["script", "native"] as const).find((each) => this.#used.has(each)) ?? "module";
-    const page: RawPage = { rows, cursor: cursorOf(edge), way };
-    if (counts && this.call.has("WITHINFO")) {
-      const { total, offset, hasPrev, hasNext } = this.#place(counts, rows, hasMore);
-      page.info = { total, offset, first: cursorOf(rows[0]), last: cursorOf(rows.at(-1)), hasPrev, hasNext };
-    }
-    return page;
-  }
-
-  #place(counts: Counts, rows: Row[], hasMore: boolean): Omit<Info, "first" | "last"> {
-    const { isBackward } = this.#query;
-    if (counts.total === null) {
-      const [hasPrev, hasNext] = isBackward ? [hasMore, counts.behind > 0] : [counts.behind > 0, hasMore];
-      return { total: null, offset: null, hasPrev, hasNext };
-    }
-    const covered = rows.reduce((sum, row) => sum + this.#copies(row), 0);
-    // Entries may have come since they were counted.
-    const total = Math.max(counts.total, counts.behind + covered);
-    const offset = isBackward ? total - counts.behind - covered : counts.behind;
-    return { total, offset, hasPrev: offset > 0, hasNext: offset + covered < total };
+    return { rows, cursor: cursorOf(page.resume), info, way };
   }
 }

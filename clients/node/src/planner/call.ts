@@ -1,5 +1,6 @@
 // A call as bytes, and the commands that it becomes.
 
+import { trimmed } from "./cursor.js";
 import type { Argument, Request } from "./rounds.js";
 import type { Row } from "./rows.js";
 
@@ -14,6 +15,10 @@ export function keyOf({ test, operands }: Filter): Buffer | null {
   return test === "IN" || test === "NOTIN" ? operands[0]! : null;
 }
 
+export function hasList({ test }: Filter): boolean {
+  return test === "AMONG" || test === "EXCEPT";
+}
+
 /** The options that come only once, by their names in the command. One without an operand is `true`. */
 export type Words = Readonly<Partial<Record<string, Argument | true>>>;
 
@@ -21,7 +26,7 @@ export interface Parts {
   keys: Buffer[];
   options: Words;
   filters: Filter[];
-  /** Those of GET. */
+  /** These are the patterns of GET. */
   patterns: Buffer[];
   keep: ((row: Row) => unknown) | null;
   scope: Buffer;
@@ -62,8 +67,13 @@ export class Call implements Parts {
     return this.filters.length + ["MATCH", "PREFIX", "DISTINCT"].filter((name) => this.has(name)).length;
   }
 
+  /** Whether the walk goes to lower scores. With BEFORE it goes against display order. */
+  get isDescending(): boolean {
+    return this.has("REV") !== this.has("BEFORE");
+  }
+
   get isFromNow(): boolean {
-    return this.has("FOLLOW") && this.text(this.startOption).trim() === "$";
+    return this.has("FOLLOW") && trimmed(this.text(this.startOption)) === "$";
   }
 
   has(option: string): boolean {
@@ -113,19 +123,24 @@ export class Call implements Parts {
 
   #request(name: string, head: Argument[]): Request {
     const args = [...head];
-    for (const [option, value] of Object.entries(this.options)) {
-      if (value !== undefined) {
-        args.push(...(value === true ? [option] : [option, value]));
+    for (const option in this.options) {
+      const value = this.options[option];
+      if (value === true) {
+        args.push(option);
+      } else if (value !== undefined) {
+        args.push(option, value);
       }
     }
     this.patterns.forEach((pattern) => args.push("GET", pattern));
-    for (const { pattern, test, operands } of this.filters) {
+    for (const filter of this.filters) {
+      const { pattern, test, operands } = filter;
       args.push(...(pattern ? ["WHERE", pattern, test] : [test]));
-      if (test === "AMONG" || test === "EXCEPT") {
+      if (hasList(filter)) {
         args.push(`${operands.length}`);
       }
       operands.forEach((operand) => args.push(operand));
     }
-    return { name, args, key: this.key, readOnly: !this.onPrimary };
+    const hasOtherKeys = this.keys.length > 1 || this.filters.some((each) => each.pattern ?? keyOf(each));
+    return { name, args, key: this.key, readOnly: !this.onPrimary, hasOtherKeys };
   }
 }

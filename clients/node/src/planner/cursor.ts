@@ -1,19 +1,27 @@
-// Plain cursors, read and written exactly as the module does.
+// Plain cursors. docs/commands.md has the format.
 
 import { isUtf8 } from "node:buffer";
-import { InvalidCursorError, quoted } from "../errors.js";
+import { quoted, refusal } from "../errors.js";
 import { type Entry, parseScore } from "./order.js";
+import { LIMITS } from "./spec.js";
 
-export const MAX_BYTES = 1 << 20;
+export const MAX_BYTES = LIMITS.maxCursorBytes;
 const ADVICE = "pass a reply's cursor as it is, or 0 to start";
 const WRONG_KIND = "a field is repeated or has a value of the wrong kind";
 const SNAPSHOT_FORMAT = 2;
-const SNAPSHOT_MOMENT = /^[0-9a-f]+(-[0-9a-f]+){2}$/;
+const MOMENT = /^[0-9a-f]{1,16}(-[0-9a-f]{1,16}){1,2}$/i;
 
-export interface Cursor extends Entry {
-  /** Null if it is good in either direction. */
+/** What a cursor holds besides its position. */
+export interface Marks {
+  /** It is null if the cursor is good in either direction. */
   rev: boolean | null;
-  pin: number | null;
+  pin?: number | null;
+  moment?: string | null;
+}
+
+export interface Cursor extends Entry, Marks {
+  /** The server did not hold the follower's moment, so late entries may have been missed. */
+  hasGap?: boolean;
 }
 
 /** Says what is wrong with a cursor. */
@@ -21,9 +29,26 @@ class Fault extends Error {}
 
 type Fields = Record<string, unknown>;
 
+/** The text without the white space that the module takes off. */
+export function trimmed(text: string): string {
+  const isBlank = (at: number) => " \t\n\f\r".includes(text[at]!);
+  let [from, to] = [0, text.length];
+  while (from < to && isBlank(from)) from++;
+  while (from < to && isBlank(to - 1)) to--;
+  return text.slice(from, to);
+}
+
 /** Whether it stands for no position. */
 export function isBlank(text: string): boolean {
-  return text.trim() === "" || text.trim() === "0";
+  return ["", "0"].includes(trimmed(text));
+}
+
+export function isSnapshot({ moment }: Pick<Marks, "moment">): boolean {
+  return moment?.split("-").length === 3;
+}
+
+export function invalidCursor(text: string, fault: string): Error {
+  return refusal(`invalid cursor, got ${quoted(text)}: ${fault}`);
 }
 
 /** Null unless `text` is the one way to write its bytes. */
@@ -32,47 +57,40 @@ export function fromBase64(text: string): Buffer | null {
   return bytes.toString("base64url") === text ? bytes : null;
 }
 
-export function encode({ score, member }: Entry, rev: boolean | null, pin: number | null = null): string {
-  let fields = isUtf8(member)
-    ? `"member":${JSON.stringify(member.toString())}`
-    : `"member_b64":"${member.toString("base64url")}"`;
-  fields += rev === null ? "" : `,"rev":${rev}`;
-  fields += pin === null ? "" : `,"snapshot_at":${scoreJson(pin)}`;
-  const text = Buffer.from(`{"score":${scoreJson(score)},${fields}}`).toString("base64url");
+export function encode({ score, member }: Entry, { rev, pin, moment }: Marks): string {
+  const isText = isUtf8(member);
+  const json = JSON.stringify({
+    score: scoreField(score),
+    member: isText ? member.toString() : undefined,
+    member_b64: isText ? undefined : member.toString("base64url"),
+    rev: rev ?? undefined,
+    snapshot_at: pin == null ? undefined : scoreField(pin),
+    moment: moment ?? undefined,
+    v: isSnapshot({ moment }) ? SNAPSHOT_FORMAT : undefined,
+  });
+  const text = Buffer.from(json).toString("base64url");
   if (text.length > MAX_BYTES) {
-    throw new Error(`ERR a cursor for this page exceeds zpage.max-cursor-bytes (${MAX_BYTES})`);
+    throw refusal(`a cursor for this page exceeds zpage.max-cursor-bytes (${MAX_BYTES})`);
   }
   return text;
 }
 
-function scoreJson(score: number): string {
-  const size = Math.abs(score);
-  if (size === Infinity) {
-    return score < 0 ? '"-inf"' : '"inf"';
-  } else if (size === 0) {
-    return Object.is(score, -0) ? "-0.0" : "0.0";
-  } else if (size < 1e-5 || size >= 1e16) {
-    return score.toExponential();
-  }
-  return Number.isInteger(score) ? `${score}.0` : String(score);
+/** JSON has no number for an infinity. */
+function scoreField(score: number): number | string {
+  return Number.isFinite(score) ? score : score < 0 ? "-inf" : "inf";
 }
 
-/** Reads a cursor that is not blank, for a call with this `rev`. Only the module can resume a snapshot. */
-export function decode(text: string, rev: boolean | null = null, resumesWalk = false): Cursor {
+/** Reads a cursor that is not blank, for a call with this `rev`. */
+export function decode(text: string, rev: boolean | null = null): Cursor {
   try {
-    const fields = fieldsOf(text);
-    const cursor = read(fields);
+    const cursor = read(fieldsOf(text));
     const fault = directionFault(cursor, rev);
     if (fault) {
       throw new Fault(fault);
-    } else if (resumesWalk && fields.v === SNAPSHOT_FORMAT) {
-      throw new Fault("it belongs to a snapshot: add SNAPSHOT");
     }
     return cursor;
   } catch (error) {
-    throw error instanceof Fault
-      ? new InvalidCursorError(`ERR invalid cursor, got ${quoted(text)}: ${error.message}`)
-      : error;
+    throw error instanceof Fault ? invalidCursor(text, error.message) : error;
   }
 }
 
@@ -84,10 +102,10 @@ export function directionFault(cursor: Cursor, rev: boolean | null): string | nu
 function fieldsOf(text: string): Fields {
   if (text.length > MAX_BYTES) {
     throw new Fault(`it is longer than zpage.max-cursor-bytes (${MAX_BYTES})`);
-  } else if (text.trim() === "$") {
+  } else if (trimmed(text) === "$") {
     throw new Fault("it needs FOLLOW, and goes after CURSOR or BEFORE");
   }
-  const bytes = fromPaddedBase64(text.trim());
+  const bytes = fromPaddedBase64(trimmed(text));
   if (!bytes) {
     throw new Fault(`it is not Base64URL: ${ADVICE}`);
   }
@@ -133,13 +151,14 @@ function read(fields: Fields): Cursor {
   const member = text === null ? fromPaddedBase64(encoded!) : Buffer.from(text);
   if (!member) {
     throw new Fault("its member_b64 is not Base64URL");
-  } else if (
-    version === SNAPSHOT_FORMAT &&
-    !(typeof fields.moment === "string" && SNAPSHOT_MOMENT.test(fields.moment))
-  ) {
+  }
+  // A cursor that was made by hand may have a field of this name, with any value.
+  const named = typeof fields.moment === "string" && MOMENT.test(fields.moment) ? fields.moment : null;
+  const moment = isSnapshot({ moment: named }) === (version === SNAPSHOT_FORMAT) ? named : null;
+  if (version === SNAPSHOT_FORMAT && !moment) {
     throw new Fault("it has format 2, and names no snapshot");
   }
-  return { score, member, rev, pin };
+  return { score, member, rev, pin, moment, hasGap: "gap" in fields };
 }
 
 /** The field that has one of these names, or null. */

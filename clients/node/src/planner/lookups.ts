@@ -1,28 +1,26 @@
 // Reads the keys of filters and patterns that lie in other slots, for a batch of members at a time.
 
-import { quoted } from "../errors.js";
+import { InvalidCallError, quoted, refusal } from "../errors.js";
 import { Call, type Filter, keyOf } from "./call.js";
-import { Bound, parseScore, precedes, Range } from "./order.js";
-import { ask, askAll, type Plan, read, type Request, successes, together } from "./rounds.js";
+import { Bound, identity, parseScore, precedes, Range } from "./order.js";
+import { ask, askAll, askUnless, type Plan, read, successes, together } from "./rounds.js";
 import { type Field, type RawPage, readScore, type Row } from "./rows.js";
+import { kindOf, LIMITS } from "./spec.js";
 
-const MAX_PATTERN_BYTES = 1024;
+const MAX_PATTERN_BYTES = LIMITS.maxPatternBytes;
 const TESTS = "EQ, NE, MIN, MAX, MATCH, IN, NOTIN, AMONG or EXCEPT";
+/** A key may be made anew with another type between any two reads. A look-up follows it this many times. */
+const TYPE_CHANGES = 8;
 
 type Value = Buffer | null;
-
-/** Stands for bytes as the key of a set or a map. */
-export function identity(bytes: Buffer): string {
-  return bytes.toString("latin1");
-}
+/** It gives those of the rows that pass. */
+export type Test = (rows: Row[]) => Plan<Row[]>;
 
 export function checkPattern(option: string, pattern: Buffer): void {
   if (pattern.length > MAX_PATTERN_BYTES) {
-    throw new Error(`ERR syntax error, a ${option} pattern can have at most ${MAX_PATTERN_BYTES} bytes`);
+    throw refusal(`syntax error, a ${option} pattern can have at most ${MAX_PATTERN_BYTES} bytes`);
   } else if (!pattern.includes("*")) {
-    throw new Error(
-      `ERR syntax error, the ${option} pattern ${quoted(pattern)} has no * to stand for the member`,
-    );
+    throw refusal(`syntax error, the ${option} pattern ${quoted(pattern)} has no * to stand for the member`);
   }
 }
 
@@ -45,41 +43,33 @@ export class Lookups {
     const type = yield* this.#typeOf(key);
     if (!["set", "zset", "none"].includes(type)) {
       throw new Error("WRONGTYPE Operation against a key holding the wrong kind of value");
-    } else if (filter.pattern || filter.test !== "IN") {
+    } else if (filter.pattern || filter.test !== "IN" || mostMembers < 0) {
       return filter;
     }
-    const size = yield* askIfTypeFits<Field>(read(type === "zset" ? "ZCARD" : "SCARD", key));
+    const size = yield* askUnless<Field>("wrongType", read(type === "zset" ? "ZCARD" : "SCARD", key));
     if (size === null || Number(size) > mostMembers) {
       return filter;
     }
     // The key may have grown meanwhile, so the read has a limit of its own.
-    const operands = yield* askIfTypeFits<Buffer[]>(
+    const operands = yield* askUnless<Buffer[]>(
+      "wrongType",
       type === "zset" ? read("ZRANGE", key, [0, mostMembers]) : read("SRANDMEMBER", key, [mostMembers + 1]),
     );
     return operands && operands.length <= mostMembers ? { pattern: null, test: "AMONG", operands } : filter;
   }
 
-  *test(filter: Filter, rows: Row[]): Plan<boolean[]> {
-    const members = rows.map((row) => row.member);
-    const values = filter.pattern ? yield* this.#values(filter.pattern, members) : members;
-    const key = keyOf(filter);
-    if (!key) {
-      return values.map(valueTest(filter));
-    }
-    const operands = yield* this.#membersOf(
-      key,
-      values.filter((value) => value !== null),
-    );
-    return values.map(valueTest({ ...filter, test: filter.test === "IN" ? "AMONG" : "EXCEPT", operands }));
+  testOf(filter: Filter): Test {
+    const passes = keyOf(filter) ? null : valueTest(filter);
+    return (rows) => this.#test(filter, passes, rows);
   }
 
-  /** Whether each row is the first entry of its member in the range, in display order. */
-  *testDistinct(keys: Buffer[], range: Range, rev: boolean, rows: Row[]): Plan<boolean[]> {
+  /** A row passes if it is the first entry of its member in the range, in display order. */
+  *testDistinct(keys: Buffer[], range: Range, rev: boolean, rows: Row[]): Plan<Row[]> {
     const members = rows.map((row) => row.member);
     const replies = yield* askAll<Field[]>(keys.map((key) => read("ZMSCORE", key, members)));
     const isEarlier = (score: number, row: Row) =>
       range.holds(score) && precedes({ ...row, score }, row, rev);
-    return rows.map(
+    return rows.filter(
       (row, at) => !replies.some((scores) => scores[at] !== null && isEarlier(readScore(scores[at]), row)),
     );
   }
@@ -98,31 +88,50 @@ export class Lookups {
     return type;
   }
 
-  *#membersOf(key: Buffer, candidates: Buffer[]): Plan<Buffer[]> {
+  *#test(filter: Filter, passes: ((value: Value) => boolean) | null, rows: Row[]): Plan<Row[]> {
+    const members = rows.map((row) => row.member);
+    const values = filter.pattern ? yield* this.#values(filter.pattern, members) : members;
+    if (!passes) {
+      const operands = yield* this.#membersOf(
+        keyOf(filter)!,
+        values.filter((value) => value !== null),
+      );
+      passes = valueTest({ ...filter, test: filter.test === "IN" ? "AMONG" : "EXCEPT", operands });
+    }
+    return rows.filter((_, at) => passes(values[at]!));
+  }
+
+  *#membersOf(key: Buffer, candidates: Buffer[], changes = 0): Plan<Buffer[]> {
     if (candidates.length === 0) {
       return [];
     }
-    let isSorted = (yield* this.#typeOf(key)) === "zset";
-    const probe = () => read(isSorted ? "ZMSCORE" : "SMISMEMBER", key, candidates);
-    let answers = yield* askIfTypeFits<Field[]>(probe());
-    // The key may have been made, or made anew, since its type was read.
-    if (!answers) {
-      isSorted = !isSorted;
-      this.#types.set(identity(key), isSorted ? "zset" : "set");
-      answers = yield* ask<Field[]>(probe());
+    const isSorted = this.#types.get(identity(key)) === "zset";
+    const [reply] = yield [read(isSorted ? "ZMSCORE" : "SMISMEMBER", key, candidates)];
+    if (kindOf(reply) === "wrongType" && changes < TYPE_CHANGES) {
+      this.#types.set(identity(key), isSorted ? "set" : "zset");
+      return yield* this.#membersOf(key, candidates, changes + 1);
     }
+    const answers = successes([reply as Field[] | Error])[0]!;
     return candidates.filter((_, at) => (isSorted ? answers[at] !== null : Number(answers[at]) === 1));
   }
 
-  *#values(pattern: Buffer, members: Buffer[]): Plan<Value[]> {
+  *#values(pattern: Buffer, members: Buffer[], changes = 0): Plan<Value[]> {
     const star = pattern.indexOf("*");
     if (star === pattern.length - 1 && identity(pattern).endsWith("->*")) {
       const key = pattern.subarray(0, -3);
       const type = yield* this.#typeOf(key);
-      if (type === "hash") {
-        return yield* ask<Value[]>(read("HMGET", key, members));
-      } else if (type === "zset") {
-        return yield* this.#scores(key, pattern, members);
+      try {
+        if (type === "hash") {
+          return yield* ask<Value[]>(read("HMGET", key, members));
+        } else if (type === "zset") {
+          return yield* this.#scores(key, pattern, members);
+        }
+      } catch (error) {
+        if (kindOf(error) !== "wrongType" || changes === TYPE_CHANGES) {
+          throw error;
+        }
+        this.#types.delete(identity(key));
+        return yield* this.#values(pattern, members, changes + 1);
       }
     }
     // An arrow with nothing after it is part of the key.
@@ -132,7 +141,9 @@ export class Lookups {
       const key = Buffer.concat([pattern.subarray(0, star), member, suffix]);
       return arrow < 0 ? read("GET", key) : read("HGET", key, [pattern.subarray(arrow + 2)]);
     });
-    return successes(replies.map((reply) => (isWrongType(reply) ? null : (reply as Value | Error))));
+    return successes(
+      replies.map((reply) => (kindOf(reply) === "wrongType" ? null : (reply as Value | Error))),
+    );
   }
 
   /** Drivers turn a score into a number, so only a page can give it in the server's spelling. */
@@ -142,25 +153,16 @@ export class Lookups {
     const { rows, cursor } = yield* this.serve(
       new Call({ keys: [key], options, filters, patterns: [pattern] }),
     );
-    // A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
-    if (cursor && members.length > 1) {
-      const half = Math.floor(members.length / 2);
-      const halves = [members.slice(0, half), members.slice(half)];
-      return (yield* together(halves.map((each) => this.#scores(key, pattern, each)))).flat();
+    if (!cursor || rows.length === members.length) {
+      const scores = new Map(rows.map((row) => [identity(row.member), row.values![0]]));
+      return members.map((member) => scores.get(identity(member)) ?? null);
+    } else if (members.length === 1) {
+      throw refusal("the server cut short the look-up of one value, so try again");
     }
-    const scores = new Map(rows.map((row) => [identity(row.member), row.values![0]]));
-    return members.map((member) => scores.get(identity(member)) ?? null);
+    // A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+    const halves = [members.slice(0, members.length >> 1), members.slice(members.length >> 1)];
+    return (yield* together(halves.map((each) => this.#scores(key, pattern, each)))).flat();
   }
-}
-
-function isWrongType(reply: unknown): boolean {
-  return reply instanceof Error && reply.message.startsWith("WRONGTYPE");
-}
-
-/** Null if the key has another type than the request needs. */
-function* askIfTypeFits<T>(request: Request): Plan<T | null> {
-  const [reply] = yield [request];
-  return isWrongType(reply) ? null : successes([reply as T | Error])[0]!;
 }
 
 function valueTest({ test, operands }: Filter): (value: Value) => boolean {
@@ -175,9 +177,9 @@ function valueTest({ test, operands }: Filter): (value: Value) => boolean {
       return number !== null && range.holds(number);
     };
   } else if (test !== "MATCH") {
-    throw new Error(`ERR syntax error, WHERE takes ${TESTS} after its pattern, got ${quoted(test)}`);
+    throw refusal(`syntax error, WHERE takes ${TESTS} after its pattern, got ${quoted(test)}`);
   } else if (String(operands[0]) !== "*") {
-    throw new TypeError("a WHERE with MATCH cannot reach into another slot: use get and keep instead");
+    throw new InvalidCallError("a where with MATCH cannot reach into another slot: use get and keep instead");
   }
   return (value) => value !== null;
 }

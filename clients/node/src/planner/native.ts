@@ -4,17 +4,19 @@
 // reads a few rows to spare and drops those. In a longer tie the page is found by rank instead. Ranks shift
 // under writes, so a listing is used only if it shows by itself that it covers the page.
 
+import { refusal } from "../errors.js";
 import type { Call } from "./call.js";
 import { encode } from "./cursor.js";
 import { Bound, type Entry } from "./order.js";
-import { ask, askAll, type Plan, read, type Request } from "./rounds.js";
-import { type Field, grouped, type RawPage, readScore } from "./rows.js";
+import { ask, askAll, type Argument, type Plan, read, type Request } from "./rounds.js";
+import { type Field, type RawPage, readListing } from "./rows.js";
+import { LIMITS } from "./spec.js";
 import { isBehind, isBeyond, queryOf, type Window } from "./window.js";
 
 const PLAIN_OPTIONS = ["CURSOR", "BEFORE", "UNTIL", "COUNT", "REV", "MIN", "MAX", "PIN", "WITHSCORES"];
 const SPARE_ROWS = 10;
 const MOST_SEARCHES = 12;
-const MAX_PAGE_BYTES = 512 << 20;
+const MAX_PAGE_BYTES = LIMITS.maxPageBytes;
 
 /** What keeps a call from being plain. */
 export function obstacle(call: Call): string | undefined {
@@ -32,11 +34,11 @@ export function* nativePage(call: Call, maySearch: boolean): Plan<RawPage | null
   let { window, pin } = query;
   const wanted = query.size + 1;
   const length = wanted + (window.start ? SPARE_ROWS : 0);
-  const requests = [byScore(call.key, window, length)];
+  const requests = [byScore(call, window, length)];
   if (call.has("PIN") && pin === null) {
-    requests.unshift(byScore(call.key, { ...window, start: null, descending: true }, 1));
+    requests.unshift(byScore(call, { ...window, start: null, descending: true }, 1));
   }
-  const [listing, highest] = (yield* askAll<Field[]>(requests)).map(entriesOf).reverse();
+  const [listing, highest] = (yield* askAll<Field[]>(requests)).map(readListing).reverse();
   if (highest) {
     if (!highest[0]) {
       return { rows: [], cursor: null, way: "native" };
@@ -46,26 +48,26 @@ export function* nativePage(call: Call, maySearch: boolean): Plan<RawPage | null
   }
 
   const entries =
-    cut(listing!, length, window, wanted) ?? (maySearch && (yield* search(call.key, window, wanted)));
+    cut(listing!, length, window, wanted) ?? (maySearch && (yield* search(call, window, wanted)));
   if (!entries) {
     return null;
   }
   const rows = entries.slice(0, query.size);
   if (rows.reduce((bytes, row) => bytes + row.member.length, 0) > MAX_PAGE_BYTES) {
-    throw new Error(`ERR the memory for this page exceeds zpage.max-page-bytes (${MAX_PAGE_BYTES})`);
+    throw refusal(`the memory for this page exceeds zpage.max-page-bytes (${MAX_PAGE_BYTES})`);
   }
-  const cursor = entries.length > rows.length ? encode(rows.at(-1)!, query.rev, pin) : null;
+  const cursor = entries.length > rows.length ? encode(rows.at(-1)!, { rev: query.rev, pin }) : null;
   return { rows: query.isBackward ? rows.reverse() : rows, cursor, way: "native" };
 }
 
-function byScore(key: Buffer, { range, start, descending }: Window, length: number): Request {
-  const { low, high } = start ? range.startingAt(start.score, descending) : range;
-  const ends = descending ? [high, low, "REV"] : [low, high];
-  return read("ZRANGE", key, [...ends.map(String), "BYSCORE", "LIMIT", 0, length, "WITHSCORES"]);
+function readOf(call: Call, name: string, args: (Argument | number)[]): Request {
+  return { ...read(name, call.key, args), readOnly: !call.onPrimary };
 }
 
-function entriesOf(reply: Field[]): Entry[] {
-  return grouped(reply, 2).map(([member, score]) => ({ member: member as Buffer, score: readScore(score) }));
+function byScore(call: Call, { range, start, descending }: Window, length: number): Request {
+  const { low, high } = start ? range.startingAt(start.score, descending) : range;
+  const ends = descending ? [high, low, "REV"] : [low, high];
+  return readOf(call, "ZRANGE", [...ends.map(String), "BYSCORE", "LIMIT", 0, length, "WITHSCORES"]);
 }
 
 /** The window's first entries, from a listing that starts no later. Null if it ends too soon. */
@@ -76,16 +78,16 @@ function cut(listing: Entry[], asked: number, window: Window, wanted: number): E
 }
 
 /** Bisects the cursor's tie by rank. Where writes move the tie meanwhile, it reads more widely. */
-function* search(key: Buffer, window: Window, wanted: number): Plan<Entry[]> {
+function* search(call: Call, window: Window, wanted: number): Plan<Entry[]> {
   const order = window.descending ? ["REV"] : [];
   for (let attempt = 0; attempt < MOST_SEARCHES; attempt++) {
     const margin = SPARE_ROWS << attempt;
     const length = wanted + 2 * margin;
-    let [low, high, guess] = yield* ranks(key, window);
+    let [low, high, guess] = yield* ranks(call, window);
     while (low <= high) {
       const first = Math.max(guess - margin, 0);
-      const request = read("ZRANGE", key, [first, first + length - 1, ...order, "WITHSCORES"]);
-      const listing = entriesOf(yield* ask<Field[]>(request));
+      const request = readOf(call, "ZRANGE", [first, first + length - 1, ...order, "WITHSCORES"]);
+      const listing = readListing(yield* ask<Field[]>(request));
       if (first > 0 && !(listing[0] && isBehind(window, listing[0]))) {
         high = first;
       } else {
@@ -98,15 +100,15 @@ function* search(key: Buffer, window: Window, wanted: number): Plan<Entry[]> {
       guess = Math.floor((low + high) / 2);
     }
   }
-  throw new Error("ERR the cursor's tie changes too fast to be searched with classic reads, so try again");
+  throw refusal("the cursor's tie changes too fast to be searched with classic reads, so try again");
 }
 
 /** Where the tie at the window's start begins and ends, and where in it to look first. */
-function* ranks(key: Buffer, { start, range, descending }: Window): Plan<[number, number, number]> {
+function* ranks(call: Call, { start, range, descending }: Window): Plan<[number, number, number]> {
   const { score, member } = start ?? { score: range.high.score, member: Buffer.alloc(0) };
   const count = (end: Bound) =>
-    read("ZCOUNT", key, descending ? [String(end), "inf"] : ["-inf", String(end)]);
-  const rankOfMember = read(descending ? "ZREVRANK" : "ZRANK", key, [member]);
+    readOf(call, "ZCOUNT", descending ? [String(end), "inf"] : ["-inf", String(end)]);
+  const rankOfMember = readOf(call, descending ? "ZREVRANK" : "ZRANK", [member]);
   const replies = yield* askAll<Field>([
     count(new Bound(score, true)),
     count(new Bound(score)),

@@ -1,6 +1,6 @@
 // The order of a sorted set: by score, and then by the member's bytes.
 
-import { quoted } from "../errors.js";
+import { quoted, refusal } from "../errors.js";
 
 export interface Entry {
   score: number;
@@ -16,6 +16,16 @@ export function compare(first: Entry, second: Entry, descending: boolean): numbe
 
 export function precedes(first: Entry, second: Entry, descending: boolean): boolean {
   return compare(first, second, descending) < 0;
+}
+
+/** Stands for bytes as the key of a set or a map. */
+export function identity(bytes: Buffer): string {
+  return bytes.toString("latin1");
+}
+
+/** The same for an entry. */
+export function entryIdentity({ score, member }: Entry): string {
+  return `${score} ${identity(member)}`;
 }
 
 export function parseScore(text: string): number | null {
@@ -35,7 +45,7 @@ export class Bound {
     const isExclusive = text.startsWith("(");
     const score = parseScore(isExclusive ? text.slice(1) : text);
     if (score === null) {
-      throw new Error(`ERR min or max is not a float, got ${quoted(text)} for ${option}`);
+      throw refusal(`min or max is not a float, got ${quoted(text)} for ${option}`);
     }
     return new Bound(score, isExclusive);
   }
@@ -51,6 +61,11 @@ export class Range {
     readonly low = new Bound(-Infinity),
     readonly high = new Bound(Infinity),
   ) {}
+
+  static parse(low?: string, high?: string): Range {
+    const bound = (option: string, text?: string) => (text === undefined ? text : Bound.parse(option, text));
+    return new Range(bound("MIN", low), bound("MAX", high));
+  }
 
   /** Whether `score` lies below the range. */
   isBelow(score: number): boolean {
@@ -76,4 +91,11 @@ export class Range {
   upTo(score: number | null): Range {
     return score === null ? this : this.startingAt(score, true);
   }
+
+  within({ low, high }: Range): Range {
+    return new Range(this.isBelow(low.score) ? this.low : low, this.isAbove(high.score) ? this.high : high);
+  }
 }
+
+export const EVERYTHING = new Range();
+export const NOTHING = new Range(new Bound(Infinity, true));

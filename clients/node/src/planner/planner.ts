@@ -1,13 +1,17 @@
 // From a call to its page: it opens the call's cursors, picks who serves it, and seals the page's.
 
-import { InvalidCursorError } from "../errors.js";
+import { refusal } from "../errors.js";
 import type { Item, Page, Way } from "../page.js";
 import { assemble } from "./assembly.js";
 import type { Call } from "./call.js";
-import { decode, directionFault, encode, isBlank } from "./cursor.js";
+import { type Cursor, decode, directionFault, encode, isBlank, trimmed } from "./cursor.js";
+import { explained } from "./explanation.js";
 import { Layout } from "./layout.js";
-import { asError, type Plan, type Request } from "./rounds.js";
-import type { RawPage, Row } from "./rows.js";
+import { obstacle } from "./native.js";
+import { entryIdentity } from "./order.js";
+import { confirmed } from "./replicas.js";
+import type { Plan } from "./rounds.js";
+import { type RawPage, type Row, withCursors } from "./rows.js";
 import { Sealer } from "./sealing.js";
 import { Ways } from "./ways.js";
 
@@ -15,6 +19,7 @@ import { Ways } from "./ways.js";
 export interface Driver {
   isCluster: boolean;
   keyPrefix: Buffer;
+  readsClusterReplicas(): boolean;
   /** A name for the shard of `key`. */
   nodeOf(key: Buffer): string;
 }
@@ -30,6 +35,7 @@ export class Planner<T> {
   readonly sealer: Sealer | null;
   latestWay: Way | null;
   readonly #hasSlots: boolean;
+  readonly #splitsKeys: boolean;
 
   constructor(
     readonly driver: Driver,
@@ -40,100 +46,109 @@ export class Planner<T> {
     this.sealer = secrets === null ? null : new Sealer(secrets);
     this.latestWay = way;
     this.#hasSlots = acrossSlots && driver.isCluster;
+    this.#splitsKeys = acrossSlots && way === "native";
   }
 
   *page(call: Call): Plan<Page<T>> {
-    const opened = this.#open(call);
-    const layout = this.#layout(call);
-    const isOneCommand = !layout || (layout.isOneCommand(call) && !call.keep);
-    let page: RawPage;
     try {
-      page = yield* isOneCommand ? this.ways.serve(opened) : assemble(opened, layout, this.ways);
+      return this.present(yield* this.read(this.open(call)), call);
     } catch (error) {
-      throw this.sealer ? withoutArguments(asError(error)) : error;
+      throw this.explained(error);
     }
-    this.latestWay = page.way;
-    return this.#present(page, call, opened);
-  }
-
-  /** Null if no one node can tell when the call has a page. */
-  waitingRequest(call: Call, seconds: number): Request | null {
-    return this.#layout(call)?.isOneCommand(call) === false ? null : this.#open(call).forWaiting(seconds);
-  }
-
-  item(row: Row, call: Call): Item<T> {
-    const item: Item<T> = { member: this.decodeBytes(row.member) };
-    if (call.has("WITHSCORES")) {
-      item.score = row.score;
-    }
-    if (row.rank !== undefined) {
-      item.rank = row.rank;
-    }
-    if (row.cursor !== undefined) {
-      item.cursor = row.cursor;
-    }
-    if (call.has("WITHKEYS")) {
-      item.keys = row.keys!.map((key) => this.decodeBytes(key.subarray(this.driver.keyPrefix.length)));
-    }
-    if (row.values) {
-      item.values = row.values.map((value) => (value === null ? null : this.decodeBytes(value)));
-    }
-    return item;
-  }
-
-  #layout(call: Call): Layout | null {
-    return this.#hasSlots || call.keep
-      ? new Layout(call, this.#hasSlots, this.ways.pinned === "native")
-      : null;
   }
 
   /** The call with plain cursors. */
-  #open(call: Call): Call {
+  open(call: Call): Call {
     if (!this.sealer) {
       return call;
     }
     const plain: Record<string, string> = {};
-    for (const option of ["CURSOR", "BEFORE", "UNTIL"]) {
+    for (const option of ["CURSOR", "BEFORE", "UNTIL", "ASOF"]) {
       const text = call.text(option);
-      if (!isBlank(text) && text.trim() !== "$") {
-        const cursor = this.sealer.open(text, call.scope);
-        const fault = directionFault(cursor, call.has("REV"));
+      if (!isBlank(text) && trimmed(text) !== "$") {
+        const cursor = this.sealer.open(text, call.scope, listOf(call));
+        const fault = option !== "ASOF" && directionFault(cursor, call.has("REV"));
         if (fault) {
-          throw new InvalidCursorError(`ERR invalid cursor, ${fault}`);
+          throw refusal(`invalid cursor, ${fault}`);
         }
-        plain[option] = encode(cursor, call.has("REV"), call.has("FOLLOW") ? null : cursor.pin);
+        plain[option] = encode(cursor, cursor);
       }
     }
-    // A sealed cursor has no room for a moment.
-    return call.changed(call.has("FOLLOW") ? { ...plain, INORDER: true } : plain);
+    return call.changed(plain);
   }
 
-  #present({ rows, cursor, info, way }: RawPage, call: Call, opened: Call): Page<T> {
-    const { sealer } = this;
-    if (sealer) {
-      // A position is sealed once for a page. If it has not moved, it keeps the cursor that was given.
-      const known = new Map([[opened.text(call.startOption), call.text(call.startOption)]]);
-      const sealed = (text: string) =>
-        known.get(text) ?? known.set(text, sealer.seal(decode(text), call.scope)).get(text)!;
-      rows.forEach((row) => (row.cursor &&= sealed(row.cursor)));
-      // The script can spell a score in another way than we do.
-      cursor &&= sealed(call.has("FOLLOW") ? encode(decode(cursor), call.has("REV")) : cursor);
-      info &&= { ...info, first: info.first && sealed(info.first), last: info.last && sealed(info.last) };
-    }
-    cursor ??= call.has("FOLLOW") ? "0" : null;
-    return {
-      items: rows.map((row) => this.item(row, call)),
-      cursor,
-      done: cursor === null,
-      ...(info && { info }),
-      way,
+  /** Serves a call that has plain cursors. */
+  read(call: Call): Plan<RawPage> {
+    const layout = this.#layout(call);
+    const plan = layout ? assemble(call, layout, this.ways) : this.ways.serve(call);
+    return this.driver.readsClusterReplicas() ? confirmed(plan) : plan;
+  }
+
+  isOneCommand(call: Call): boolean {
+    return this.#layout(call) === null;
+  }
+
+  /** The page as the application gets it. */
+  present(raw: RawPage, call: Call): Page<T> {
+    const { rows, cursor: next, info, way } = this.sealer ? sealed(this.sealer, raw, call) : raw;
+    const cursor = next ?? (call.has("FOLLOW") ? "0" : null);
+    this.latestWay = way;
+    const page: Page<T> = { items: rows.map(this.itemReader(call)), cursor, done: cursor === null, way };
+    return info ? { ...page, info } : page;
+  }
+
+  /** It leaves out what the planner has read only for its own use. */
+  itemReader(call: Call): (row: Row) => Item<T> {
+    const [hasScores, hasKeys] = [call.has("WITHSCORES"), call.has("WITHKEYS")];
+    return (row) => {
+      const member = this.decodeBytes(row.member);
+      const item: Item<T> = hasScores ? { member, score: row.score } : { member };
+      if (row.rank !== undefined) {
+        item.rank = row.rank;
+      }
+      if (row.cursor !== undefined) {
+        item.cursor = row.cursor;
+      }
+      if (hasKeys) {
+        item.keys = row.keys!.map((key) => this.decodeBytes(key.subarray(this.driver.keyPrefix.length)));
+      }
+      if (row.values) {
+        item.values = row.values.map((value) => (value === null ? null : this.decodeBytes(value)));
+      }
+      return item;
     };
+  }
+
+  explained(error: unknown): unknown {
+    return explained(error, this.sealer !== null);
+  }
+
+  /** It is null if one command can serve the call. */
+  #layout(call: Call): Layout | null {
+    const isNative = this.#splitsKeys && Boolean(call.keep ?? obstacle(call));
+    const layout =
+      this.#hasSlots || call.keep || isNative ? new Layout(call, this.#hasSlots, isNative) : null;
+    return layout?.isOneCommand(call) ? null : layout;
   }
 }
 
-/** A server's and ioredis's errors can both quote the command, and so the plain cursor. */
-function withoutArguments(error: Error & { command?: unknown }): Error {
-  delete error.command;
-  const [message, quotation] = error.message.split(", with args beginning");
-  return quotation === undefined ? error : new Error(message);
+/** The key that a call's sealed cursors belong to. A merge has none, as its keys may change. */
+function listOf({ scope, keys, key }: Call): Buffer | undefined {
+  return scope.length === 0 && keys.every((each) => each.equals(key)) ? key : undefined;
+}
+
+/** A position is sealed once for a page. A follower that has not moved keeps its own cursor. */
+function sealed(sealer: Sealer, page: RawPage, call: Call): RawPage {
+  const [list, given] = [listOf(call), call.text(call.startOption)];
+  const meaning = (cursor: Cursor) => `${cursor.moment} ${entryIdentity(cursor)}`;
+  const known = new Map<string, string>();
+  if (call.has("FOLLOW") && !isBlank(given) && !call.isFromNow) {
+    known.set(meaning(sealer.open(given, call.scope, list)), given);
+  }
+  return withCursors(page, (text) => {
+    const cursor = decode(text);
+    const result = known.get(meaning(cursor)) ?? sealer.seal(cursor, call.scope, list);
+    known.set(meaning(cursor), result);
+    return result;
+  });
 }

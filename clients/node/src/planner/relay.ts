@@ -1,7 +1,9 @@
 // A GraphQL Relay connection from one page.
 
+import { asInvalidCall, InvalidCallError } from "../errors.js";
 import type { Connection, Item } from "../page.js";
 import type { Call } from "./call.js";
+import { nameOf } from "./explanation.js";
 import type { Planner } from "./planner.js";
 import type { Plan } from "./rounds.js";
 
@@ -17,9 +19,11 @@ export function* connection<T, Node>(
 ): Plan<Connection<Node>> {
   const taken = ["AROUND", "UNTIL", "OFFSET", "COUNT", "FOLLOW"].find((option) => call.has(option));
   if ((first ?? 0) < 0 || (last ?? 0) < 0) {
-    throw new RangeError("first and last cannot be negative");
+    throw asInvalidCall(new RangeError("first and last cannot be negative"));
   } else if (taken) {
-    throw new TypeError(`a connection cannot take ${taken}: it has first, after, last and before`);
+    throw new InvalidCallError(
+      `a connection cannot take ${nameOf(taken)}: it has first, after, last and before`,
+    );
   }
   first ??= last === null ? DEFAULT_FIRST : null;
   const { CURSOR: after, BEFORE: before } = call.options;
@@ -27,8 +31,11 @@ export function* connection<T, Node>(
     first === null
       ? { CURSOR: undefined, BEFORE: before ?? "0", UNTIL: after }
       : { BEFORE: undefined, UNTIL: before };
+  // A server takes only the position of UNTIL, and a snapshot's pages must all be of that snapshot.
+  const ASOF =
+    call.options.ASOF ?? (call.has("SNAPSHOT") && !(after && before) ? (after ?? before) : undefined);
   const size = Math.max(first ?? 0, last ?? 0, 1);
-  const page = yield* planner.page(call.changed({ ...ends, COUNT: String(size), WITHCURSORS: true }));
+  const page = yield* planner.page(call.changed({ ...ends, ASOF, COUNT: String(size), WITHCURSORS: true }));
 
   let items = page.items.slice(0, first ?? size);
   items = last === null ? items : items.slice(Math.max(items.length - last, 0));
@@ -42,5 +49,6 @@ export function* connection<T, Node>(
       startCursor: isShort && first === null ? page.cursor : (items[0]?.cursor ?? null),
       endCursor: isShort && first !== null ? page.cursor : (items.at(-1)?.cursor ?? null),
     },
+    totalCount: page.info?.total ?? null,
   };
 }

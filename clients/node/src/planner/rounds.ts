@@ -1,6 +1,8 @@
 // The planner does no I/O. A plan is a generator: it yields a round of requests, is given their replies,
 // and in the end returns its result.
 
+import { kindOf } from "./spec.js";
+
 export type Argument = string | Buffer;
 
 export interface Request {
@@ -10,6 +12,8 @@ export interface Request {
   key: Buffer;
   /** Whether a replica may serve it. */
   readOnly: boolean;
+  /** Whether it reads other keys too, besides those whose values it returns. */
+  hasOtherKeys?: boolean;
 }
 
 /** It is given a reply or an `Error` for each request that it has yielded. */
@@ -27,6 +31,12 @@ export function* ask<T>(request: Request): Plan<T> {
 
 export function* askAll<T>(requests: Request[]): Plan<T[]> {
   return successes((yield requests) as (T | Error)[]);
+}
+
+/** The reply, or null in place of an error of this kind. */
+export function* askUnless<T>(kind: string, request: Request): Plan<T | null> {
+  const [reply] = yield [request];
+  return kindOf(reply) === kind ? null : successes([reply as T | Error])[0]!;
 }
 
 export function successes<T>(outcomes: (T | Error)[]): T[] {

@@ -21,30 +21,44 @@ export interface RawPage {
 /** With some settings, drivers give numbers as text. */
 export type Field = Buffer | string | number | null;
 export type Reply = [cursor: Buffer, items: Field[] | Field[][], info?: Field[] | Record<string, Field>];
-type Asked = { has(option: string): boolean };
+type Asked = { patterns: Buffer[]; has(option: string): boolean };
 
 /** Reads the reply of the module or the script, in either protocol. */
 export function readPage([cursor, items, info]: Reply, call: Asked, way: Way): RawPage {
-  return {
-    rows: grouped(items, call.has("WITHSCORES") ? 2 : 1).map((fields) => readRow(fields, call)),
-    cursor: String(cursor) === "0" ? null : String(cursor),
-    ...(info && { info: readInfo(info) }),
-    way,
-  };
+  const next = cursor.toString();
+  const isLong =
+    call.patterns.length > 0 || ["WITHRANKS", "WITHCURSORS", "WITHKEYS"].some((it) => call.has(it));
+  const rows = isLong
+    ? (items as Field[][]).map((fields) => readRow(fields, call))
+    : call.has("WITHSCORES")
+      ? readListing(items)
+      : (items as Buffer[]).map((member) => ({ member, score: 0 }));
+  return { rows, cursor: next === "0" ? null : next, info: info && readInfo(info), way };
 }
 
-/** The fields of each item, whether the reply has them flat or in a list for each. */
-export function grouped(items: Field[] | Field[][], width: number): Field[][] {
+/** Reads members with their scores, whether those are flat or in pairs. */
+export function readListing(items: Field[] | Field[][]): Entry[] {
   if (Array.isArray(items[0])) {
-    return items as Field[][];
+    return (items as Field[][]).map((pair) => ({ member: pair[0] as Buffer, score: readScore(pair[1]) }));
   }
-  return Array.from({ length: items.length / width }, (_, at) =>
-    (items as Field[]).slice(at * width, (at + 1) * width),
-  );
+  const entries: Entry[] = [];
+  for (let at = 0; at < items.length; at += 2) {
+    entries.push({ member: items[at] as Buffer, score: readScore(items[at + 1] as Field) });
+  }
+  return entries;
+}
+
+/** The page with each of its cursors changed. */
+export function withCursors({ rows, cursor, info, way }: RawPage, change: (text: string) => string): RawPage {
+  rows.forEach((row) => (row.cursor &&= change(row.cursor)));
+  info &&= { ...info, first: info.first && change(info.first), last: info.last && change(info.last) };
+  return { rows, cursor: cursor && change(cursor), info, way };
 }
 
 export function readScore(field: Field | undefined): number {
-  return typeof field === "number" ? field : Number(String(field).replace("inf", "Infinity"));
+  const text = field instanceof Buffer ? field.toString("latin1") : field;
+  const score = Number(text);
+  return Number.isNaN(score) ? Number(String(text).replace("inf", "Infinity")) : score;
 }
 
 function readRow([member, ...rest]: Field[], call: Asked): Row {

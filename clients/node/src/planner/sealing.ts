@@ -3,23 +3,29 @@
 import {
   createCipheriv,
   createDecipheriv,
+  createHash,
   createHmac,
   createSecretKey,
   type KeyObject,
   randomBytes,
 } from "node:crypto";
-import { InvalidCursorError } from "../errors.js";
+import { refusal } from "../errors.js";
 import { type Cursor, fromBase64, MAX_BYTES } from "./cursor.js";
 
 export const SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it";
-const VERSION = Buffer.of(1);
+/** Format 1 is format 2 without a list or a moment. */
+const FORMATS = [1, 2];
+const FORMAT = Buffer.of(2);
 const KEY_LABEL = "zpage sealed cursor 1";
 const SHORTEST_SECRET = 32;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
+const LIST_BYTES = 7;
 const REV = 1;
 const HAS_PIN = 2;
 const EITHER_DIRECTION = 4;
+const HAS_LIST = 8;
+const HAS_MOMENT = 16;
 
 export class Sealer {
   readonly #keys: KeyObject[];
@@ -38,53 +44,64 @@ export class Sealer {
     );
   }
 
-  seal(cursor: Cursor, scope: Buffer): string {
+  /** With a `list`, which is a key, the cursor belongs to that. */
+  seal(cursor: Cursor, scope: Buffer, list?: Buffer): string {
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv("aes-256-gcm", this.#keys[0]!, nonce).setAAD(
-      Buffer.concat([VERSION, scope]),
+      Buffer.concat([FORMAT, scope]),
     );
-    const parts = [VERSION, nonce, cipher.update(pack(cursor)), cipher.final(), cipher.getAuthTag()];
+    const parts = [FORMAT, nonce, cipher.update(pack(cursor, list)), cipher.final(), cipher.getAuthTag()];
     return Buffer.concat(parts).toString("base64url");
   }
 
-  open(text: string, scope: Buffer): Cursor {
+  /** With a `list`, it refuses a cursor that belongs to another. */
+  open(text: string, scope: Buffer, list?: Buffer): Cursor {
     const data = text.length <= 2 * MAX_BYTES ? fromBase64(text) : null;
-    if (!data || data.length <= 1 + NONCE_BYTES + TAG_BYTES || data[0] !== VERSION[0]) {
-      throw new InvalidCursorError(
-        "ERR invalid cursor, it is not a sealed cursor that this release can read",
-      );
+    if (!data || data.length <= 1 + NONCE_BYTES + TAG_BYTES || !FORMATS.includes(data[0]!)) {
+      throw refusal("invalid cursor, it is not a sealed cursor that this release can read");
     }
     for (const key of this.#keys) {
       const decipher = createDecipheriv("aes-256-gcm", key, data.subarray(1, 1 + NONCE_BYTES));
-      decipher.setAAD(Buffer.concat([VERSION, scope])).setAuthTag(data.subarray(-TAG_BYTES));
+      decipher.setAAD(Buffer.concat([data.subarray(0, 1), scope])).setAuthTag(data.subarray(-TAG_BYTES));
       const opened = decipher.update(data.subarray(1 + NONCE_BYTES, -TAG_BYTES));
       try {
         decipher.final();
       } catch {
         continue;
       }
-      return unpack(opened);
+      return unpack(opened, list);
     }
-    throw new InvalidCursorError(
-      "ERR invalid cursor, it was changed, or sealed with another secret or scope",
-    );
+    throw refusal("invalid cursor, it was changed, or sealed with another secret or scope");
   }
 }
 
-function pack({ score, member, rev, pin }: Cursor): Buffer {
-  const data = Buffer.allocUnsafe((pin === null ? 9 : 17) + member.length);
-  data[0] = (rev === null ? EITHER_DIRECTION : rev ? REV : 0) | (pin === null ? 0 : HAS_PIN);
-  const end = data.writeDoubleBE(score, 1);
-  member.copy(data, pin === null ? end : data.writeDoubleBE(pin, end));
-  return data;
+function digest(list: Buffer): Buffer {
+  return createHash("sha256").update(list).digest().subarray(0, LIST_BYTES);
 }
 
-function unpack(data: Buffer): Cursor {
+function pack({ score, member, rev, pin = null, moment }: Cursor, list?: Buffer): Buffer {
+  const head = Buffer.allocUnsafe(pin === null ? 9 : 17);
+  const direction = rev === null ? EITHER_DIRECTION : rev ? REV : 0;
+  head[0] = direction | (pin === null ? 0 : HAS_PIN) | (list ? HAS_LIST : 0) | (moment ? HAS_MOMENT : 0);
+  head.writeDoubleBE(score, 1);
+  if (pin !== null) {
+    head.writeDoubleBE(pin, 9);
+  }
+  const marks = moment ? [Buffer.of(moment.length), Buffer.from(moment)] : [];
+  return Buffer.concat([head, ...(list ? [digest(list)] : []), ...marks, member]);
+}
+
+function unpack(data: Buffer, list?: Buffer): Cursor {
+  let at = 1;
+  const take = (length: number) => data.subarray(at, (at += length));
   const flags = data[0]!;
-  return {
-    score: data.readDoubleBE(1),
-    member: data.subarray(flags & HAS_PIN ? 17 : 9),
-    rev: flags & EITHER_DIRECTION ? null : Boolean(flags & REV),
-    pin: flags & HAS_PIN ? data.readDoubleBE(9) : null,
-  };
+  const score = take(8).readDoubleBE();
+  const pin = flags & HAS_PIN ? take(8).readDoubleBE() : null;
+  const owner = flags & HAS_LIST ? take(LIST_BYTES) : null;
+  if (owner && list && !owner.equals(digest(list))) {
+    throw refusal("invalid cursor, it belongs to another list");
+  }
+  const moment = flags & HAS_MOMENT ? take(take(1)[0]!).toString() : null;
+  const rev = flags & EITHER_DIRECTION ? null : Boolean(flags & REV);
+  return { score, member: data.subarray(at), rev, pin, moment };
 }

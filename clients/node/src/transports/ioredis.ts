@@ -20,19 +20,21 @@ function isCluster(client: IoredisClient): client is Cluster {
   return client.isCluster;
 }
 
-export function ioredis(client: IoredisClient): Transport {
+export function ioredis(client: IoredisClient, keyPrefix?: string | Buffer): Transport {
   const DriverCommand = commandClassOf(client);
 
-  // ioredis finds keys and reads in a table of its own, so it has to be told both.
+  // ioredis finds keys and reads in a table of its own, so it has to be told both. That table has names
+  // in lower case, so one in upper case stays on the primary.
   async function send(target: IoredisClient, { name, args, key, readOnly }: Request): Promise<unknown> {
-    const command = new DriverCommand(name.toLowerCase(), args, { readOnly });
+    const command = new DriverCommand(readOnly ? name.toLowerCase() : name, args, { readOnly });
     command.getKeys = () => [key];
     return await target.sendCommand(command);
   }
 
   return {
     isCluster: isCluster(client),
-    keyPrefix: Buffer.from(client.options.keyPrefix ?? ""),
+    keyPrefix: Buffer.from(keyPrefix ?? client.options.keyPrefix ?? ""),
+    readsClusterReplicas: () => isCluster(client) && client.options.scaleReads !== "master",
     nodeOf: (key) => (isCluster(client) && client.slots[slotOf(key)]?.[0]) || "",
     send: (request) => send(client, request),
     isClosed: () => client.status === "end",

@@ -1,11 +1,18 @@
-import type { Request } from "../planner/rounds.js";
+import type { Argument, Request } from "../planner/rounds.js";
 import { slotOf } from "../planner/slots.js";
+import { willRecur } from "../planner/spec.js";
 import type { Transport } from "./transport.js";
 
 /** A client, a pool, a cluster or a Sentinel client, from version 4 on. */
 export interface NodeRedisClient {
-  /** Only a plain client shows its key prefix in public. This is the one place where all have it. */
-  _keyPrefix?: string | Buffer;
+  /** Only a plain client has them. */
+  options?: { keyPrefix?: string | Buffer };
+  /** Version 4 lacks it, and has no key prefix either. */
+  withTypeMapping?: unknown;
+  /** A cluster lists its replicas only if it reads from them. Its first versions lack the list. */
+  replicas?: unknown[];
+  eval(script: string, options: { keys: Argument[] }): Promise<Argument>;
+  evalRo(script: string, options: { keys: Argument[] }): Promise<Argument>;
   /** The first clusters of version 4 lack it. */
   isOpen?: boolean;
   sendCommand(...args: unknown[]): Promise<unknown>;
@@ -50,10 +57,32 @@ async function close(client: NodeRedisClient): Promise<void> {
   await (client.destroy ? client.destroy() : client.disconnect());
 }
 
-export function nodeRedis(client: NodeRedisClient): Transport {
-  return {
+/** A cluster, a pool and a Sentinel client do not show their key prefix, so a script tells what a key has become. */
+async function keyPrefixOf(client: NodeRedisClient, key: Argument): Promise<Buffer> {
+  const args = ["return KEYS[1]", { keys: [key] }] as [string, { keys: Argument[] }];
+  try {
+    const stored = String(await client.evalRo(...args).catch(() => client.eval(...args)));
+    return Buffer.from(stored.slice(0, stored.length - String(key).length));
+  } catch (cause) {
+    const advice =
+      'give the Pager this client\'s keyPrefix, which is "" if it has none: no script may run to find it';
+    throw willRecur(cause) ? new TypeError(advice, { cause }) : cause;
+  }
+}
+
+export function nodeRedis(client: NodeRedisClient, keyPrefix?: string | Buffer): Transport {
+  async function learnKeyPrefix(keys: Argument | readonly Argument[]): Promise<void> {
+    const [key] = [keys].flat();
+    if (key !== undefined) {
+      transport.keyPrefix = await keyPrefixOf(client, key);
+      delete transport.learnKeyPrefix;
+    }
+  }
+  const transport: Transport = {
     isCluster: "getSlotMaster" in client,
-    keyPrefix: Buffer.from(client._keyPrefix ?? ""),
+    keyPrefix: Buffer.from(keyPrefix ?? client.options?.keyPrefix ?? ""),
+    ...(keyPrefix === undefined && !client.options && Boolean(client.withTypeMapping) && { learnKeyPrefix }),
+    readsClusterReplicas: () => "getSlotMaster" in client && client.replicas?.length !== 0,
     nodeOf: (key) => nodeOf(client, key),
     send: (request) => send(client, request),
     isClosed: () => client.isOpen === false,
@@ -72,4 +101,5 @@ export function nodeRedis(client: NodeRedisClient): Transport {
       };
     },
   };
+  return transport;
 }

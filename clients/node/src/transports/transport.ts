@@ -1,5 +1,5 @@
 import type { Driver } from "../planner/planner.js";
-import { asError, type Plan, type Request } from "../planner/rounds.js";
+import { type Argument, asError, type Plan, type Request } from "../planner/rounds.js";
 
 /** Sends a request to its key's node, as it is. The reply's strings are buffers. */
 type Send = (request: Request) => Promise<unknown>;
@@ -13,6 +13,8 @@ export interface DedicatedConnection {
 /** What a pager needs of a client. */
 export interface Transport extends Driver {
   send: Send;
+  /** Fills in `keyPrefix` where the client does not show it. It is absent once that is known. */
+  learnKeyPrefix?(keys: Argument | readonly Argument[]): Promise<void>;
   /** Whether the client has stopped for good, so that to try again is of no use. */
   isClosed(): boolean;
   /** Null if the client cannot open another connection. */
@@ -23,7 +25,8 @@ export interface Transport extends Driver {
 export async function run<T>(transport: Pick<Transport, "send">, plan: Plan<T>): Promise<T> {
   let step = plan.next([]);
   while (!step.done) {
-    step = plan.next(await Promise.all(step.value.map((request) => transport.send(request).catch(asError))));
+    const replies = step.value.map((request) => transport.send(request).catch(asError));
+    step = plan.next(replies.length === 1 ? [await replies[0]] : await Promise.all(replies));
   }
   return step.value;
 }

@@ -1,0 +1,178 @@
+// Finds the entries that land behind a follower, where the server has no history to tell of them.
+//
+// The follower remembers what it has delivered lately, and reads that part of the keys again to see what is
+// new. Reading all of it at each poll would cost too much. So it counts that part first, and reads only the
+// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read
+// once in `duration`, and always just before it is forgotten.
+
+import type { Call } from "./call.js";
+import { decode } from "./cursor.js";
+import { Bound, type Entry, entryIdentity, EVERYTHING, identity } from "./order.js";
+import { onPrimary } from "./replicas.js";
+import { type Plan, read, successes } from "./rounds.js";
+import type { RawPage, Row } from "./rows.js";
+import { kindOf } from "./spec.js";
+import { FEWEST_REMEMBERED, MOST_REMEMBERED, type Stretch, Stretches } from "./stretches.js";
+import { type Window, withCursorsOf } from "./window.js";
+
+const READ_ROWS = 250;
+/** At its start it takes in the cursor's whole tie, up to this many entries. */
+const MOST_AT_START = 5000;
+/** A follower that has not caught up looks back this much later. */
+const BUSY_MS = 1000;
+
+export class LookBack {
+  /** The follower takes its late entries from here. They outlast a look that fails. */
+  readonly late: Row[] = [];
+  readonly #call: Call;
+  readonly #descending: boolean;
+  /** The server may yet deliver these entries, which a look after a gap has found first. */
+  readonly #found = new Set<string>();
+  #memory: Stretches;
+  #rowsOfARead = READ_ROWS;
+  #nextLook = 0;
+  #hasGap = false;
+
+  constructor(
+    private readonly serve: (call: Call) => Plan<RawPage>,
+    call: Call,
+    private readonly duration: number,
+    private readonly interval: number,
+  ) {
+    this.#call = call.changed({ FOLLOW: undefined, WITHINFO: undefined, WITHCURSORS: undefined });
+    this.#descending = call.isDescending;
+    this.#memory = new Stretches(null, this.#descending, performance.now());
+  }
+
+  /** The entries just behind the first position count as delivered. */
+  *start(position: Entry): Plan<void> {
+    const call = this.#call.with({ keep: null, patterns: [] });
+    const entries = [position];
+    const window: Window = { range: EVERYTHING, start: position, until: null, descending: !this.#descending };
+    while (window.start?.score === position.score && entries.length < MOST_AT_START) {
+      entries.push(...(yield* this.#read(call, window, FEWEST_REMEMBERED)));
+    }
+    const now = performance.now();
+    this.#memory = new Stretches(window.start, this.#descending, now);
+    entries.reverse().forEach((entry) => this.#memory.add(this.#memory.oldest, entry, now));
+  }
+
+  /** Remembers the rows of the follower's own page, and gives those that it has not had yet. */
+  takeIn(rows: Row[], hasGap: boolean): Row[] {
+    const now = performance.now();
+    rows = rows.filter((row) => !this.#found.has(entryIdentity(row)));
+    for (const row of rows) {
+      const stretch = this.#memory.holderOf(row);
+      if (stretch && this.#memory.add(stretch, row, now) && stretch.count !== null) {
+        stretch.count++;
+      }
+    }
+    this.#hasGap ||= hasGap;
+    return rows;
+  }
+
+  *look(position: Entry, hasHistory: boolean, isCaughtUp: boolean): Plan<void> {
+    const [now, memory] = [performance.now(), this.#memory];
+    if (isCaughtUp && !this.#hasGap) {
+      this.#found.clear();
+    }
+    const isDue = now >= this.#nextLook + (isCaughtUp ? 0 : BUSY_MS);
+    if (!isDue && !this.#hasGap && memory.size <= MOST_REMEMBERED) {
+      return;
+    }
+    memory.split();
+    if (this.#hasGap || !(hasHistory || (yield* this.#readChanged(position, now)))) {
+      for (const stretch of memory.all) {
+        yield* this.#readAgain(stretch, position, now);
+      }
+      (hasHistory ? this.late : []).forEach((row) => this.#found.add(entryIdentity(row)));
+      this.#hasGap = false;
+    }
+    while (memory.oldest.readAt <= now - this.duration || memory.size > MOST_REMEMBERED) {
+      if (!(yield* this.#forget(position, hasHistory, now))) {
+        break;
+      }
+    }
+    for (const stretch of memory.all.filter(({ readAt }) => readAt <= now - this.duration && !hasHistory)) {
+      yield* this.#readAgain(stretch, position, now);
+    }
+    this.#nextLook = now + this.interval;
+  }
+
+  /** Goes back from the newest stretch until the rest has its old count. False if it may not count. */
+  *#readChanged(position: Entry, now: number): Plan<boolean> {
+    const stretches = [...this.#memory.all];
+    const { first } = this.#memory.oldest;
+    let total = yield* this.#count(first, new Bound(position.score));
+    while (total !== null && total !== stretches.reduce((sum, { count }) => sum + (count ?? NaN), 0)) {
+      const stretch = stretches.pop()!;
+      const rest: number | null =
+        stretches.length > 0 ? yield* this.#count(first, new Bound(stretch.first, true)) : 0;
+      if (rest !== null && total - rest !== stretch.count) {
+        yield* this.#readAgain(stretch, position, now);
+        stretch.count = total - rest;
+      }
+      total = rest;
+    }
+    return total !== null;
+  }
+
+  /** Forgets what it may of the oldest stretch, after a last read. Says whether that was all of it. */
+  *#forget(position: Entry, hasHistory: boolean, now: number): Plan<boolean> {
+    const { oldest } = this.#memory;
+    const expired = this.#memory.expired(now - this.duration);
+    const last = expired.at(-1);
+    const isAll = expired.length === oldest.entries.size && oldest.until !== null;
+    const end = new Bound((oldest.until ?? position).score, oldest.until !== null);
+    const count = last && !isAll && !hasHistory ? yield* this.#count(last.score, end) : null;
+    if (!hasHistory) {
+      yield* this.#readAgain(oldest, position, now);
+    }
+    oldest.readAt = now;
+    if (isAll) {
+      this.#memory.all.shift();
+    } else if (last) {
+      this.#memory.forgetThrough(last);
+      oldest.count = count;
+    }
+    return isAll;
+  }
+
+  /** The keys' entries from the score `first` to `end`. It is null if the user may not run ZCOUNT. */
+  *#count(first: number, end: Bound): Plan<number | null> {
+    const ends = (this.#descending ? [end, new Bound(first)] : [new Bound(first), end]).map(String);
+    const keys = new Map(this.#call.keys.map((key) => [identity(key), key])).values();
+    const replies = yield [...keys].map((key) => onPrimary(read("ZCOUNT", key, ends)));
+    return replies.map(kindOf).includes("unavailable")
+      ? null
+      : successes(replies).reduce((sum: number, count) => sum + Number(count), 0);
+  }
+
+  *#readAgain(stretch: Stretch, position: Entry, now: number): Plan<void> {
+    const until = stretch.until ?? position;
+    const window: Window = { range: EVERYTHING, start: stretch.after, until, descending: this.#descending };
+    do {
+      const rows = yield* this.#read(this.#call, window, READ_ROWS);
+      this.late.push(
+        ...rows.filter((it) => this.#memory.holderOf(it) === stretch && this.#memory.add(stretch, it, now)),
+      );
+    } while (window.start);
+    stretch.readAt = now;
+  }
+
+  /** Reads one page in the order of the window, and moves the window's start past it, or at the end to null. */
+  *#read(call: Call, window: Window, rows: number): Plan<Row[]> {
+    const reading = withCursorsOf(window, call).changed({ COUNT: String(Math.min(rows, this.#rowsOfARead)) });
+    try {
+      const page = yield* this.serve(reading);
+      window.start = page.cursor ? decode(page.cursor) : null;
+      return reading.has("BEFORE") ? page.rows.reverse() : page.rows;
+    } catch (error) {
+      if (kindOf(error) !== "overLimit" || this.#rowsOfARead === 1) {
+        throw error;
+      }
+      this.#rowsOfARead >>= 1;
+      return yield* this.#read(call, window, rows);
+    }
+  }
+}
