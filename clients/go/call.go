@@ -1,7 +1,7 @@
 package zpage
 
 import (
-	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	errNoKeys      = errors.New("zpage needs at least one key")
-	errEmptyIn     = errors.New("Options.In takes keys, and an empty list would pass everything: for members, use Among")
-	errNotForLists = errors.New("the test of a WhereList is Among or Except")
+	errNoKeys      = planner.InvalidCall("zpage needs at least one key")
+	errEmptyIn     = planner.InvalidCall("Options.In takes keys, and an empty list would pass everything: for members, use Among")
+	errNotForLists = planner.InvalidCall("the test of a WhereList is Among or Except")
 )
 
 // callOf turns what an application gives into the planner's call.
@@ -23,11 +23,10 @@ func callOf(options Options, keys []string) (planner.Call, error) {
 	}
 	filters, err := options.filters()
 	call := planner.Call{Keys: slices.Clone(keys), Options: options.words(), Filters: filters, Patterns: options.Get, Scope: options.Scope}
-	// ZPAGE has neither of these, as one key holds no member twice.
-	if len(keys) == 1 {
-		delete(call.Options, "DISTINCT")
-		delete(call.Options, "DISJOINT")
-	}
+	// Only the node that has opened a snapshot holds it.
+	call.OnPrimary = options.Snapshot
+	// One key holds no member twice, so the options for merges change nothing there.
+	maps.DeleteFunc(call.Options, func(option, _ string) bool { return len(keys) == 1 && planner.IsForMerges(option) })
 	if options.Keep != nil {
 		itemOf := itemReader(call)
 		call.Keep = func(row planner.Row) bool { return options.Keep(itemOf(row)) }
@@ -64,6 +63,8 @@ func (o Options) words() map[string]string {
 	text("MIN", string(o.Min))
 	text("MAX", string(o.Max))
 	flag("PIN", o.Pin)
+	flag("SNAPSHOT", o.Snapshot)
+	text("ASOF", o.AsOf)
 	flag("WITHSCORES", o.WithScores)
 	flag("WITHRANKS", o.WithRanks)
 	flag("WITHCURSORS", o.WithCursors)

@@ -27,6 +27,10 @@ type Options struct {
 	Rev      bool
 	Min, Max Bound
 	Pin      bool
+	// Snapshot makes the walk see its keys as they were at its first page. It needs a server with history.
+	Snapshot bool
+	// AsOf is any cursor of the snapshot to read, for a page that does not go on from a cursor.
+	AsOf string
 
 	WithScores, WithRanks, WithCursors, WithKeys, WithInfo bool
 	Get                                                    []string
@@ -56,6 +60,10 @@ type Options struct {
 	Due     Unit
 	// Lag is rounded up to milliseconds.
 	Lag time.Duration
+	// Backlog makes Pager.Follow start with this many of the newest entries.
+	Backlog int
+	// LookBack is for how long Pager.Follow finds late entries where there is no history: 10 seconds by default.
+	LookBack time.Duration
 	// Poll is how often Pager.Follow asks where it cannot wait in the server: 100 ms by default.
 	Poll time.Duration
 	// OnRetry is told of each failure that Pager.Follow will try to get past.

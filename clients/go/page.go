@@ -33,7 +33,7 @@ type Item struct {
 
 // Info says where a page lies in its range.
 type Info struct {
-	// Total and Offset are nil if the filters' budget does not cover the range.
+	// Total and Offset are nil if counting the range would take more than MaxScan.
 	Total, Offset *int64
 	// First and Last are the cursors of the page's ends, if it has any.
 	First, Last      string

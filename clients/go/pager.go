@@ -24,9 +24,13 @@ const (
 	Native Way = planner.Native
 )
 
-// ErrInvalidCursor is in the chain of an error that says that a cursor cannot be used.
-// If the cursor came with a web request, that is a 400.
-var ErrInvalidCursor = planner.ErrInvalidCursor
+var (
+	// ErrInvalidCall is in the chain of an error that says that a call has a mistake, such as a bad count.
+	// If that came with a web request, it is a 400.
+	ErrInvalidCall = planner.ErrInvalidCall
+	// ErrInvalidCursor is in the chain too if the mistake is a cursor that cannot be used.
+	ErrInvalidCursor = planner.ErrInvalidCursor
+)
 
 // A Pager pages sorted sets over a go-redis client. It is safe for concurrent use.
 type Pager struct {
@@ -36,10 +40,11 @@ type Pager struct {
 }
 
 // NewPager returns a pager for a client, a cluster, a failover client or a ring.
-func NewPager(client redis.UniversalClient) *Pager { return newPager(client, planner.Settings{}) }
+func NewPager(client redis.UniversalClient) *Pager {
+	return newPager(transport{client: client}, planner.Settings{})
+}
 
-func newPager(client redis.UniversalClient, settings planner.Settings) *Pager {
-	t := transport{client, settings.AcrossSlots}
+func newPager(t transport, settings planner.Settings) *Pager {
 	return &Pager{transport: t, planner: planner.New(t.topology(), settings)}
 }
 
@@ -47,14 +52,20 @@ func newPager(client redis.UniversalClient, settings planner.Settings) *Pager {
 func (p *Pager) Pinned(way Way) *Pager {
 	settings := p.planner.Settings
 	settings.Way = string(way)
-	return newPager(p.transport.client, settings)
+	return newPager(p.transport, settings)
 }
 
 // AcrossSlots returns a pager like this one that takes keys in any slots of a cluster, or shards of a ring.
 func (p *Pager) AcrossSlots() *Pager {
 	settings := p.planner.Settings
 	settings.AcrossSlots = true
-	return newPager(p.transport.client, settings)
+	return newPager(p.transport, settings)
+}
+
+// RingShards returns a pager like this one for a ring whose shards have changed by SetAddrs. A pager refuses
+// to read a ring with fewer live shards than this, or by default than RingOptions.Addrs has.
+func (p *Pager) RingShards(count int) *Pager {
+	return newPager(transport{p.transport.client, count}, p.planner.Settings)
 }
 
 // Sealed returns a pager like this one whose cursors are sealed by the first secret, and opened by any.
@@ -66,7 +77,7 @@ func (p *Pager) Sealed(secrets ...string) (*Pager, error) {
 	}
 	settings := p.planner.Settings
 	settings.Sealer = sealer
-	return newPager(p.transport.client, settings), nil
+	return newPager(p.transport, settings), nil
 }
 
 // Way is the way that is pinned, or else the one that served the latest page.

@@ -33,10 +33,10 @@ func ReadPosition(cursor string, sealing Sealing) (*Position, error) {
 	if sealer == nil {
 		read, err = planner.Decode(cursor, nil)
 	} else {
-		read, err = sealer.Open(cursor, sealing.Scope)
+		read, err = sealer.Open(cursor, sealing.Scope, nil)
 	}
 	if err != nil {
-		return nil, err
+		return nil, planner.Explained(err, false)
 	}
 	return &Position{read.Score, read.Member, read.Rev != nil && *read.Rev, read.Rev == nil, read.Pin}, nil
 }
@@ -54,7 +54,7 @@ func (p Position) Cursor(sealing Sealing) (string, error) {
 	case err != nil:
 		return "", err
 	case sealer != nil:
-		return sealer.Seal(cursor, sealing.Scope)
+		return sealer.Seal(cursor, sealing.Scope, nil)
 	}
 	return cursor.Encode()
 }

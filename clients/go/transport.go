@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -15,7 +15,6 @@ import (
 var (
 	errShardDown  = errors.New("a shard of the ring is down, and its keys would read as empty")
 	errUnanswered = errors.New("a node could not be reached")
-	passingFault  = regexp.MustCompile(`^(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) `)
 	// This is where each command has its first key, if that is not its first argument.
 	firstKeyAt = map[string]int8{"ZMPAGE": 2, "BZMPAGE": 3, "EVAL": 3, "EVAL_RO": 3, "EVALSHA": 3, "EVALSHA_RO": 3}
 )
@@ -33,8 +32,8 @@ type processor interface {
 // A transport sends rounds over a go-redis client.
 type transport struct {
 	client redis.UniversalClient
-	// needsWholeRing refuses the replies of a ring that has given a shard's keys to the others.
-	needsWholeRing bool
+	// ringShards is the number of a ring's shards, or 0 if its options say that.
+	ringShards int
 }
 
 func (t transport) topology() planner.Topology {
@@ -47,7 +46,7 @@ func (t transport) topology() planner.Topology {
 	}}
 	switch client := t.client.(type) {
 	case *redis.ClusterClient:
-		topology.SlotOf = planner.ClusterSlot
+		topology.SlotOf, topology.ReadsClusterReplicas = planner.ClusterSlot, client.Options().ReadOnly
 	case *redis.Ring:
 		topology.IsRing = true
 		if _, findsShards := t.client.(shardFinder); findsShards {
@@ -85,12 +84,17 @@ func (t transport) exchange(ctx context.Context) planner.Exchange {
 	}
 }
 
+// isWhole is false for a ring that has given a dead shard's keys to the others.
 func (t transport) isWhole() bool {
 	ring, isRing := t.client.(*redis.Ring)
-	return !isRing || !t.needsWholeRing || ring.Len() >= len(ring.Options().Addrs)
+	return !isRing || ring.Len() >= cmp.Or(t.ringShards, len(ring.Options().Addrs))
 }
 
 func (t transport) send(ctx context.Context, round []planner.Request) []any {
+	if len(round) == 1 && t.nodeFor(ctx, round[0]) == t.client {
+		cmd := command(ctx, round[0])
+		return []any{replyOf(cmd, t.client.Process(ctx, cmd))}
+	}
 	byNode := map[processor][]int{}
 	for at, request := range round {
 		node := t.nodeFor(ctx, request)
@@ -138,13 +142,32 @@ func resend(ctx context.Context, cluster *redis.ClusterClient, round []planner.R
 	for _, at := range indexes {
 		if err, ok := replies[at].(error); ok && isTransient(err) {
 			cluster.ReloadState(ctx)
-			// It might send a snapshot's page to a replica, which need not have the copy yet.
-			if round[at].ReadOnly || round[at].Name != "ZPAGE" {
+			if round[at].ReadOnly {
 				failed = append(failed, at)
+			} else {
+				replies[at] = redirect(ctx, cluster, round[at], err)
 			}
 		}
 	}
 	pipeline(ctx, cluster, round, failed, replies)
+}
+
+// redirect follows MOVED or ASK for a request that the cluster's own client might send to a replica.
+func redirect(ctx context.Context, cluster *redis.ClusterClient, request planner.Request, failure error) (reply any) {
+	words := strings.Fields(failure.Error())
+	if reply = failure; len(words) != 3 || words[0] != "MOVED" && words[0] != "ASK" {
+		return reply
+	}
+	// If no primary can be listed, the redirection itself is the reply.
+	_ = cluster.ForEachMaster(ctx, func(ctx context.Context, primary *redis.Client) error {
+		if primary.Options().Addr == words[2] {
+			replies := make([]any, 2)
+			pipeline(ctx, primary, []planner.Request{{Name: "ASKING"}, request}, []int{0, 1}, replies)
+			reply = replies[1]
+		}
+		return nil
+	})
+	return reply
 }
 
 // pipeline sends the requests at these indexes, and fills in their replies.
@@ -199,7 +222,7 @@ func replyOf(cmd *redis.Cmd, failure error) any {
 func isTransient(err error) bool {
 	var reply redis.Error
 	if errors.As(err, &reply) {
-		return passingFault.MatchString(reply.Error())
+		return planner.KindOf(reply) == "otherNode"
 	}
 	return !errors.Is(err, redis.ErrClosed) && !errors.Is(err, context.Canceled)
 }

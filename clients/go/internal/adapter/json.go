@@ -18,15 +18,17 @@ type request struct {
 	Keys    []string
 	Options struct {
 		zpage.Options
-		Min, Max any
-		Where    [][3]any
-		Keep     *string
-		Lag, TTL time.Duration
+		Min, Max                 any
+		Where                    [][3]any
+		Keep                     *string
+		Lag, TTL, Poll, LookBack time.Duration
+		Copy                     bool
 	}
-	Calls    []request
-	Times    int
-	Failing  bool
-	Position struct {
+	Calls       []request
+	Times, From int
+	ZrangeFrom  any
+	Failing     bool
+	Position    struct {
 		Score, Member string
 		Rev           *bool
 		Pin           *string
@@ -63,6 +65,7 @@ func bound(value any) zpage.Bound {
 func (r request) options() zpage.Options {
 	options := r.Options.Options
 	options.Min, options.Max, options.Lag = bound(r.Options.Min), bound(r.Options.Max), r.Options.Lag*time.Millisecond
+	options.Poll, options.LookBack = r.Options.Poll*time.Millisecond, r.Options.LookBack*time.Millisecond
 	options.Prefix, options.Match, options.Scope = inward(options.Prefix), inward(options.Match), inward(options.Scope)
 	options.Get, options.Except = each(options.Get, inward), each(options.Except, inward)
 	if options.Around != nil {
@@ -80,7 +83,9 @@ func (r request) options() zpage.Options {
 			options.Where = append(options.Where, zpage.Where{Pattern: pattern, Test: test, Operand: word(where[2])})
 		}
 	}
-	if r.Options.Keep != nil {
+	if r.Options.Keep != nil && *r.Options.Keep == "!" {
+		options.Keep = func(zpage.Item) bool { panic("keep failed") }
+	} else if r.Options.Keep != nil {
 		holds := func(value *string) bool { return value != nil && strings.Contains(*value, *r.Options.Keep) }
 		options.Keep = func(item zpage.Item) bool { return holds(&item.Member) || slices.ContainsFunc(item.Values, holds) }
 	}
@@ -154,9 +159,11 @@ func orError(answer object, err error) object {
 	if err == nil {
 		return answer
 	}
-	return object{
-		"error":         err.Error(),
-		"invalidCursor": errors.Is(err, zpage.ErrInvalidCursor),
-		"snapshotLost":  when(errors.Is(err, zpage.ErrSnapshotLost), true),
+	answer = object{"error": err.Error()}
+	for at, kind := range []error{zpage.ErrInvalidCall, zpage.ErrInvalidCursor, zpage.ErrSnapshotLost} {
+		if errors.Is(err, kind) {
+			answer["kind"] = []string{"invalidCall", "invalidCursor", "snapshotLost"}[at]
+		}
 	}
+	return answer
 }

@@ -49,7 +49,8 @@ type adapter struct {
 	secrets []string
 
 	lock     sync.Mutex
-	followed object
+	followed []object
+	failure  error
 	cancel   context.CancelFunc
 	ended    chan error
 
@@ -76,26 +77,32 @@ func (a *adapter) answer(ctx context.Context, r request) (object, error) {
 	case "time":
 		start := time.Now()
 		for range r.Times {
-			if _, err := a.pager.Page(ctx, options, keys...); err != nil {
+			var err error
+			if r.ZrangeFrom != nil {
+				err = a.client.ZRangeArgsWithScores(ctx, redis.ZRangeArgs{Key: keys[0], Start: r.ZrangeFrom, Stop: "inf", ByScore: true, Count: 20}).Err()
+			} else {
+				_, err = a.pager.Page(ctx, options, keys...)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
 		return object{"seconds": time.Since(start).Seconds()}, nil
 	case "follow":
 		ctx, a.cancel = context.WithCancel(ctx)
-		a.followed, a.ended = object{"items": []object{}}, make(chan error, 1)
+		a.followed, a.failure, a.ended = []object{}, nil, make(chan error, 1)
 		go a.follow(a.pager.Follow(ctx, options, keys...), options)
 	case "followed":
 		a.lock.Lock()
 		defer a.lock.Unlock()
-		return a.followed, nil
+		return object{"items": a.followed[r.From:]}, a.failure
 	case "cancel":
 		a.cancel()
 		if err := <-a.ended; !errors.Is(err, context.Canceled) {
 			return nil, err
 		}
 	case "snapshot":
-		return a.snapshot(ctx, zpage.SnapshotOptions{Min: options.Min, Max: options.Max, TTL: r.Options.TTL * time.Second}, keys[0])
+		return a.snapshot(ctx, zpage.SnapshotOptions{Min: options.Min, Max: options.Max, Copy: r.Options.Copy, TTL: r.Options.TTL * time.Second}, keys[0])
 	case "frozen page":
 		page, err := a.frozen.Page(ctx, options)
 		return pageJSON(page, options), err
@@ -127,11 +134,16 @@ func (a *adapter) batch(ctx context.Context, requests []request) object {
 }
 
 func (a *adapter) follow(pages iter.Seq2[zpage.Page, error], options zpage.Options) {
-	var items []zpage.Item
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.lock.Lock()
+			defer a.lock.Unlock()
+			a.failure = fmt.Errorf("%v", cause)
+		}
+	}()
 	for page, err := range pages {
-		items = append(items, page.Items...)
 		a.lock.Lock()
-		a.followed = orError(object{"items": itemsJSON(items, options)}, err)
+		a.followed, a.failure = append(a.followed, itemsJSON(page.Items, options)...), err
 		a.lock.Unlock()
 		if err != nil {
 			a.ended <- err

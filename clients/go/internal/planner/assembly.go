@@ -12,63 +12,55 @@ import (
 )
 
 // A command may ask for this many rows even if the page is smaller.
-const batchRows = 100
+const batchRows = 1000
 
 var unitMicroseconds = map[string]float64{"S": 1e6, "MS": 1e3, "US": 1}
 
 type assembly struct {
 	send    Exchange
 	call    Call
+	layout  layout
 	query   query
-	keys    []string
 	ways    *ways
 	used    map[string]bool
 	lookups lookups
 	// patterns are those of GET that no lane reads.
 	patterns []string
-	lanes    lanes
-	tests    []test
-	pin      *float64
-}
-
-// A cut is a page's rows in the order of the walk, and the entry after which the walk goes on.
-type cut struct {
-	rows    []Row
-	edge    *Entry
-	hasMore bool
 }
 
 // If a server's limits refuse the batches or the lists that save rounds, assemble does without them.
 func assemble(send Exchange, call Call, l layout, w *ways) (Page, error) {
-	page, err := assembleOnce(send, call, l, w, false)
-	if err != nil && strings.Contains(err.Error(), "zpage.max-") {
-		return assembleOnce(send, call, l, w, true)
-	}
-	return page, err
-}
-
-func assembleOnce(send Exchange, call Call, l layout, w *ways, isFrugal bool) (Page, error) {
 	q, err := queryOf(call)
-	err = cmp.Or(err, checkLimits(call))
-	a := &assembly{send: send, call: call, query: q, keys: l.keys, ways: w, used: map[string]bool{}}
-	a.lookups = lookups{a.serve, map[string]string{}}
+	a := &assembly{send: send, call: call, layout: l, query: q, ways: w, used: map[string]bool{}}
+	a.lookups, err = lookups{a.serve, map[string]string{}}, cmp.Or(err, checkLimits(call))
 	if !l.servesValues(call) {
-		a.patterns, call.Patterns = call.Patterns, nil
+		a.patterns, a.call.Patterns = call.Patterns, nil
 	}
 	for _, pattern := range a.patterns {
 		err = cmp.Or(err, checkPattern("GET", pattern))
 	}
 	if err != nil {
 		return Page{}, err
+	} else if call.Has("SNAPSHOT") && len(l.lanes) > 1 {
+		return Page{}, refuse("SNAPSHOT needs all the paged keys in one slot")
 	}
-	mostRows, mostListed := max(q.size, batchRows), q.maxScan/len(l.keys)
+	page, err := a.page(false)
+	if KindOf(err) == "overLimit" {
+		return a.page(true)
+	}
+	return page, err
+}
+
+func (a *assembly) page(isFrugal bool) (_ Page, err error) {
+	l, s := a.layout, selector{source{send: a.send, budget: a.query.maxScan}, a.call, a.query}
+	mostRows, mostListed := max(a.query.size, batchRows), a.query.maxScan/len(l.keys)
 	if isFrugal {
-		mostRows = q.size
+		mostRows = a.query.size
 	}
-	if isFrugal || w.pinned == Native {
+	if isFrugal || l.isNative {
 		mostListed = -1
 	}
-	call.Filters, err = together(send, call.Filters, func(send Exchange, filter Filter) (Filter, error) {
+	s.call.Filters, err = together(a.send, a.call.Filters, func(send Exchange, filter Filter) (Filter, error) {
 		if l.isServed(filter) {
 			return filter, nil
 		}
@@ -76,18 +68,37 @@ func assembleOnce(send Exchange, call Call, l layout, w *ways, isFrugal bool) (P
 	})
 	if err != nil {
 		return Page{}, err
-	}
-	if l.isOneCommand(call) && call.Keep == nil {
-		page, err := a.serve(send, call)
-		return page, cmp.Or(err, a.lookups.addValues(send, a.patterns, page.Rows))
-	}
-
-	a.lanes = lanes{l.laneCalls(call), a.serve, mostRows}
-	if err := a.fixRange(); err != nil {
+	} else if l.isOneCommand(s.call) {
+		page, err := a.serve(a.send, s.call)
+		return page, cmp.Or(err, a.lookups.addValues(a.send, a.patterns, page.Rows))
+	} else if err := a.fixSnapshot(&s); err != nil {
 		return Page{}, err
 	}
-	a.addTests(slices.DeleteFunc(call.Filters, l.isServed))
-	return a.page(a.query.window)
+
+	forLanes := s.call
+	forLanes.Filters = nil
+	for _, filter := range s.call.Filters {
+		// A long list is not worth sending to every lane.
+		isLong := len(l.lanes) > 1 && filter.hasList() && len(setOf(filter.Operands)) > mostListed
+		if isLong || !l.isServed(filter) {
+			s.tests = append(s.tests, a.lookups.testOf(filter))
+		}
+		if !isLong {
+			forLanes.Filters = append(forLanes.Filters, filter)
+		}
+	}
+	s.lanes = lanes{l.laneCalls(forLanes), a.serve, mostRows}
+	if err := s.fixRange(); err != nil {
+		return Page{}, err
+	}
+	if a.call.Has("DISTINCT") && len(l.lanes) > 1 {
+		// An entry is then looked up in each key, and counts that often, as it does in the module.
+		s.tests, s.budget = append(s.tests, distinctTest(l.keys, s.query.window.scores, s.query.rev)), max(s.budget/len(l.keys), 1)
+	}
+	if a.call.Keep != nil {
+		s.tests = append(s.tests, a.testKeep)
+	}
+	return a.finish(s)
 }
 
 func (a *assembly) serve(send Exchange, call Call) (Page, error) {
@@ -96,203 +107,88 @@ func (a *assembly) serve(send Exchange, call Call) (Page, error) {
 	return page, err
 }
 
-func (a *assembly) addTests(unserved []Filter) {
-	for _, filter := range unserved {
-		a.tests = append(a.tests, func(send Exchange, rows []Row) ([]bool, error) { return a.lookups.test(send, filter, rows) })
+func (a *assembly) testKeep(send Exchange, rows []Row) ([]Row, error) {
+	if err := a.lookups.addValues(send, a.patterns, rows); err != nil {
+		return nil, err
 	}
-	if a.call.Has("DISTINCT") && len(a.lanes.calls) > 1 {
-		a.tests = append(a.tests, func(send Exchange, rows []Row) ([]bool, error) {
-			return testDistinct(send, a.keys, a.query.window.scores, a.query.rev, rows)
-		})
-	}
-	if a.call.Keep != nil {
-		a.tests = append(a.tests, func(send Exchange, rows []Row) ([]bool, error) {
-			if err := a.lookups.addValues(send, a.patterns, rows); err != nil {
-				return nil, err
-			}
-			return mapped(mapped(rows, a.inKeyOrder), a.call.Keep), nil
-		})
-	}
+	return filtered(rows, func(_ int, row Row) bool { return a.call.Keep(a.inKeyOrder(row)) }), nil
 }
 
-// fixRange applies DUE and PIN, which must be the same for all lanes.
-func (a *assembly) fixRange() error {
-	scores := &a.query.window.scores
-	if a.call.Has("DUE") {
-		latest, err := a.latestDue()
-		if err != nil {
+// fixSnapshot makes all reads use one snapshot, by ASOF. Empty keys give no name for it, and need none.
+func (a *assembly) fixSnapshot(s *selector) error {
+	if s.call = s.call.without("ASOF"); !s.call.Has("SNAPSHOT") {
+		return nil
+	} else if s.query.snapshot == "" {
+		page, err := a.serve(a.send, Call{Keys: s.call.Keys, OnPrimary: true}.with("SNAPSHOT", Flag, "COUNT", "1", "WITHCURSORS", Flag))
+		if len(page.Rows) == 0 {
+			s.query.window.scores = noScores
 			return err
 		}
-		*scores = scores.upTo(&latest)
-	} else if a.call.Has("LAG") {
-		return refuse("syntax error, LAG needs DUE")
+		s.query.snapshot = page.Rows[0].Cursor
 	}
-	if a.pin = a.query.pin; a.call.Has("PIN") && a.pin == nil {
-		highest, err := a.lanes.first(a.send, *scores, true, "")
-		if highest == nil {
-			return err
-		}
-		a.pin = &highest.Score
-	}
-	*scores = scores.upTo(a.pin)
+	s.call = s.call.with("ASOF", s.query.snapshot)
 	return nil
 }
 
-func (a *assembly) latestDue() (float64, error) {
-	unit := unitMicroseconds[strings.ToUpper(a.call.Options["DUE"])]
-	if unit == 0 {
-		return 0, refuse("syntax error, DUE takes S, MS or US, got %s", quoted(a.call.Options["DUE"]))
-	}
-	lag, err := wholeNumber("LAG", a.call.option("LAG", "0"), 0)
-	if err != nil {
-		return 0, err
-	}
-	now, err := ask[[]any](a.send, Request{Name: "TIME", Key: a.keys[0]})
-	if err != nil {
-		return 0, err
-	}
-	return (readScore(now[0])*1e6 + readScore(now[1]) - float64(lag)*1e3) / unit, nil
-}
-
-func (a *assembly) page(w window) (page Page, err error) {
-	var last *Entry
-	if a.call.Has("FOLLOW") {
-		if last, err = a.lanes.last(a.send, w, a.call.Options["PREFIX"]); err != nil {
-			return page, err
-		} else if a.call.IsFromNow() {
-			w.start = last
+// fixRange applies DUE and PIN, which must be the same for all lanes.
+func (s *selector) fixRange() error {
+	scores := &s.query.window.scores
+	if s.call.Has("DUE") {
+		unit := unitMicroseconds[strings.ToUpper(s.call.Options["DUE"])]
+		lag, err := wholeNumber("LAG", s.call.option("LAG", "0"), 0)
+		if unit == 0 || err != nil {
+			return cmp.Or(err, refuse("syntax error, DUE takes S, MS or US, got %s", quoted(s.call.Options["DUE"])))
 		}
-	}
-	skip := a.query.offset
-	if a.call.Has("AROUND") {
-		switch all, err := a.count(w); {
-		case err != nil:
-			return page, err
-		case !all.areKnown:
-			return page, a.overBudget("AROUND")
-		case all.centre < 0:
-			return a.finish(cut{}, all)
-		default:
-			skip = max(0, min(all.centre-(a.query.size-1)/2, all.total-a.query.size))
-		}
-	}
-	if w, err = a.skip(w, skip); err != nil {
-		return page, err
-	}
-	var counted counts
-	if a.call.Has("WITHINFO") {
-		if counted, err = a.count(w); err != nil {
-			return page, err
-		}
-	}
-
-	var taken cut
-	if a.call.Has("FOLLOW") {
-		taken, err = a.takeThrough(w, last)
-	} else {
-		taken, err = a.take(w)
-	}
-	if err == nil && a.call.Keep == nil {
-		err = a.lookups.addValues(a.send, a.patterns, taken.rows)
-	}
-	if err != nil {
-		return page, err
-	}
-	return a.finish(taken, counted)
-}
-
-func (a *assembly) scan(w window, spare int) *scan {
-	budget := a.query.maxScan
-	if a.call.Has("DISTINCT") {
-		// An entry then counts once for each key, as it does in the module.
-		budget /= len(a.keys)
-	}
-	return &scan{lanes: a.lanes, tests: a.tests, window: w, budget: max(budget, 1) + spare}
-}
-
-func (a *assembly) take(w window) (cut, error) {
-	s, size := a.scan(w, 0), a.query.size
-	rows, err := s.take(a.send, size+1)
-	if len(rows) > size {
-		edge := rows[size-1].Entry
-		return cut{rows[:size], &edge, true}, nil
-	} else if s.hasEnded {
-		return cut{rows, nil, w.until != nil}, err
-	}
-	return cut{rows, s.window.start, true}, err
-}
-
-// takeThrough gives a follower's page, which stops at what was the last entry before any lane was read.
-// Otherwise a new entry in a lane that is read late would move the cursor past an earlier one that came
-// just after its own lane was read.
-func (a *assembly) takeThrough(w window, last *Entry) (cut, error) {
-	if last == nil || w.isBehind(*last) {
-		return cut{edge: w.start}, nil
-	}
-	w.scores = w.scores.startingAt(last.Score, !w.descending)
-	taken, err := a.take(w)
-	if taken.edge == nil {
-		edge := *last
-		if count := len(taken.rows); count > 0 && precedes(edge, taken.rows[count-1].Entry, w.descending) {
-			edge = taken.rows[count-1].Entry
-		}
-		taken.edge = &edge
-	}
-	return taken, err
-}
-
-func (a *assembly) skip(w window, skip int) (window, error) {
-	s := a.scan(w.withoutUntil(), 1)
-	for skip > 0 && skip <= a.query.maxScan && s.canGoOn() {
-		rows, err := s.step(a.send, min(skip, a.lanes.mostRows))
+		now, err := ask[[]any](s.send, Request{Name: "TIME", Key: s.call.Keys[0]})
 		if err != nil {
-			return w, err
+			return err
 		}
-		if passed := min(skip, len(rows)); passed > 0 {
-			w.start, skip = &rows[passed-1].Entry, skip-passed
+		*scores = scores.startingAt((readScore(now[0])*1e6+readScore(now[1])-float64(lag)*1e3)/unit, true)
+	}
+	if s.call.Has("PIN") && s.query.pin == nil {
+		highest, err := s.lanes.first(s.send, window{scores: *scores, descending: true})
+		if highest == nil {
+			return err
 		}
+		s.query.pin, *scores = &highest.Score, scores.startingAt(highest.Score, true)
 	}
-	if skip > 0 && !s.hasEnded {
-		return w, a.overBudget("OFFSET")
-	}
-	return w, nil
-}
-
-func (a *assembly) overBudget(option string) error {
-	return refuse("%s needs more than MAXSCAN (%d) allows, raise that or page with a cursor", option, a.query.maxScan)
+	return nil
 }
 
 func (a *assembly) inKeyOrder(row Row) Row {
 	if len(row.Keys) > 1 {
 		holders := setOf(row.Keys)
-		row.Keys = slices.DeleteFunc(slices.Clone(a.keys), func(key string) bool { return !holders[key] })
+		row.Keys = filtered(a.layout.keys, func(_ int, key string) bool { return holders[key] })
 	}
 	return row
 }
 
-func (a *assembly) finish(taken cut, counted counts) (page Page, failure error) {
+func (a *assembly) finish(s selector) (page Page, failure error) {
+	selected, failure := s.selectFrom(s.query.window)
+	if failure == nil && a.call.Keep == nil {
+		failure = a.lookups.addValues(a.send, a.patterns, selected.rows)
+	}
+	if failure == nil && a.call.Has("WITHINFO") {
+		page.Info, failure = s.info(s.query.window, selected)
+	}
+	// A server has read this cursor by now, and without a snapshot it is empty.
+	named, _ := readCursor(s.query.snapshot)
 	encode := func(entry Entry) string {
-		text, err := a.query.cursorAt(entry, a.pin)
+		text, err := Cursor{Entry: entry, Rev: &s.query.rev, Pin: s.query.pin, moment: named.moment}.Encode()
 		failure = cmp.Or(failure, err)
 		return text
 	}
-	page = Page{Rows: mapped(taken.rows, a.inKeyOrder), Way: Module}
-	if a.query.isBackward() {
+	if page.Rows, page.Way = mapped(selected.rows, a.inKeyOrder), Module; s.query.isBackward() {
 		slices.Reverse(page.Rows)
 	}
-	if taken.edge != nil {
-		page.Cursor = encode(*taken.edge)
+	if selected.resume != nil {
+		page.Cursor = encode(*selected.resume)
 	}
-	if a.call.Has("WITHCURSORS") {
-		for at, row := range page.Rows {
-			page.Rows[at].Cursor = encode(row.Entry)
-		}
+	for at := 0; at < len(page.Rows) && a.call.Has("WITHCURSORS"); at++ {
+		page.Rows[at].Cursor = encode(page.Rows[at].Entry)
 	}
-	if a.call.Has("WITHINFO") {
-		page.Info = a.info(counted, taken)
-		if len(page.Rows) > 0 {
-			page.Info.First, page.Info.Last = encode(page.Rows[0].Entry), encode(page.Rows[len(page.Rows)-1].Entry)
-		}
+	if page.Info != nil && len(page.Rows) > 0 {
+		page.Info.First, page.Info.Last = encode(page.Rows[0].Entry), encode(*lastEntry(page.Rows, nil))
 	}
 	for _, way := range []string{Native, Script} {
 		if a.used[way] {

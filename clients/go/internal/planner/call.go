@@ -9,17 +9,6 @@ import (
 // Flag is the value of an option that has no operand.
 const Flag = ""
 
-// These are the options that come only once, in the order in which they are sent.
-var (
-	valueOptions = []string{
-		"CURSOR", "BEFORE", "AROUND", "UNTIL", "OFFSET", "COUNT", "MIN", "MAX", "MATCH", "PREFIX", "MAXSCAN", "DUE", "LAG",
-	}
-	flagOptions = []string{
-		"REV", "PIN", "WITHSCORES", "WITHRANKS", "WITHCURSORS", "WITHKEYS", "WITHINFO", "DISTINCT", "DISJOINT",
-		"FOLLOW", "INORDER",
-	}
-)
-
 // A Filter is a test of the member, or with a pattern a test of its value.
 type Filter struct {
 	Pattern  *string
@@ -34,12 +23,14 @@ func (f Filter) key() (string, bool) {
 	return "", false
 }
 
+func (f Filter) hasList() bool { return f.Test == "AMONG" || f.Test == "EXCEPT" }
+
 func (f Filter) words() (words []string) {
 	if f.Pattern != nil {
 		words = append(words, "WHERE", *f.Pattern)
 	}
 	words = append(words, f.Test)
-	if f.Test == "AMONG" || f.Test == "EXCEPT" {
+	if f.hasList() {
 		words = append(words, strconv.Itoa(len(f.Operands)))
 	}
 	return append(words, f.Operands...)
@@ -55,8 +46,8 @@ type Call struct {
 	Patterns []string
 	Keep     func(Row) bool
 	Scope    string
-
-	onPrimary bool
+	// OnPrimary keeps all its reads from the replicas.
+	OnPrimary bool
 }
 
 // Has says whether the option is given.
@@ -79,8 +70,11 @@ func (c Call) startOption() string {
 	return "CURSOR"
 }
 
-// IsFromNow says whether the call follows from `$`.
-func (c Call) IsFromNow() bool { return c.Has("FOLLOW") && trimmed(c.Options[c.startOption()]) == "$" }
+// isFromNow says whether the call follows from `$`.
+func (c Call) isFromNow() bool { return c.Has("FOLLOW") && trimmed(c.Options[c.startOption()]) == "$" }
+
+// isDescending says whether the walk goes to lower scores. With BEFORE it goes against display order.
+func (c Call) isDescending() bool { return c.Has("REV") != c.Has("BEFORE") }
 
 func (c Call) filterCount() int {
 	count := len(c.Filters)
@@ -92,9 +86,21 @@ func (c Call) filterCount() int {
 	return count
 }
 
-func (c Call) with(option, value string) Call {
+// with takes options and their values in turn.
+func (c Call) with(pairs ...string) Call {
+	options := make(map[string]string, len(c.Options)+len(pairs)/2)
+	maps.Copy(options, c.Options)
+	for pair := range slices.Chunk(pairs, 2) {
+		options[pair[0]] = pair[1]
+	}
+	c.Options = options
+	return c
+}
+
+// only leaves out the options that are not named.
+func (c Call) only(options ...string) Call {
 	c.Options = maps.Clone(c.Options)
-	c.Options[option] = value
+	maps.DeleteFunc(c.Options, func(option, _ string) bool { return !slices.Contains(options, option) })
 	return c
 }
 
@@ -143,22 +149,20 @@ func (c Call) forScript(name, script string) Request {
 func counted(keys []string) []string { return append([]string{strconv.Itoa(len(keys))}, keys...) }
 
 func (c Call) request(name string, head ...[]string) Request {
-	words := slices.Concat(head...)
-	for _, option := range valueOptions {
-		if value, isGiven := c.Options[option]; isGiven {
-			words = append(words, option, value)
-		}
-	}
-	for _, option := range flagOptions {
-		if c.Has(option) {
-			words = append(words, option)
+	request := Request{Name: name, Key: c.Keys[0], ReadOnly: !c.OnPrimary, hasOtherKeys: len(c.Keys) > 1}
+	words := slices.Grow(slices.Concat(head...), 2*len(c.Options))
+	for option, value := range c.Options {
+		if words = append(words, option); !table.Options[option].IsFlag {
+			words = append(words, value)
 		}
 	}
 	for _, pattern := range c.Patterns {
 		words = append(words, "GET", pattern)
 	}
 	for _, filter := range c.Filters {
-		words = append(words, filter.words()...)
+		_, hasKey := filter.key()
+		words, request.hasOtherKeys = append(words, filter.words()...), request.hasOtherKeys || hasKey || filter.Pattern != nil
 	}
-	return Request{name, words, c.Keys[0], !c.onPrimary}
+	request.Args = words
+	return request
 }

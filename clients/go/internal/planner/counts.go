@@ -1,78 +1,113 @@
 package planner
 
-// counts are of the entries of the range that pass, for WITHINFO and AROUND.
-type counts struct {
-	// areKnown is false where the budget does not cover the range.
-	areKnown bool
-	// behind counts those that the walk has passed.
-	total, behind int
-	isAnyBehind   bool
-	// centre is the index of the member of AROUND, or -1.
-	centre int
+// This file makes the info of a page that the planner has put together. Its counts are right, or else nil.
+
+import (
+	"cmp"
+	"slices"
+)
+
+// counts are the entries of the range, and those of them up to the page's end.
+type counts struct{ all, passed int64 }
+
+func copies(rows []Row) (sum int64) {
+	for _, row := range rows {
+		sum += int64(len(row.Keys))
+	}
+	return sum
 }
 
-func (a *assembly) count(w window) (counts, error) {
-	infos, err := a.lanes.infos(a.send, w)
-	ofLanes := counts{areKnown: true, centre: -1}
-	for _, info := range infos {
-		ofLanes.isAnyBehind = ofLanes.isAnyBehind || info.HasPrev
-		if info.Total == nil || info.Offset == nil {
-			ofLanes.areKnown = false
-		} else {
-			ofLanes.total, ofLanes.behind = ofLanes.total+int(*info.Total), ofLanes.behind+int(*info.Offset)
+// info leaves the cursors to its caller.
+func (s selector) info(w window, page selection) (*Info, error) {
+	atEnd := w.from(page.end).withoutUntil()
+	// The lanes count an entry once for each key that holds it, and know nothing of the planner's own tests.
+	known, err := s.sums(atEnd)
+	info := &Info{
+		HasPrev: page.mayHaveBehind && (known == nil || known.passed > copies(page.rows)),
+		HasNext: page.mayHaveAhead && (known == nil || known.all > known.passed),
+	}
+	addsUp, weight := s.call.Has("DISJOINT") && !s.call.Has("DISTINCT"), copies
+	if !addsUp {
+		weight = func(rows []Row) int64 { return int64(len(rows)) }
+	}
+	mustWalk := known != nil && len(s.tests) > 0
+	if known != nil && !mustWalk && !addsUp {
+		mustWalk, err = s.overlap(w.scores)
+	}
+	if mustWalk && err == nil {
+		scan := s.scan(atEnd.from(nil), 1)
+		if known.all <= int64(s.query.maxScan) {
+			scan.find(s.query.maxScan + 1)
 		}
-	}
-	if err != nil || !ofLanes.areKnown || len(a.tests) == 0 {
-		return ofLanes, err
-	}
-	unknown := counts{isAnyBehind: ofLanes.isAnyBehind}
-	if ofLanes.total > a.query.maxScan {
-		return unknown, nil
+		passed := filtered(scan.found, func(_ int, row Row) bool { return atEnd.isBehind(row.Entry) })
+		if known, err = (&counts{weight(scan.found), weight(passed)}), scan.err; !scan.hasEnded {
+			known = nil
+		}
 	}
 
-	tested, s := counts{areKnown: true, centre: -1}, a.scan(w.from(nil).withoutUntil(), 1)
-	for s.canGoOn() {
-		rows, err := s.step(a.send, a.lanes.mostRows)
-		if err != nil {
-			return unknown, err
-		}
-		for _, row := range rows {
-			if row.Member == a.call.Options["AROUND"] {
-				tested.centre = tested.total
-			}
-			if tested.total += a.copies(row); w.isBehind(row.Entry) {
-				tested.behind, tested.isAnyBehind = tested.total, true
-			}
+	if known != nil {
+		// Entries may have gone since the page was read.
+		behind, ahead := max(known.passed-weight(page.rows), 0), known.all-known.passed
+		total := behind + weight(page.rows) + ahead
+		if info = (&Info{Total: &total, Offset: &behind, HasPrev: behind > 0, HasNext: ahead > 0}); s.query.isBackward() {
+			info.Offset = &ahead
 		}
 	}
-	if !s.hasEnded {
-		return unknown, nil
+	if s.query.isBackward() {
+		info.HasPrev, info.HasNext = info.HasNext, info.HasPrev
 	}
-	return tested, nil
+	return info, err
 }
 
-func (a *assembly) copies(row Row) int {
-	if a.call.Has("DISTINCT") {
-		return 1
+// sums is nil if a lane does not know its counts.
+func (s selector) sums(w window) (*counts, error) {
+	pages, err := together(s.send, s.lanes.calls, func(send Exchange, lane Call) (Page, error) {
+		lane = lane.without("REV", "DISTINCT").with("WITHINFO", Flag)
+		if lane.Patterns = nil; w.descending {
+			lane.Options["REV"] = Flag
+		}
+		if len(lane.Keys) > 1 {
+			lane.Options["DISJOINT"] = Flag
+		}
+		return s.lanes.readLane(send, lane, w, 1)
+	})
+	if err != nil || slices.ContainsFunc(pages, func(page Page) bool { return page.Info.Total == nil }) {
+		return nil, err
 	}
-	return len(row.Keys)
+	var sum counts
+	for _, page := range pages {
+		sum.all, sum.passed = sum.all+*page.Info.Total, sum.passed+*page.Info.Offset
+	}
+	return &sum, nil
 }
 
-func (a *assembly) info(counted counts, taken cut) *Info {
-	if !counted.areKnown && a.query.isBackward() {
-		return &Info{HasPrev: taken.hasMore, HasNext: counted.isAnyBehind}
-	} else if !counted.areKnown {
-		return &Info{HasPrev: counted.isAnyBehind, HasNext: taken.hasMore}
+// overlap says whether two keys may overlap in score. Keys that do not can share no entry.
+func (s selector) overlap(scores scoreRange) (bool, error) {
+	var keys []lanes
+	for _, lane := range s.lanes.calls {
+		for _, key := range lane.Keys {
+			lane.Keys = []string{key}
+			keys = append(keys, lanes{[]Call{lane}, s.lanes.serve, 1})
+		}
 	}
-	var covered int64
-	for _, row := range taken.rows {
-		covered += int64(a.copies(row))
+	ends, err := together(s.send, keys, func(send Exchange, key lanes) ([]batch, error) {
+		return together(send, []bool{false, true}, func(send Exchange, descending bool) (batch, error) {
+			return key.read(send, window{scores: scores, descending: descending}, 1)
+		})
+	})
+	var extents [][2]float64
+	for _, pair := range ends {
+		if low, high := pair[0], pair[1]; low.hasStalled || high.hasStalled {
+			return true, nil
+		} else if len(low.rows) > 0 && len(high.rows) > 0 {
+			extents = append(extents, [2]float64{low.rows[0].Score, high.rows[0].Score})
+		}
 	}
-	// Entries may have come since they were counted.
-	offset := int64(counted.behind)
-	total := max(int64(counted.total), offset+covered)
-	if a.query.isBackward() {
-		offset = total - offset - covered
+	slices.SortFunc(extents, func(first, second [2]float64) int { return cmp.Compare(first[0], second[0]) })
+	for at := 1; at < len(extents); at++ {
+		if extents[at-1][1] >= extents[at][0] {
+			return true, nil
+		}
 	}
-	return &Info{Total: &total, Offset: &offset, HasPrev: offset > 0, HasNext: offset+covered < total}
+	return false, err
 }

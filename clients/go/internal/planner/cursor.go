@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -12,27 +13,27 @@ import (
 )
 
 const (
-	maxCursorBytes = 1 << 20
 	snapshotFormat = 2
 	advice         = "pass a reply's cursor as it is, or 0 to start"
 )
 
 var (
-	errWrongKind   = errors.New("a field is repeated or has a value of the wrong kind")
-	snapshotMoment = regexp.MustCompile(`^"[0-9a-f]+(-[0-9a-f]+){2}"$`)
-	// Go escapes these two separators, and the module does not.
-	separators = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
+	errWrongKind = errors.New("a field is repeated or has a value of the wrong kind")
+	momentField  = regexp.MustCompile(`^"([0-9a-fA-F]{1,16}(-[0-9a-fA-F]{1,16}){1,2})"$`)
 )
 
-// A Cursor is the contents of one. A plain cursor is read and written exactly as the module does.
+// A Cursor is the contents of one. docs/commands.md has the format of a plain cursor.
 type Cursor struct {
 	Entry
 	// Rev is nil if it is good in either direction.
-	Rev *bool
-	Pin *float64
-	// isSnapshot is read, and never written.
-	isSnapshot bool
+	Rev    *bool
+	Pin    *float64
+	moment string
+	// hasGap says that the server did not hold the follower's moment, so late entries may have been missed.
+	hasGap bool
 }
+
+func (c Cursor) isSnapshot() bool { return strings.Count(c.moment, "-") == 2 }
 
 func trimmed(text string) string { return strings.Trim(text, " \t\n\f\r") }
 
@@ -55,51 +56,64 @@ func fromPaddedBase64(text string) ([]byte, bool) {
 
 // Encode gives the plain cursor.
 func (c Cursor) Encode() (string, error) {
-	fields := `{"score":` + scoreJSON(c.Score)
-	if utf8.ValidString(c.Member) {
-		fields += `,"member":` + stringJSON(c.Member)
-	} else {
-		fields += `,"member_b64":"` + toBase64([]byte(c.Member)) + `"`
+	var fields struct {
+		Score   any     `json:"score"`
+		Member  *string `json:"member,omitempty"`
+		Encoded string  `json:"member_b64,omitempty"`
+		Rev     *bool   `json:"rev,omitempty"`
+		Pin     any     `json:"snapshot_at,omitempty"`
+		Moment  string  `json:"moment,omitempty"`
+		Version int     `json:"v,omitempty"`
 	}
-	if c.Rev != nil {
-		fields += fmt.Sprint(`,"rev":`, *c.Rev)
+	fields.Score, fields.Member, fields.Rev, fields.Moment = scoreField(c.Score), &c.Member, c.Rev, c.moment
+	if !utf8.ValidString(c.Member) {
+		fields.Member, fields.Encoded = nil, toBase64([]byte(c.Member))
 	}
 	if c.Pin != nil {
-		fields += `,"snapshot_at":` + scoreJSON(*c.Pin)
+		fields.Pin = scoreField(*c.Pin)
 	}
-	text := toBase64([]byte(fields + "}"))
-	if len(text) > maxCursorBytes {
-		return "", refuse("a cursor for this page exceeds zpage.max-cursor-bytes (%d)", maxCursorBytes)
+	if c.isSnapshot() {
+		fields.Version = snapshotFormat
 	}
-	return text, nil
+	object, err := json.Marshal(&fields)
+	text := toBase64(object)
+	if len(text) > limits.MaxCursorBytes {
+		return "", refuse("a cursor for this page exceeds zpage.max-cursor-bytes (%d)", limits.MaxCursorBytes)
+	}
+	return text, err
 }
 
-func scoreJSON(score float64) string {
+// JSON has no number for an infinity.
+func scoreField(score float64) any {
 	if math.IsInf(score, 0) {
-		return `"` + scoreText(score) + `"`
+		return scoreText(score)
 	}
-	return scoreText(score)
-}
-
-func stringJSON(text string) string {
-	var written strings.Builder
-	encoder := json.NewEncoder(&written)
-	encoder.SetEscapeHTML(false)
-	// Neither a string nor a builder can fail.
-	_ = encoder.Encode(text)
-	return separators.Replace(strings.TrimSuffix(written.String(), "\n"))
+	return score
 }
 
 // Decode reads a plain cursor that is not blank, for a call in the direction rev, or in any if that is nil.
 func Decode(text string, rev *bool) (Cursor, error) {
 	cursor, fault := readCursor(text)
-	if fault == nil {
-		fault = cursor.directionFault(rev)
-	}
-	if fault != nil {
-		return cursor, fmt.Errorf("%w, got %s: %s", ErrInvalidCursor, quoted(text), fault)
+	if fault = cmp.Or(fault, cursor.directionFault(rev)); fault != nil {
+		return cursor, refuse("invalid cursor, got %s: %s", quoted(text), fault)
 	}
 	return cursor, nil
+}
+
+// decodeOptional gives nil for a cursor that is blank.
+func decodeOptional(text string, rev bool) (*Cursor, error) {
+	if IsBlank(text) {
+		return nil, nil
+	}
+	cursor, err := Decode(text, &rev)
+	return &cursor, err
+}
+
+func (c *Cursor) position() *Entry {
+	if c == nil {
+		return nil
+	}
+	return &c.Entry
 }
 
 func (c Cursor) directionFault(rev *bool) error {
@@ -113,8 +127,8 @@ func (c Cursor) directionFault(rev *bool) error {
 }
 
 func readCursor(text string) (Cursor, error) {
-	if len(text) > maxCursorBytes {
-		return Cursor{}, fmt.Errorf("it is longer than zpage.max-cursor-bytes (%d)", maxCursorBytes)
+	if len(text) > limits.MaxCursorBytes {
+		return Cursor{}, fmt.Errorf("it is longer than zpage.max-cursor-bytes (%d)", limits.MaxCursorBytes)
 	}
 	if trimmed(text) == "$" {
 		return Cursor{}, errors.New("it needs FOLLOW, and goes after CURSOR or BEFORE")
@@ -149,6 +163,11 @@ func (o *cursorObject) cursor() (Cursor, error) {
 	}
 	score, pin, rev := o.score("score", "last_score"), o.score("snapshot_at"), field[bool](o, "rev")
 	member, encoded := field[exactText](o, "member", "last_member"), field[string](o, "member_b64")
+	cursor := Cursor{Rev: rev, Pin: pin, hasGap: o.fields["gap"] != nil}
+	// A cursor that was made by hand may have a field of this name, with any value.
+	if found := momentField.FindSubmatch(o.fields["moment"]); found != nil && (strings.Count(string(found[1]), "-") == 2) == isSnapshot {
+		cursor.moment = string(found[1])
+	}
 	switch {
 	case o.isMalformed:
 		return Cursor{}, errWrongKind
@@ -156,16 +175,18 @@ func (o *cursorObject) cursor() (Cursor, error) {
 		return Cursor{}, errors.New("it has no score")
 	case (member == nil) == (encoded == nil):
 		return Cursor{}, errors.New("it needs exactly one of member and member_b64")
-	case isSnapshot && !snapshotMoment.Match(o.fields["moment"]):
+	case isSnapshot && cursor.moment == "":
 		return Cursor{}, errors.New("it has format 2, and names no snapshot")
 	case member != nil:
-		return Cursor{Entry{*score, string(*member)}, rev, pin, isSnapshot}, nil
+		cursor.Entry = Entry{*score, string(*member)}
+		return cursor, nil
 	}
 	bytes, ok := fromPaddedBase64(*encoded)
 	if !ok {
 		return Cursor{}, errors.New("its member_b64 is not Base64URL")
 	}
-	return Cursor{Entry{*score, string(bytes)}, rev, pin, isSnapshot}, nil
+	cursor.Entry = Entry{*score, string(bytes)}
+	return cursor, nil
 }
 
 // field is the one that has any of these names, or nil.

@@ -3,17 +3,80 @@ package planner
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
 // The errors that the package zpage makes public.
 var (
+	ErrInvalidCall      = errors.New("invalid call")
 	ErrInvalidCursor    = errors.New("invalid cursor")
-	ErrSnapshotLost     = errors.New("the snapshot's copy is gone: it expired, was evicted, or was lost in a failover")
-	ErrScopeNeedsSecret = errors.New("a scope needs secrets, as only a sealed cursor can be bound to it")
+	ErrSnapshotLost     = errors.New("snapshot lost")
+	ErrScopeNeedsSecret = InvalidCall("a scope needs secrets, as only a sealed cursor can be bound to it")
 )
 
-// A Refusal is the error that the module would have given.
+const copyAdvice = ": Pager.Snapshot works on any server, by a copy if it must"
+
+var (
+	// What is quoted is the user's own, and what an option takes is no option.
+	words     = regexp.MustCompile(` '(\\.|[^'\\])*'| takes .*|^ERR maxscan|^ERR count|\b[A-Z]{2,}\b`)
+	wordParts = regexp.MustCompile(`^(WITH|NOT|MAX|AS|IN)?(.{2,})$`)
+)
+
+// A knownError has the errors that the package makes public in its chain.
+type knownError struct {
+	Refusal
+	chain []error
+}
+
+func (e *knownError) Unwrap() []error { return e.chain }
+
+// InvalidCall makes the error for a mistake that only the package can find.
+func InvalidCall(message string) error { return &knownError{Refusal(message), []error{ErrInvalidCall}} }
+
+func willRecur(err error) bool { return rowOf(err).Recurs || errors.Is(err, ErrInvalidCall) }
+
+// Explained turns a server's error, or the planner's refusal, into the error that an application gets.
+func Explained(err error, isSealed bool) error {
+	if err == nil {
+		return nil
+	}
+	message := Refusal(words.ReplaceAllStringFunc(err.Error(), inGo))
+	switch KindOf(err) {
+	case "invalidCursor":
+		return &knownError{Refusal(strings.TrimPrefix(string(message), "ERR ")), []error{ErrInvalidCursor, ErrInvalidCall}}
+	case "invalidCall", "overLimit":
+		return &knownError{message, []error{ErrInvalidCall, err}}
+	case "snapshotLost":
+		return &knownError{Refusal(err.Error()), []error{ErrSnapshotLost}}
+	case "noHistory":
+		return message + copyAdvice
+	}
+	// A server that does not know a command quotes its arguments, and so the plain cursor.
+	if start, _, quotes := strings.Cut(err.Error(), ", with args beginning"); quotes && isSealed {
+		return Refusal(start)
+	}
+	return err
+}
+
+// inGo gives an option's name as the field of Options, and leaves other text as it is.
+func inGo(text string) string {
+	word := strings.TrimPrefix(text, "ERR ")
+	if word == "ZMPAGE" {
+		return "several keys"
+	} else if _, isOption := table.Options[strings.ToUpper(word)]; !isOption {
+		return text
+	}
+	name := strings.TrimSuffix(text, word)
+	for _, part := range wordParts.FindStringSubmatch(strings.ToUpper(word))[1:] {
+		if part != "" {
+			name += part[:1] + strings.ToLower(part[1:])
+		}
+	}
+	return name
+}
+
+// A Refusal is in the module's words, and a pager treats it as the module's error.
 type Refusal string
 
 func (r Refusal) Error() string { return string(r) }

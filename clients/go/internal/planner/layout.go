@@ -5,11 +5,6 @@ import (
 	"strings"
 )
 
-const (
-	maxFilters  = 16
-	maxPatterns = 64
-)
-
 // A layout splits a call into lanes, and gives each all the work that lies in its own slot.
 type layout struct {
 	// keys are the call's, each only once.
@@ -17,6 +12,8 @@ type layout struct {
 	lanes []lane
 	// slotOf is nil where there are no slots. Then there is one lane, which is given everything.
 	slotOf func(key string) string
+	// Classic reads can neither merge nor filter, so with isNative each key is a lane and is given nothing.
+	isNative bool
 }
 
 type lane struct {
@@ -24,8 +21,8 @@ type lane struct {
 	keys []string
 }
 
-func layoutOf(call Call, slotOf func(string) string, laneForEachKey bool) layout {
-	l, seen, laneOfSlot := layout{slotOf: slotOf}, map[string]bool{}, map[string]int{}
+func layoutOf(call Call, slotOf func(string) string, isNative bool) layout {
+	l, seen, laneOfSlot := layout{slotOf: slotOf, isNative: isNative}, map[string]bool{}, map[string]int{}
 	for _, key := range call.Keys {
 		if seen[key] {
 			continue
@@ -35,7 +32,7 @@ func layoutOf(call Call, slotOf func(string) string, laneForEachKey bool) layout
 		if slotOf != nil {
 			slot = slotOf(key)
 		}
-		if index, ok := laneOfSlot[slot]; ok && (slotOf == nil || !laneForEachKey) {
+		if index, ok := laneOfSlot[slot]; ok && !isNative {
 			l.lanes[index].keys = append(l.lanes[index].keys, key)
 		} else {
 			laneOfSlot[slot], l.lanes = len(l.lanes), append(l.lanes, lane{slot, []string{key}})
@@ -47,12 +44,12 @@ func layoutOf(call Call, slotOf func(string) string, laneForEachKey bool) layout
 // holdsPattern says whether all the keys that a pattern can name lie in the slot.
 func (l layout) holdsPattern(slot, pattern string) bool {
 	head, _, _ := strings.Cut(pattern, "*")
-	return l.slotOf == nil || hashTag(head) != "" && l.slotOf(head) == slot
+	return !l.isNative && (l.slotOf == nil || hashTag(head) != "" && l.slotOf(head) == slot)
 }
 
 func (l layout) holdsFilter(slot string, filter Filter) bool {
 	key, hasKey := filter.key()
-	return (!hasKey || l.slotOf == nil || l.slotOf(key) == slot) &&
+	return !l.isNative && (!hasKey || l.slotOf == nil || l.slotOf(key) == slot) &&
 		(filter.Pattern == nil || l.holdsPattern(slot, *filter.Pattern))
 }
 
@@ -68,40 +65,23 @@ func (l layout) servesValues(call Call) bool {
 }
 
 func (l layout) isOneCommand(call Call) bool {
-	return l.servesValues(call) && len(slices.DeleteFunc(slices.Clone(call.Filters), l.isServed)) == 0
+	isServed := l.servesValues(call) && len(slices.DeleteFunc(slices.Clone(call.Filters), l.isServed)) == 0
+	return isServed && call.Keep == nil && !l.isNative
 }
 
 func (l layout) laneCalls(call Call) []Call {
+	shared := call.only("REV", "WITHRANKS", "MATCH", "PREFIX", "SNAPSHOT", "ASOF").with("WITHSCORES", Flag)
 	return mapped(l.lanes, func(each lane) Call {
-		own := Call{Keys: each.keys, Options: map[string]string{"WITHSCORES": Flag}, onPrimary: call.onPrimary}
-		share := func(options ...string) {
-			for _, option := range options {
-				if value, isGiven := call.Options[option]; isGiven {
-					own.Options[option] = value
-				}
-			}
+		own := Call{Keys: each.keys, Options: shared.Options, Patterns: call.Patterns, OnPrimary: call.OnPrimary}
+		own.Filters = filtered(call.Filters, func(_ int, filter Filter) bool { return l.holdsFilter(each.slot, filter) })
+		if len(each.keys) > 1 && call.Has("DISTINCT") {
+			own = own.with("DISTINCT", Flag)
 		}
-		share("REV", "WITHRANKS", "MATCH", "PREFIX")
-		if len(each.keys) > 1 {
-			share("DISTINCT")
-			// The lanes' counts are added up, so each lane adds up those of its keys.
-			if call.Has("WITHINFO") {
-				own.Options["DISJOINT"] = Flag
-			}
-			if call.Has("WITHKEYS") || call.Has("WITHINFO") {
-				own.Options["WITHKEYS"] = Flag
-			}
+		if len(each.keys) > 1 && (call.Has("WITHKEYS") || call.Has("WITHINFO")) {
+			own = own.with("WITHKEYS", Flag)
 		}
-		for _, filter := range call.Filters {
-			if l.holdsFilter(each.slot, filter) {
-				own.Filters = append(own.Filters, filter)
-			}
-		}
-		if own.filterCount() > 0 {
-			share("MAXSCAN")
-		}
-		if l.servesValues(call) {
-			own.Patterns = call.Patterns
+		if own.filterCount() > 0 && call.Has("MAXSCAN") {
+			own = own.with("MAXSCAN", call.Options["MAXSCAN"])
 		}
 		return own
 	})
@@ -109,10 +89,18 @@ func (l layout) laneCalls(call Call) []Call {
 
 // No lane sees all of a call's filters and patterns, so none can count them.
 func checkLimits(call Call) error {
-	if call.filterCount() > maxFilters {
-		return refuse("syntax error, a call can have at most %d filters", maxFilters)
-	} else if len(call.Patterns) > maxPatterns {
-		return refuse("syntax error, GET can be given at most %d times", maxPatterns)
+	listed := 0
+	for _, filter := range call.Filters {
+		if filter.hasList() {
+			listed += len(filter.Operands)
+		}
+	}
+	if call.filterCount() > limits.MaxFilters {
+		return refuse("syntax error, a call can have at most %d filters", limits.MaxFilters)
+	} else if len(call.Patterns) > limits.MaxPatterns {
+		return refuse("syntax error, GET can be given at most %d times", limits.MaxPatterns)
+	} else if listed > limits.MaxScan {
+		return refuse("the length of the lists exceeds zpage.max-scan (%d)", limits.MaxScan)
 	}
 	return nil
 }

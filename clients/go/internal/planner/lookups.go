@@ -1,13 +1,16 @@
 package planner
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-const maxPatternBytes = 1024
+// A key may be made anew with another type between any two reads. A look-up follows it this many times.
+const typeChanges = 8
+
+// A test gives those of the rows that pass a filter that no server can apply.
+type test func(Exchange, []Row) ([]Row, error)
 
 // lookups reads the keys of filters and patterns that lie in other slots, for a batch of members at a time.
 // It serves one page, and asks for each key's type only once.
@@ -17,8 +20,8 @@ type lookups struct {
 }
 
 func checkPattern(option, pattern string) error {
-	if len(pattern) > maxPatternBytes {
-		return refuse("syntax error, a %s pattern can have at most %d bytes", option, maxPatternBytes)
+	if len(pattern) > limits.MaxPatternBytes {
+		return refuse("syntax error, a %s pattern can have at most %d bytes", option, limits.MaxPatternBytes)
 	} else if !strings.Contains(pattern, "*") {
 		return refuse("syntax error, the %s pattern %s has no * to stand for the member", option, quoted(pattern))
 	}
@@ -26,14 +29,6 @@ func checkPattern(option, pattern string) error {
 }
 
 func members(rows []Row) []string { return mapped(rows, func(row Row) string { return row.Member }) }
-
-func setOf(members []string) map[string]bool {
-	set := make(map[string]bool, len(members))
-	for _, member := range members {
-		set[member] = true
-	}
-	return set
-}
 
 // prepare checks a filter. An IN of at most mostMembers becomes a list, which any slot can take.
 func (l lookups) prepare(send Exchange, filter Filter, mostMembers int) (Filter, error) {
@@ -51,7 +46,7 @@ func (l lookups) prepare(send Exchange, filter Filter, mostMembers int) (Filter,
 	if err == nil && kind != "set" && kind != "zset" && kind != "none" {
 		err = Refusal("WRONGTYPE Operation against a key holding the wrong kind of value")
 	}
-	if err != nil || filter.Pattern != nil || filter.Test != "IN" {
+	if err != nil || filter.Pattern != nil || filter.Test != "IN" || mostMembers < 0 {
 		return filter, err
 	}
 	// The key may grow meanwhile, so the listing has a limit of its own.
@@ -59,50 +54,51 @@ func (l lookups) prepare(send Exchange, filter Filter, mostMembers int) (Filter,
 	if kind == "zset" {
 		counting, listing = read("ZCARD", key), read("ZRANGE", key, "0", strconv.Itoa(mostMembers))
 	}
-	if size, err := ask[int64](send, counting); failedWith(err, "WRONGTYPE") {
+	if size, err := ask[int64](send, counting); KindOf(err) == "wrongType" {
 		return filter, nil
 	} else if err != nil || size > int64(mostMembers) {
 		return filter, err
 	}
 	listed, err := ask[[]any](send, listing)
-	if failedWith(err, "WRONGTYPE") || len(listed) > mostMembers {
+	if KindOf(err) == "wrongType" || len(listed) > mostMembers {
 		return filter, nil
 	}
 	return Filter{Test: "AMONG", Operands: mapped(listed, as[string])}, err
 }
 
-func (l lookups) test(send Exchange, filter Filter, rows []Row) (passed []bool, err error) {
-	values := mapped(rows, func(row Row) *string { return &row.Member })
-	if filter.Pattern != nil {
-		if values, err = l.values(send, *filter.Pattern, rows); err != nil {
+func (l lookups) testOf(filter Filter) test {
+	// Only a filter that names a key has no test of values, since prepare has checked it.
+	ofValues, _ := valueTest(filter)
+	return func(send Exchange, rows []Row) (_ []Row, err error) {
+		values, passes := mapped(rows, func(row Row) *string { return &row.Member }), ofValues
+		if filter.Pattern != nil {
+			values, err = l.values(send, *filter.Pattern, rows, 0)
+		}
+		if key, hasKey := filter.key(); hasKey && err == nil {
+			var held map[string]bool
+			held, err = l.membersOf(send, key, values, 0)
+			passes = func(value *string) bool { return (value != nil && held[*value]) == (filter.Test == "IN") }
+		}
+		if err != nil {
 			return nil, err
 		}
+		return filtered(rows, func(at int, _ Row) bool { return passes(values[at]) }), nil
 	}
-	if key, hasKey := filter.key(); hasKey {
-		held, err := l.membersOf(send, key, values)
-		return mapped(values, func(value *string) bool { return (value != nil && held[*value]) == (filter.Test == "IN") }), err
-	}
-	passes, err := valueTest(filter)
-	if err != nil {
-		return nil, err
-	}
-	return mapped(values, passes), nil
 }
 
-// testDistinct says whether each row is the first entry of its member in the range, in display order.
-func testDistinct(send Exchange, keys []string, scores scoreRange, rev bool, rows []Row) ([]bool, error) {
-	names := members(rows)
-	replies, err := askAll(send, mapped(keys, func(key string) Request { return read("ZMSCORE", key, names...) }))
-	passed := slices.Repeat([]bool{true}, len(rows))
-	for _, reply := range replies {
-		for at, field := range as[[]any](reply) {
-			other := Entry{readScore(field), names[at]}
-			if field != nil && scores.holds(other.Score) && precedes(other, rows[at].Entry, rev) {
-				passed[at] = false
-			}
-		}
+// distinctTest passes a row if it is the first entry of its member in the range, in display order.
+func distinctTest(keys []string, scores scoreRange, rev bool) test {
+	return func(send Exchange, rows []Row) ([]Row, error) {
+		names := members(rows)
+		replies, err := askAll(send, mapped(keys, func(key string) Request { return read("ZMSCORE", key, names...) }))
+		return filtered(rows, func(at int, row Row) bool {
+			return !slices.ContainsFunc(replies, func(reply any) bool {
+				field := as[[]any](reply)[at]
+				other := Entry{readScore(field), row.Member}
+				return field != nil && scores.holds(other.Score) && precedes(other, row.Entry, rev)
+			})
+		}), err
 	}
-	return passed, err
 }
 
 func (l lookups) addValues(send Exchange, patterns []string, rows []Row) error {
@@ -110,7 +106,7 @@ func (l lookups) addValues(send Exchange, patterns []string, rows []Row) error {
 		return nil
 	}
 	columns, err := together(send, patterns, func(send Exchange, pattern string) ([]*string, error) {
-		return l.values(send, pattern, rows)
+		return l.values(send, pattern, rows, 0)
 	})
 	for _, column := range columns {
 		for at, value := range column {
@@ -129,7 +125,7 @@ func (l lookups) typeOf(send Exchange, key string) (kind string, err error) {
 }
 
 // membersOf gives those of the values that are members of the key, whose type prepare has read.
-func (l lookups) membersOf(send Exchange, key string, values []*string) (map[string]bool, error) {
+func (l lookups) membersOf(send Exchange, key string, values []*string, changes int) (map[string]bool, error) {
 	var candidates []string
 	for _, value := range values {
 		if value != nil {
@@ -139,15 +135,14 @@ func (l lookups) membersOf(send Exchange, key string, values []*string) (map[str
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	name, otherName, otherType := "SMISMEMBER", "ZMSCORE", "zset"
+	name, otherType := "SMISMEMBER", "zset"
 	if l.types[key] == "zset" {
-		name, otherName, otherType = otherName, name, "set"
+		name, otherType = "ZMSCORE", "set"
 	}
 	answers, err := ask[[]any](send, read(name, key, candidates...))
-	// The key may have been made, or made anew, since its type was read.
-	if failedWith(err, "WRONGTYPE") {
-		name, l.types[key] = otherName, otherType
-		answers, err = ask[[]any](send, read(name, key, candidates...))
+	if KindOf(err) == "wrongType" && changes < typeChanges {
+		l.types[key] = otherType
+		return l.membersOf(send, key, values, changes+1)
 	}
 	held := map[string]bool{}
 	for at, answer := range answers {
@@ -156,17 +151,23 @@ func (l lookups) membersOf(send Exchange, key string, values []*string) (map[str
 	return held, err
 }
 
-func (l lookups) values(send Exchange, pattern string, rows []Row) ([]*string, error) {
+func (l lookups) values(send Exchange, pattern string, rows []Row, changes int) (values []*string, err error) {
 	head, tail, _ := strings.Cut(pattern, "*")
 	if key, isOneKey := strings.CutSuffix(head, "->"); isOneKey && tail == "" {
-		switch kind, err := l.typeOf(send, key); {
-		case err != nil:
-			return nil, err
-		case kind == "hash":
-			fields, err := ask[[]any](send, read("HMGET", key, members(rows)...))
-			return mapped(fields, optional[string]), err
-		case kind == "zset":
-			return l.scores(send, key, members(rows))
+		kind, err := l.typeOf(send, key)
+		switch kind {
+		case "hash":
+			var fields []any
+			fields, err = ask[[]any](send, read("HMGET", key, members(rows)...))
+			values = mapped(fields, optional[string])
+		case "zset":
+			values, err = l.scores(send, key, members(rows))
+		}
+		if KindOf(err) == "wrongType" && changes < typeChanges {
+			delete(l.types, key)
+			return l.values(send, pattern, rows, changes+1)
+		} else if err != nil || values != nil {
+			return values, err
 		}
 	}
 	suffix, field, _ := strings.Cut(tail, "->")
@@ -177,7 +178,7 @@ func (l lookups) values(send Exchange, pattern string, rows []Row) ([]*string, e
 		return read("GET", head+row.Member+tail)
 	}))
 	for _, reply := range replies {
-		if err, failed := reply.(error); failed && !failedWith(err, "WRONGTYPE") {
+		if err, failed := reply.(error); failed && KindOf(err) != "wrongType" {
 			return nil, err
 		}
 	}
@@ -193,7 +194,10 @@ func (l lookups) scores(send Exchange, key string, members []string) ([]*string,
 		Patterns: []string{key + "->*"},
 	})
 	// A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
-	if half := len(members) / 2; err == nil && page.Cursor != "" && half > 0 {
+	if half := len(members) / 2; page.Cursor != "" && len(page.Rows) < len(members) {
+		if half == 0 {
+			return nil, refuse("the server cut short the look-up of one value, so try again")
+		}
 		halves, err := together(send, [][]string{members[:half], members[half:]}, func(send Exchange, each []string) ([]*string, error) {
 			return l.scores(send, key, each)
 		})
@@ -224,7 +228,7 @@ func valueTest(filter Filter) (passes func(value *string) bool, err error) {
 		}, err
 	case "MATCH":
 		if filter.Operands[0] != "*" {
-			return nil, errors.New("a WHERE with MATCH cannot reach into another slot: use the options get and keep instead")
+			return nil, InvalidCall("a Where with Match cannot reach into another slot: use Get and Keep instead")
 		}
 		return func(value *string) bool { return value != nil }, nil
 	}

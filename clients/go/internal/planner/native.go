@@ -15,7 +15,6 @@ import (
 const (
 	spareRows    = 10
 	mostSearches = 12
-	maxPageBytes = 512 << 20
 )
 
 var (
@@ -46,6 +45,9 @@ func nativePage(send Exchange, call Call, maySearch bool) (Page, error) {
 	q, err := queryOf(call)
 	if err != nil {
 		return Page{}, err
+	}
+	if call.OnPrimary {
+		send = onPrimary(send)
 	}
 	key, w, pin, wanted := call.Keys[0], q.window, q.pin, q.size+1
 	length := wanted
@@ -87,11 +89,11 @@ func pageOf(entries []Entry, q query, pin *float64) (page Page, err error) {
 		page.Rows[at].Entry = entries[at]
 		bytes += len(entries[at].Member)
 	}
-	if bytes > maxPageBytes {
-		return Page{}, refuse("the memory for this page exceeds zpage.max-page-bytes (%d)", maxPageBytes)
+	if bytes > limits.MaxPageBytes {
+		return Page{}, refuse("the memory for this page exceeds zpage.max-page-bytes (%d)", limits.MaxPageBytes)
 	}
 	if len(entries) > q.size {
-		page.Cursor, err = q.cursorAt(entries[q.size-1], pin)
+		page.Cursor, err = Cursor{Entry: entries[q.size-1], Rev: &q.rev, Pin: pin}.Encode()
 	}
 	if q.isBackward() {
 		slices.Reverse(page.Rows)
@@ -120,16 +122,19 @@ func byRank(key string, first, length int, descending bool) Request {
 }
 
 func readListing(reply any) []Entry {
-	return mapped(grouped(as[[]any](reply), 2), func(pair []any) Entry {
+	return grouped(as[[]any](reply), 2, func(pair []any) Entry {
 		return Entry{readScore(pair[1]), as[string](pair[0])}
 	})
 }
 
 // cutListing gives the window's first entries from a listing that starts no later, unless that ends too soon.
 func cutListing(listing []Entry, asked int, w window, wanted int) (entries []Entry, isEnough bool) {
-	entries = slices.DeleteFunc(slices.Clone(listing), func(entry Entry) bool {
-		return w.isBehind(entry) || w.isBeyond(entry)
-	})
+	for entries = listing; len(entries) > 0 && w.isBehind(entries[0]); {
+		entries = entries[1:]
+	}
+	for len(entries) > 0 && w.isBeyond(entries[len(entries)-1]) {
+		entries = entries[:len(entries)-1]
+	}
 	return entries, len(entries) >= wanted || len(listing) < asked || w.isBeyond(listing[len(listing)-1])
 }
 

@@ -33,19 +33,9 @@ func parseScore(text string) (score float64, ok bool) {
 	return score, scorePattern.MatchString(text)
 }
 
-// scoreText spells a score as the module does in a cursor.
+// Not every host reads Go's own spelling of an infinity.
 func scoreText(score float64) string {
-	switch size := math.Abs(score); {
-	case math.IsInf(score, 1):
-		return "inf"
-	case math.IsInf(score, -1):
-		return "-inf"
-	case size >= 1e16 || size < 1e-5 && size != 0:
-		return strings.Replace(strconv.FormatFloat(score, 'e', -1, 64), "e-0", "e-", 1)
-	case size == math.Trunc(size):
-		return strconv.FormatFloat(score, 'f', -1, 64) + ".0"
-	}
-	return strconv.FormatFloat(score, 'f', -1, 64)
+	return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(score, 'g', -1, 64), "+"))
 }
 
 type bound struct {
@@ -63,17 +53,40 @@ func parseBound(option, text string) (bound, error) {
 }
 
 func (b bound) text() string {
-	text := strings.TrimSuffix(scoreText(b.score), ".0")
 	if b.isExclusive {
-		return "(" + text
+		return "(" + scoreText(b.score)
 	}
-	return text
+	return scoreText(b.score)
 }
 
 // A scoreRange is the scores that a walk may return.
 type scoreRange struct{ low, high bound }
 
-var allScores = scoreRange{bound{score: math.Inf(-1)}, bound{score: math.Inf(1)}}
+var (
+	allScores = scoreRange{bound{score: math.Inf(-1)}, bound{score: math.Inf(1)}}
+	noScores  = scoreRange{bound{math.Inf(1), true}, allScores.high}
+)
+
+func rangeOf(call Call) (r scoreRange, err error) {
+	r = allScores
+	if text, isGiven := call.Options["MIN"]; isGiven {
+		r.low, err = parseBound("MIN", text)
+	}
+	if text, isGiven := call.Options["MAX"]; isGiven && err == nil {
+		r.high, err = parseBound("MAX", text)
+	}
+	return r, err
+}
+
+func (r scoreRange) within(other scoreRange) scoreRange {
+	if !r.isBelow(other.low.score) {
+		r.low = other.low
+	}
+	if !r.isAbove(other.high.score) {
+		r.high = other.high
+	}
+	return r
+}
 
 // isBelow says whether score lies below the range.
 func (r scoreRange) isBelow(score float64) bool {

@@ -1,13 +1,8 @@
 package planner
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"strings"
-)
+import "cmp"
 
-var errAcrossShards = errors.New("this call reads keys that may lie on other shards of the ring: " +
+var errAcrossShards = InvalidCall("this call reads keys that may lie on other shards of the ring: " +
 	"give them one hash tag, or use Pager.AcrossSlots")
 
 // Settings are a pager's.
@@ -33,56 +28,50 @@ func New(topology Topology, settings Settings) *Planner {
 }
 
 // Page is the plan for a call.
-func (p *Planner) Page(send Exchange, call Call) (Page, error) {
+func (p *Planner) Page(send Exchange, call Call) (Page, error) { return p.pageBy(p.read, send, call) }
+
+func (p *Planner) pageBy(read server, send Exchange, call Call) (page Page, err error) {
 	opened, err := p.open(call)
-	if err != nil {
-		return Page{}, err
+	if err == nil {
+		page, err = read(send, opened)
 	}
-	page, err := p.plainPage(send, opened)
-	if p.Sealer != nil && err == nil {
-		err = p.seal(&page, call, opened)
-	} else if p.Sealer != nil {
-		// A server that does not know a command quotes its arguments, and so the plain cursor.
-		if message, _, quotes := strings.Cut(err.Error(), ", with args beginning"); quotes {
-			err = Refusal(message)
-		}
+	if err == nil {
+		err = p.present(&page, call)
 	}
-	if call.Has("FOLLOW") {
-		page.Cursor = cmp.Or(page.Cursor, "0")
-	}
-	return page, err
+	return page, p.explained(err)
 }
 
-// WaitingRequest gives none if no one node can tell when the call has a page.
-func (p *Planner) WaitingRequest(call Call, seconds int) (Request, bool) {
-	opened, err := p.open(call)
-	return opened.forWaiting(seconds), err == nil && p.layoutOf(call).isOneCommand(call)
-}
+func (p *Planner) explained(err error) error { return Explained(err, p.Sealer != nil) }
 
-func (p *Planner) plainPage(send Exchange, call Call) (Page, error) {
-	if call.Keep == nil && !p.hasSlots() {
-		return p.ways.serve(send, call)
+// read serves a call that has plain cursors.
+func (p *Planner) read(send Exchange, call Call) (Page, error) {
+	if p.topology.ReadsClusterReplicas {
+		send = confirmed(send)
 	}
 	l := p.layoutOf(call)
-	switch isOneCommand := l.isOneCommand(call); {
-	case isOneCommand && call.Keep == nil:
+	if l == nil {
 		return p.ways.serve(send, call)
-	case !isOneCommand && !p.AcrossSlots:
+	}
+	// A cluster refuses a call across slots by itself, but a ring would give a wrong page.
+	unkept := call
+	if unkept.Keep = nil; !p.AcrossSlots && !l.isOneCommand(unkept) {
 		return Page{}, errAcrossShards
 	}
-	return assemble(send, call, l, p.ways)
+	return assemble(send, call, *l, p.ways)
 }
 
-// A cluster refuses a call across slots by itself, but a ring would give a wrong page.
-func (p *Planner) hasSlots() bool {
-	return p.topology.SlotOf != nil && (p.AcrossSlots || p.topology.IsRing)
-}
-
-func (p *Planner) layoutOf(call Call) layout {
-	if !p.hasSlots() {
-		return layoutOf(call, nil, false)
+// layoutOf is nil if one command can serve the call.
+func (p *Planner) layoutOf(call Call) *layout {
+	isNative, slotOf := p.AcrossSlots && p.Way == Native && (call.Keep != nil || obstacle(call) != ""), p.topology.SlotOf
+	if !p.AcrossSlots && !p.topology.IsRing {
+		slotOf = nil
 	}
-	return layoutOf(call, p.topology.SlotOf, p.Way == Native)
+	if slotOf == nil && call.Keep == nil && !isNative {
+		return nil
+	} else if l := layoutOf(call, slotOf, isNative); !l.isOneCommand(call) {
+		return &l
+	}
+	return nil
 }
 
 // open gives the call with plain cursors.
@@ -92,26 +81,18 @@ func (p *Planner) open(call Call) (Call, error) {
 	} else if p.Sealer == nil {
 		return call, nil
 	}
-	// A sealed cursor has no room for a moment.
-	if call.Has("FOLLOW") {
-		call = call.with("INORDER", Flag)
-	}
 	rev := call.Has("REV")
-	for _, option := range []string{"CURSOR", "BEFORE", "UNTIL"} {
+	for _, option := range []string{"CURSOR", "BEFORE", "UNTIL", "ASOF"} {
 		text := call.Options[option]
 		if IsBlank(text) || trimmed(text) == "$" {
 			continue
 		}
-		cursor, err := p.Sealer.Open(text, call.Scope)
+		cursor, err := p.Sealer.Open(text, call.Scope, listOf(call))
 		if err != nil {
 			return call, err
-		} else if fault := cursor.directionFault(&rev); fault != nil {
-			return call, fmt.Errorf("%w, %s", ErrInvalidCursor, fault)
-		}
-		if cursor.Rev = &rev; call.Has("FOLLOW") {
-			cursor.Pin = nil
-		}
-		if text, err = cursor.Encode(); err != nil {
+		} else if fault := cursor.directionFault(&rev); fault != nil && option != "ASOF" {
+			return call, refuse("invalid cursor, %s", fault)
+		} else if text, err = cursor.Encode(); err != nil {
 			return call, err
 		}
 		call = call.with(option, text)
@@ -119,37 +100,38 @@ func (p *Planner) open(call Call) (Call, error) {
 	return call, nil
 }
 
-// A position is sealed once for a page. If it has not moved, it keeps the cursor that was given.
-func (p *Planner) seal(page *Page, call, opened Call) error {
-	texts := []*string{&page.Cursor}
-	if page.Info != nil {
-		texts = append(texts, &page.Info.First, &page.Info.Last)
+// listOf is the key that a call's sealed cursors belong to. A merge has none, as its keys may change.
+func listOf(call Call) *string {
+	if call.Scope != "" || len(setOf(call.Keys)) > 1 {
+		return nil
 	}
-	if call.Has("WITHCURSORS") {
-		for at := range page.Rows {
-			texts = append(texts, &page.Rows[at].Cursor)
+	return &call.Keys[0]
+}
+
+// present gives a page the cursors that the application gets.
+func (p *Planner) present(page *Page, call Call) (err error) {
+	if p.Sealer != nil {
+		err = p.seal(page, call)
+	}
+	if call.Has("FOLLOW") {
+		page.Cursor = cmp.Or(page.Cursor, "0")
+	}
+	return err
+}
+
+// A position is sealed once for a page. A follower that has not moved keeps its own cursor.
+func (p *Planner) seal(page *Page, call Call) error {
+	known, list := map[Cursor]string{}, listOf(call)
+	if given := call.Options[call.startOption()]; call.Has("FOLLOW") {
+		if start, err := p.Sealer.Open(given, call.Scope, list); err == nil {
+			known[Cursor{Entry: start.Entry, moment: start.moment}] = given
 		}
 	}
-	// The script can spell a score in another way than we do.
-	if call.Has("FOLLOW") && page.Cursor != "" {
-		if cursor, err := Decode(page.Cursor, nil); err != nil {
-			return err
-		} else if page.Cursor, err = cursor.Encode(); err != nil {
-			return err
+	return page.changeCursors(func(cursor Cursor) (_ string, err error) {
+		meaning := Cursor{Entry: cursor.Entry, moment: cursor.moment}
+		if known[meaning] == "" {
+			known[meaning], err = p.Sealer.Seal(cursor, call.Scope, list)
 		}
-	}
-	known := map[string]string{opened.Options[call.startOption()]: call.Options[call.startOption()], "": ""}
-	for _, text := range texts {
-		if _, isKnown := known[*text]; !isKnown {
-			cursor, err := Decode(*text, nil)
-			if err == nil {
-				known[*text], err = p.Sealer.Seal(cursor, call.Scope)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		*text = known[*text]
-	}
-	return nil
+		return known[meaning], err
+	})
 }

@@ -49,19 +49,53 @@ func readPage(reply any, call Call, way string) (Page, error) {
 	if call.Has("WITHSCORES") {
 		width = 2
 	}
-	page.Rows = mapped(grouped(as[[]any](parts[1]), width), rowReader(call))
+	page.Rows = grouped(as[[]any](parts[1]), width, rowReader(call))
 	if call.Has("WITHINFO") {
 		page.Info = readInfo(parts[2])
 	}
 	return page, nil
 }
 
-// grouped gives the fields of each item, whether the reply has them flat or in a list for each.
-func grouped(items []any, width int) [][]any {
+// grouped reads the fields of each item, whether the reply has them flat or in a list for each.
+func grouped[T any](items []any, width int, read func([]any) T) []T {
 	if len(items) > 0 && as[[]any](items[0]) != nil {
-		return mapped(items, as[[]any])
+		return mapped(items, func(fields any) T { return read(as[[]any](fields)) })
 	}
-	return slices.Collect(slices.Chunk(items, width))
+	all := make([]T, 0, len(items)/width)
+	for fields := range slices.Chunk(items, width) {
+		all = append(all, read(fields))
+	}
+	return all
+}
+
+// lastEntry gives otherwise if there are no rows.
+func lastEntry(rows []Row, otherwise *Entry) *Entry {
+	if len(rows) == 0 {
+		return otherwise
+	}
+	last := rows[len(rows)-1].Entry
+	return &last
+}
+
+// changeCursors changes each of the page's cursors, and stops at an error.
+func (p *Page) changeCursors(change func(Cursor) (string, error)) error {
+	texts := []*string{&p.Cursor}
+	if p.Info != nil {
+		texts = append(texts, &p.Info.First, &p.Info.Last)
+	}
+	for at := 0; at < len(p.Rows) && p.Rows[at].Cursor != ""; at++ {
+		texts = append(texts, &p.Rows[at].Cursor)
+	}
+	for _, text := range filtered(texts, func(_ int, text *string) bool { return *text != "" }) {
+		cursor, err := Decode(*text, nil)
+		if err == nil {
+			*text, err = change(cursor)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func readScore(field any) float64 {

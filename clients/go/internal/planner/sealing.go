@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	sealedVersion  = "\x01"
+	// Format 1 is format 2 without a list or a moment.
+	sealedFormat   = 2
+	listBytes      = 7
 	keyLabel       = "zpage sealed cursor 1"
 	shortestSecret = 32
 	nonceBytes     = 12
@@ -23,6 +25,8 @@ const (
 	flagRev = 1 << iota
 	flagHasPin
 	flagEitherDirection
+	flagHasList
+	flagHasMoment
 )
 
 // A Sealer makes cursors that show nothing and cannot be changed. docs/sealed-cursors.md has the format.
@@ -50,8 +54,8 @@ func NewSealer(secrets []string) (*Sealer, error) {
 	return sealer, nil
 }
 
-// Seal gives another text each time.
-func (s *Sealer) Seal(cursor Cursor, scope string) (string, error) {
+// Seal gives another text each time. With a list, which is a key, the cursor belongs to that.
+func (s *Sealer) Seal(cursor Cursor, scope string, list *string) (string, error) {
 	plain := binary.BigEndian.AppendUint64([]byte{0}, math.Float64bits(cursor.Score))
 	if cursor.Rev == nil {
 		plain[0] |= flagEitherDirection
@@ -62,32 +66,45 @@ func (s *Sealer) Seal(cursor Cursor, scope string) (string, error) {
 		plain[0] |= flagHasPin
 		plain = binary.BigEndian.AppendUint64(plain, math.Float64bits(*cursor.Pin))
 	}
+	if list != nil {
+		plain[0] |= flagHasList
+		plain = append(plain, digest(*list)...)
+	}
+	if cursor.moment != "" {
+		plain[0] |= flagHasMoment
+		plain = append(append(plain, byte(len(cursor.moment))), cursor.moment...)
+	}
 	nonce := make([]byte, nonceBytes)
 	if _, err := rand.Read(nonce); err != nil {
 		return "", err
 	}
-	head := append([]byte(sealedVersion), nonce...)
-	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), []byte(sealedVersion+scope))), nil
+	head := append([]byte{sealedFormat}, nonce...)
+	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), append([]byte{sealedFormat}, scope...))), nil
 }
 
-// Open reads a cursor that was sealed with the same scope.
-func (s *Sealer) Open(text, scope string) (Cursor, error) {
+// Open reads a cursor that was sealed with the same scope. With a list, it refuses one that belongs to another.
+func (s *Sealer) Open(text, scope string, list *string) (Cursor, error) {
 	data, ok := []byte(nil), false
-	if len(text) <= 2*maxCursorBytes {
+	if len(text) <= 2*limits.MaxCursorBytes {
 		data, ok = fromBase64(text)
 	}
-	if !ok || len(data) <= 1+nonceBytes || data[0] != sealedVersion[0] {
-		return Cursor{}, fmt.Errorf("%w, it is not a sealed cursor that this release can read", ErrInvalidCursor)
+	if !ok || len(data) <= 1+nonceBytes || data[0] < 1 || data[0] > sealedFormat {
+		return Cursor{}, refuse("invalid cursor, it is not a sealed cursor that this release can read")
 	}
 	for _, gcm := range s.ciphers {
-		if plain, err := gcm.Open(nil, data[1:1+nonceBytes], data[1+nonceBytes:], []byte(sealedVersion+scope)); err == nil {
-			return unpack(plain), nil
+		if plain, err := gcm.Open(nil, data[1:1+nonceBytes], data[1+nonceBytes:], append([]byte{data[0]}, scope...)); err == nil {
+			return unpack(plain, list)
 		}
 	}
-	return Cursor{}, fmt.Errorf("%w, it was changed, or sealed with another secret or scope", ErrInvalidCursor)
+	return Cursor{}, refuse("invalid cursor, it was changed, or sealed with another secret or scope")
 }
 
-func unpack(plain []byte) (cursor Cursor) {
+func digest(list string) []byte {
+	sum := sha256.Sum256([]byte(list))
+	return sum[:listBytes]
+}
+
+func unpack(plain []byte, list *string) (cursor Cursor, err error) {
 	flags, rest := plain[0], plain[9:]
 	cursor.Score = math.Float64frombits(binary.BigEndian.Uint64(plain[1:]))
 	if flags&flagEitherDirection == 0 {
@@ -98,6 +115,15 @@ func unpack(plain []byte) (cursor Cursor) {
 		pin := math.Float64frombits(binary.BigEndian.Uint64(rest))
 		cursor.Pin, rest = &pin, rest[8:]
 	}
+	if flags&flagHasList != 0 {
+		if list != nil && !slices.Equal(rest[:listBytes], digest(*list)) {
+			return Cursor{}, refuse("invalid cursor, it belongs to another list")
+		}
+		rest = rest[listBytes:]
+	}
+	if flags&flagHasMoment != 0 {
+		cursor.moment, rest = string(rest[1:1+rest[0]]), rest[1+rest[0]:]
+	}
 	cursor.Member = string(rest)
-	return cursor
+	return cursor, nil
 }

@@ -13,6 +13,8 @@ type Topology struct {
 	SlotOf func(key string) string
 	// IsRing says that the servers know nothing of each other, and so refuse no key.
 	IsRing bool
+	// ReadsClusterReplicas says that a request that is ReadOnly may go to a replica of a cluster.
+	ReadsClusterReplicas bool
 }
 
 func hashTag(key string) string {

@@ -5,22 +5,16 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 )
 
-var conflicts = [][2]string{
-	{"CURSOR", "BEFORE"}, {"CURSOR", "AROUND"}, {"BEFORE", "AROUND"}, {"AROUND", "UNTIL"}, {"AROUND", "OFFSET"},
-	{"AROUND", "FOLLOW"}, {"UNTIL", "FOLLOW"}, {"OFFSET", "FOLLOW"}, {"PIN", "FOLLOW"},
-}
-
 // A window is the part of the range that lies between a call's cursors.
 type window struct {
 	scores       scoreRange
 	start, until *Entry
-	// descending is the way that the walk goes, which with BEFORE is the reverse of display order.
+	// descending says that the walk goes to lower scores.
 	descending bool
 }
 
@@ -47,64 +41,77 @@ func (w window) isBeyond(entry Entry) bool {
 	return window{w.scores, w.until, nil, !w.descending}.isBehind(entry)
 }
 
+// cursorsFor gives the call with this window's cursors in place of its own.
+func (w window) cursorsFor(call Call) (Call, error) {
+	rev, startOption := call.Has("REV"), "CURSOR"
+	if call = call.without("CURSOR", "BEFORE", "UNTIL"); w.descending != rev {
+		startOption, call.Options["BEFORE"] = "BEFORE", "0"
+	}
+	var errs [2]error
+	if w.start != nil {
+		call.Options[startOption], errs[0] = Cursor{Entry: *w.start, Rev: &rev}.Encode()
+	}
+	if w.until != nil {
+		call.Options["UNTIL"], errs[1] = Cursor{Entry: *w.until, Rev: &rev}.Encode()
+	}
+	return call, cmp.Or(errs[:]...)
+}
+
 type query struct {
 	window window
 	rev    bool
 	// pin is the one that the cursor carries.
-	pin                   *float64
+	pin *float64
+	// snapshot is the call's cursor that names its snapshot.
+	snapshot              string
 	offset, size, maxScan int
 }
 
 func (q query) isBackward() bool { return q.window.descending != q.rev }
 
-func (q query) cursorAt(entry Entry, pin *float64) (string, error) {
-	return Cursor{Entry: entry, Rev: &q.rev, Pin: pin}.Encode()
-}
-
 func queryOf(call Call) (q query, err error) {
-	if err := checkConflicts(call); err != nil {
+	if err := checkCombination(call); err != nil {
 		return q, err
 	}
-	q.rev = call.Has("REV")
-	q.window.descending = q.rev != call.Has("BEFORE")
 	var errs [7]error
-	if !call.IsFromNow() {
-		q.window.start, q.pin, errs[0] = position(call.Options[call.startOption()], q.rev, !call.Has("FOLLOW"))
+	var start, until *Cursor
+	given := call.Options[call.startOption()]
+	if q.rev = call.Has("REV"); !call.isFromNow() {
+		start, errs[0] = decodeOptional(given, q.rev)
 	}
-	q.window.until, _, errs[1] = position(call.Options["UNTIL"], q.rev, false)
-	q.offset, errs[2] = wholeNumber("OFFSET", call.option("OFFSET", "0"), 0)
-	q.size, errs[3] = amount("COUNT", call.option("COUNT", "20"), "max-count", 10_000)
-	q.window.scores.low, errs[4] = parseBound("MIN", call.option("MIN", "-inf"))
-	q.window.scores.high, errs[5] = parseBound("MAX", call.option("MAX", "inf"))
-	q.maxScan, errs[6] = amount("MAXSCAN", call.option("MAXSCAN", "10000"), "max-scan", 100_000)
-	if call.Has("FOLLOW") {
-		q.pin = nil
+	until, errs[1] = decodeOptional(call.Options["UNTIL"], q.rev)
+	if start != nil && !call.Has("FOLLOW") {
+		if q.pin = start.Pin; start.isSnapshot() && call.Has("SNAPSHOT") {
+			q.snapshot = given
+		} else if start.isSnapshot() {
+			errs[2] = refuse("invalid cursor, got %s: it belongs to a snapshot: add SNAPSHOT", quoted(given))
+		}
 	}
-	q.window.scores = q.window.scores.upTo(q.pin)
+	if !IsBlank(call.Options["ASOF"]) {
+		q.snapshot = call.Options["ASOF"]
+	}
+	q.offset, errs[3] = wholeNumber("OFFSET", call.option("OFFSET", "0"), 0)
+	q.size, errs[4] = amount(call, "COUNT", limits.DefaultCount, "max-count", limits.MaxCount)
+	q.window.scores, errs[5] = rangeOf(call)
+	q.maxScan, errs[6] = amount(call, "MAXSCAN", limits.DefaultMaxScan, "max-scan", limits.MaxScan)
+	q.window = window{q.window.scores.upTo(q.pin), start.position(), until.position(), call.isDescending()}
 	return q, cmp.Or(errs[:]...)
 }
 
-// Only the module can resume a snapshot.
-func position(text string, rev, resumesWalk bool) (entry *Entry, pin *float64, err error) {
-	if IsBlank(text) {
-		return nil, nil, nil
-	}
-	cursor, err := Decode(text, &rev)
-	if err == nil && resumesWalk && cursor.isSnapshot {
-		err = fmt.Errorf("%w, got %s: it belongs to a snapshot: add SNAPSHOT", ErrInvalidCursor, quoted(text))
-	}
-	return &cursor.Entry, cursor.Pin, err
-}
-
-func checkConflicts(call Call) error {
-	for _, pair := range conflicts {
-		if call.Has(pair[0]) && call.Has(pair[1]) {
-			return refuse("syntax error, %s cannot be used with %s", pair[0], pair[1])
+func checkCombination(call Call) error {
+	for option := range call.Options {
+		for _, other := range table.Options[option].Conflicts {
+			if call.Has(other) {
+				return refuse("syntax error, %s cannot be used with %s", option, other)
+			}
+		}
+		if len(call.Keys) > 1 && table.Options[option].Keys == "one" {
+			return refuse("syntax error, %s cannot be used with ZMPAGE", option)
 		}
 	}
-	for _, option := range []string{"AROUND", "WITHRANKS"} {
-		if call.Has(option) && len(call.Keys) > 1 {
-			return refuse("syntax error, %s cannot be used with ZMPAGE", option)
+	for _, pair := range [][2]string{{"LAG", "DUE"}, {"ASOF", "SNAPSHOT"}} {
+		if call.Has(pair[0]) && !call.Has(pair[1]) {
+			return refuse("syntax error, %s needs %s", pair[0], pair[1])
 		}
 	}
 	return nil
@@ -118,8 +125,11 @@ func wholeNumber(option, text string, lowest int) (int, error) {
 	return number, nil
 }
 
-func amount(option, text, setting string, limit int) (int, error) {
-	number, err := wholeNumber(option, text, math.MinInt)
+func amount(call Call, option string, otherwise int, setting string, limit int) (int, error) {
+	if !call.Has(option) {
+		return otherwise, nil
+	}
+	number, err := wholeNumber(option, call.Options[option], math.MinInt)
 	if err == nil && number < 1 {
 		err = refuse("%s should be greater than 0", strings.ToLower(option))
 	} else if number > limit {

@@ -2210,14 +2210,14 @@ options = { read = nil, }
 -- How many arguments follow each word, apart from the items of a list. `PAGED` is the script's own.
 local WORDS = {
   CURSOR = 1, BEFORE = 1, AROUND = 1, UNTIL = 1, OFFSET = 1, COUNT = 1, REV = 0, MIN = 1, MAX = 1, PIN = 0,
-  SNAPSHOT = 0,
+  SNAPSHOT = 0, ASOF = 1,
   WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
   MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, DISJOINT = 0,
   MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
-  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW SNAPSHOT/FOLLOW"
+  .. " AROUND/FOLLOW UNTIL/FOLLOW OFFSET/FOLLOW PIN/FOLLOW SNAPSHOT/FOLLOW ASOF/FOLLOW"
 
 function options.read(args)
   local given = { filters = 0 }
@@ -2329,6 +2329,9 @@ function request.parse(keys, args)
   end
   if given.MAXSCAN then
     result.max_scan = limits.check("MAXSCAN", number.positive("MAXSCAN", given.MAXSCAN), "max-scan", limits.MAX_SCAN)
+  end
+  if given.ASOF and not given.SNAPSHOT then
+    parts.error.syntax("ASOF needs SNAPSHOT")
   end
   if given.SNAPSHOT then
     error("ERR SNAPSHOT needs the module, as a script cannot see writes", 0)

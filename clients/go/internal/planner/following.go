@@ -1,0 +1,172 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A Pace has a follower's settings that no command says.
+type Pace struct {
+	// Backlog is nil if the call's cursor says where to start.
+	Backlog        *int
+	LookBack, Poll time.Duration
+}
+
+// Following is a walk without an end, as turns for a pager to take.
+type Following struct {
+	planner *Planner
+	// The pages answer the call given. The other is what it reads.
+	given, call Call
+	backlog     *int
+	// lookBack is nil for a follower that is in order.
+	lookBack   *lookBack
+	hasStarted bool
+	way        string
+}
+
+// Follow refuses a call that could never see a new entry.
+func (p *Planner) Follow(call Call, pace Pace) (*Following, error) {
+	switch {
+	case call.isFromNow() && call.isDescending():
+		return nil, InvalidCall("this follower faces the past: use Before: Now with Rev, and Cursor: Now without")
+	case pace.Poll < 0 || pace.LookBack < 0 || pace.Backlog != nil && *pace.Backlog < 0:
+		return nil, InvalidCall("Poll, LookBack and Backlog cannot be negative")
+	case pace.Backlog != nil && call.Has(call.startOption()):
+		return nil, InvalidCall("Backlog says where to start, so it cannot be used with Cursor or Before")
+	case pace.Backlog != nil && call.Has("REV"):
+		call = call.with("BEFORE", "0")
+	}
+	opened, err := p.open(call)
+	// Only one node knows the follower's moment, and a replica that lags would hide late entries.
+	opened.OnPrimary = true
+	f := &Following{planner: p, given: call, call: opened, backlog: pace.Backlog}
+	if !call.Has("INORDER") {
+		f.call = opened.with("WITHSCORES", Flag)
+		f.lookBack = newLookBack(p.read, f.call, pace.LookBack, 2*pace.Poll)
+	}
+	return f, p.explained(err)
+}
+
+// A Turn can have pages even if it has failed.
+type Turn struct {
+	Pages    []Page
+	HasMoved bool
+	Err      error
+	// IsFinal says that the error ends the follower.
+	IsFinal bool
+}
+
+// Next takes a turn.
+func (f *Following) Next(send Exchange) (turn Turn) {
+	pages, hasMoved, err := f.read(send)
+	// To fix `$` at a later time would lose what came meanwhile.
+	turn = Turn{HasMoved: hasMoved, Err: f.planner.explained(err), IsFinal: f.call.isFromNow() || willRecur(err)}
+	for _, page := range filtered(pages, func(_ int, page Page) bool { return len(page.Rows) > 0 }) {
+		if err := f.planner.present(&page, f.given); err != nil {
+			return Turn{Err: err, IsFinal: true}
+		}
+		turn.Pages = append(turn.Pages, page)
+	}
+	return turn
+}
+
+// WaitingRequest gives none if no one node can tell when there is a page.
+func (f *Following) WaitingRequest(seconds int) (Request, bool) {
+	return f.call.forWaiting(seconds), f.way == Module && f.planner.layoutOf(f.call) == nil
+}
+
+func (f *Following) read(send Exchange) (pages []Page, hasMoved bool, err error) {
+	if !f.hasStarted {
+		if err := f.start(send); err != nil {
+			return nil, false, err
+		}
+	}
+	before, _ := f.position()
+	page, err := f.planner.read(send, f.call)
+	if err != nil {
+		return nil, false, err
+	}
+	f.way, hasMoved = page.Way, f.moveTo(page.Cursor)
+	at, err := f.position()
+	if at == nil || f.lookBack == nil || err != nil {
+		return []Page{page}, hasMoved, err
+	}
+	hasHistory := at.moment != ""
+	page.Rows = f.lookBack.takeIn(page.Rows, hasHistory && (at.hasGap || before == nil || before.moment == ""))
+	err = f.lookBack.look(send, at.Entry, hasHistory, !hasMoved)
+	return append([]Page{page}, f.latePages(page)...), hasMoved, err
+}
+
+func (f *Following) start(send Exchange) (err error) {
+	var from Page
+	if f.backlog != nil {
+		from.Cursor, err = f.beforeBacklog(send, *f.backlog)
+	} else if f.call.isFromNow() {
+		from, err = f.planner.read(send, f.call)
+	}
+	if err != nil {
+		return err
+	} else if f.backlog != nil || f.call.isFromNow() {
+		f.moveTo(from.Cursor)
+	}
+	start, err := f.position()
+	if f.backlog = nil; err == nil && start != nil && f.lookBack != nil {
+		err = f.lookBack.start(send, start.Entry)
+	}
+	f.hasStarted = err == nil
+	return err
+}
+
+// beforeBacklog is the cursor of the entry before the newest backlog, if there is one.
+func (f *Following) beforeBacklog(send Exchange, backlog int) (string, error) {
+	rev, call := f.call.Has("REV"), f.call.without("FOLLOW", "WITHINFO", "BEFORE").with("WITHSCORES", Flag)
+	if !rev {
+		call = call.with("BEFORE", "0")
+	}
+	for goesOn := true; goesOn; {
+		page, err := f.planner.read(send, call)
+		if err != nil {
+			return "", err
+		} else if !rev {
+			slices.Reverse(page.Rows)
+		}
+		if len(page.Rows) > backlog {
+			return Cursor{Entry: page.Rows[backlog].Entry, Rev: &rev}.Encode()
+		}
+		call, goesOn = call.Next(page.Cursor)
+		backlog -= len(page.Rows)
+	}
+	return "", nil
+}
+
+// A late entry does not move the follower, so its cursor is the follower's own.
+func (f *Following) latePages(own Page) (pages []Page) {
+	// The follower's own page has shown that its count is good.
+	size, _ := amount(f.call, "COUNT", limits.DefaultCount, "", limits.MaxCount)
+	for rows := range slices.Chunk(f.lookBack.late, size) {
+		for at := 0; at < len(rows) && f.call.Has("WITHCURSORS"); at++ {
+			rows[at].Cursor = own.Cursor
+		}
+		if f.call.Has("BEFORE") {
+			slices.Reverse(rows)
+		}
+		page := Page{Rows: rows, Cursor: own.Cursor, Way: own.Way}
+		if own.Info != nil {
+			info := *own.Info
+			page.Info = &info
+		}
+		pages = append(pages, page)
+	}
+	f.lookBack.late = nil
+	return pages
+}
+
+func (f *Following) position() (*Cursor, error) {
+	return decodeOptional(f.call.Options[f.call.startOption()], f.call.Has("REV"))
+}
+
+func (f *Following) moveTo(cursor string) (hasMoved bool) {
+	f.call, hasMoved = f.call.Next(cmp.Or(cursor, "0"))
+	return hasMoved
+}

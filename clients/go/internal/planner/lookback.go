@@ -1,0 +1,211 @@
+package planner
+
+// This file finds the entries that land behind a follower, where the server has no history to tell of them.
+//
+// The follower remembers what it has delivered lately, and reads that part of the keys again to see what is
+// new. Reading all of it at each poll would cost too much. So it counts that part first, and reads only the
+// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read
+// once in the look-back's duration, and always just before it is forgotten.
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	readRows = 250
+	// At its start it takes in the cursor's whole tie, up to this many entries.
+	mostAtStart = 5000
+	// A follower that has not caught up looks back this much later.
+	busyDelay = time.Second
+)
+
+type lookBack struct {
+	serve              server
+	call               Call
+	duration, interval time.Duration
+	memory             *stretches
+	rowsOfARead        int
+	nextLook           time.Time
+	hasGap             bool
+	// The server may yet deliver these entries, which a look after a gap has found first.
+	found map[Entry]bool
+	// The follower takes its late entries from here. They outlast a look that fails.
+	late []Row
+}
+
+func newLookBack(serve server, call Call, duration, interval time.Duration) *lookBack {
+	return &lookBack{
+		serve: serve, call: call.without("FOLLOW", "WITHINFO", "WITHCURSORS"), duration: duration, interval: interval,
+		memory: newStretches(nil, call.isDescending()), rowsOfARead: readRows, found: map[Entry]bool{},
+	}
+}
+
+// start counts the entries just behind the first position as delivered.
+func (l *lookBack) start(send Exchange, position Entry) error {
+	call, rows, w := l.call, []Row{{Entry: position}}, window{allScores, &position, nil, !l.memory.descending}
+	for call.Keep, call.Patterns = nil, nil; w.start != nil && w.start.Score == position.Score && len(rows) < mostAtStart; {
+		more, err := l.read(send, call, &w, fewestRemembered)
+		if rows = append(rows, more...); err != nil {
+			return err
+		}
+	}
+	l.memory = newStretches(w.start, l.memory.descending)
+	for _, row := range slices.Backward(rows) {
+		l.memory.add(l.memory.all[0], row.Entry, l.memory.all[0].readAt)
+	}
+	return nil
+}
+
+// takeIn remembers the rows of the follower's own page, and gives those that it has not had yet.
+func (l *lookBack) takeIn(rows []Row, hasGap bool) []Row {
+	now, rows := time.Now(), filtered(rows, func(_ int, row Row) bool { return !l.found[row.Entry] })
+	for _, row := range rows {
+		if holder := l.memory.holderOf(row.Entry); holder != nil && l.memory.add(holder, row.Entry, now) && holder.count != unknownCount {
+			holder.count++
+		}
+	}
+	l.hasGap = l.hasGap || hasGap
+	return rows
+}
+
+func (l *lookBack) look(send Exchange, position Entry, hasHistory, isCaughtUp bool) (err error) {
+	now, due := time.Now(), l.nextLook
+	if !isCaughtUp {
+		due = due.Add(busyDelay)
+	} else if !l.hasGap {
+		clear(l.found)
+	}
+	if now.Before(due) && !l.hasGap && l.memory.size() <= mostRemembered {
+		return nil
+	}
+	l.memory.split()
+	isKnown := hasHistory && !l.hasGap
+	if !hasHistory && !l.hasGap {
+		isKnown, err = l.readChanged(send, position, now)
+	}
+	if !isKnown && err == nil {
+		err = l.readAgain(send, l.memory.all, position, now)
+		for at := 0; at < len(l.late) && hasHistory; at++ {
+			l.found[l.late[at].Entry] = true
+		}
+		l.hasGap = l.hasGap && err != nil
+	}
+	isOld := func(_ int, each *stretch) bool { return now.Sub(each.readAt) >= l.duration }
+	for isAll := true; isAll && err == nil && (isOld(0, l.memory.all[0]) || l.memory.size() > mostRemembered); {
+		isAll, err = l.forget(send, position, hasHistory, now)
+	}
+	if !hasHistory && err == nil {
+		err = l.readAgain(send, filtered(l.memory.all, isOld), position, now)
+	}
+	l.nextLook = now.Add(l.interval)
+	return err
+}
+
+// readChanged goes back from the newest stretch until the rest has its old count. It is false if it may not count.
+func (l *lookBack) readChanged(send Exchange, position Entry, now time.Time) (bool, error) {
+	older, first := l.memory.all, l.memory.all[0].first
+	total, err := l.count(send, first, bound{score: position.Score})
+	for total != unknownCount && total != sumOfCounts(older) && err == nil {
+		newest, rest := older[len(older)-1], 0
+		if older = older[:len(older)-1]; len(older) > 0 {
+			rest, err = l.count(send, first, bound{newest.first, true})
+		}
+		if rest != unknownCount && total-rest != newest.count {
+			if err = l.readAgain(send, []*stretch{newest}, position, now); err == nil {
+				newest.count = max(total-rest, unknownCount)
+			}
+		}
+		total = rest
+	}
+	return total != unknownCount, err
+}
+
+func sumOfCounts(all []*stretch) (sum int) {
+	for _, each := range all {
+		if sum += each.count; each.count == unknownCount {
+			return unknownCount
+		}
+	}
+	return sum
+}
+
+// forget forgets what it may of the oldest stretch, after a last read. It says whether that was all of it.
+func (l *lookBack) forget(send Exchange, position Entry, hasHistory bool, now time.Time) (isAll bool, err error) {
+	oldest, expired, count := l.memory.all[0], l.memory.expired(now.Add(-l.duration)), unknownCount
+	if isAll = len(expired) == len(oldest.entries) && oldest.until != nil; len(expired) > 0 && !isAll && !hasHistory {
+		count, err = l.count(send, expired[len(expired)-1].Score, bound{cmp.Or(oldest.until, &position).Score, oldest.until != nil})
+	}
+	if !hasHistory && err == nil {
+		err = l.readAgain(send, l.memory.all[:1], position, now)
+	}
+	if err != nil {
+		return false, err
+	}
+	if oldest.readAt = now; isAll {
+		l.memory.all = slices.Delete(l.memory.all, 0, 1)
+	} else if len(expired) > 0 {
+		l.memory.forgetThrough(expired[len(expired)-1])
+		oldest.count = count
+	}
+	return isAll, nil
+}
+
+// count gives the keys' entries from the score first to end, or unknownCount if the user may not run ZCOUNT.
+func (l *lookBack) count(send Exchange, first float64, end bound) (sum int, err error) {
+	ends, round := []string{scoreText(first), end.text()}, []Request{}
+	if l.memory.descending {
+		slices.Reverse(ends)
+	}
+	for key := range setOf(l.call.Keys) {
+		round = append(round, read("ZCOUNT", key, ends...))
+	}
+	replies, err := askAll(onPrimary(send), round)
+	if KindOf(err) == "unavailable" {
+		return unknownCount, nil
+	} else if err != nil {
+		return unknownCount, err
+	}
+	for _, reply := range replies {
+		sum += int(as[int64](reply))
+	}
+	return sum, nil
+}
+
+func (l *lookBack) readAgain(send Exchange, all []*stretch, position Entry, now time.Time) error {
+	for _, each := range all {
+		w := window{allScores, each.after, cmp.Or(each.until, &position), l.memory.descending}
+		for goesOn := true; goesOn; goesOn = w.start != nil {
+			rows, err := l.read(send, l.call, &w, readRows)
+			if err != nil {
+				return err
+			}
+			isNew := func(_ int, row Row) bool {
+				return l.memory.holderOf(row.Entry) == each && l.memory.add(each, row.Entry, now)
+			}
+			l.late = append(l.late, filtered(rows, isNew)...)
+		}
+		each.readAt = now
+	}
+	return nil
+}
+
+// read gives one page in the order of the window, and moves the window's start past it, or at the end to nil.
+func (l *lookBack) read(send Exchange, call Call, w *window, rows int) ([]Row, error) {
+	call, err := w.cursorsFor(call)
+	if err != nil {
+		return nil, err
+	}
+	page, err := l.serve(send, call.with("COUNT", strconv.Itoa(min(rows, l.rowsOfARead))))
+	if KindOf(err) == "overLimit" && l.rowsOfARead > 1 {
+		l.rowsOfARead /= 2
+		return l.read(send, call, w, rows)
+	} else if call.Has("BEFORE") {
+		slices.Reverse(page.Rows)
+	}
+	next, failure := decodeOptional(page.Cursor, call.Has("REV"))
+	w.start = next.position()
+	return page.Rows, cmp.Or(err, failure)
+}
