@@ -56,12 +56,6 @@
     </dependency>
 
     <dependency>
-      <groupId>org.junit.jupiter</groupId>
-      <artifactId>junit-jupiter</artifactId>
-      <version>6.1.3</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-autoconfigure</artifactId>
       <version>4.2.0</version>
@@ -76,6 +70,15 @@
         <targetPath>zpage</targetPath>
         <includes>
           <include>zpage.lua</include>
+        </includes>
+      </resource>
+      <resource>
+        <directory>../spec</directory>
+        <targetPath>zpage</targetPath>
+        <includes>
+          <include>copy.lua</include>
+          <include>errors.json</include>
+          <include>options.json</include>
         </includes>
       </resource>
     </resources>
@@ -181,7 +184,7 @@
           </execution>
         </executions>
       </plugin>
-      <!-- It runs the planner's tests. Those that need servers are in the repository's `make test-clients`. -->
+      <!-- The tests are in the repository's `make test-clients`. src/test holds only their adapter. -->
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>

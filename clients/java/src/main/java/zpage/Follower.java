@@ -9,9 +9,9 @@ import java.util.stream.Stream;
 import zpage.planner.Following;
 
 /**
- * The pages of a walk that has no end, as entries arrive. It gets past outages. One thread
- * iterates. Closing it from any thread ends the loop, and so does an interrupt, within a second
- * unless the driver is reconnecting.
+ * The pages of a walk that has no end, as entries arrive. Late entries come too, each once. It gets
+ * past outages. One thread iterates. Closing it from any thread ends the loop, and so does an
+ * interrupt, within a second unless the driver is reconnecting.
  */
 public final class Follower<V> implements Iterable<Page<V>>, AutoCloseable {
   final Walk<V> walk;
@@ -23,7 +23,7 @@ public final class Follower<V> implements Iterable<Page<V>>, AutoCloseable {
   Follower(Pager<?, V> pager, Walk<V> walk) {
     this.walk = walk;
     transport = pager.transport;
-    following = new Following(pager.planner, walk.call, walk.options.poll, walk.options.onRetry);
+    following = new Following(pager.planner, walk.call, walk.options.following());
     waiter = new EntryWaiter(transport);
   }
 

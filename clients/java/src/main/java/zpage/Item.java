@@ -10,11 +10,6 @@ import java.util.List;
  */
 public record Item<V>(
     V member, Double score, Long rank, String cursor, List<Object> values, List<Object> keys) {
-  /** An item without keys. */
-  public Item(V member, Double score, Long rank, String cursor, List<Object> values) {
-    this(member, score, rank, cursor, values, List.of());
-  }
-
   /** The value of the {@link Options#get} at this index, or null if there is none. */
   public <T> T value(int index, Class<T> type) {
     return type.cast(values.get(index));

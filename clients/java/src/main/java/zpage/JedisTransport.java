@@ -52,6 +52,11 @@ final class JedisTransport implements Transport {
   }
 
   @Override
+  public boolean readsClusterReplicas() {
+    return readsReplicas;
+  }
+
+  @Override
   public String nodeOf(String key) {
     return nodeOf(key, false);
   }

@@ -3,6 +3,7 @@ package zpage;
 import io.lettuce.core.AbstractRedisAsyncCommands;
 import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.LettuceFutures;
+import io.lettuce.core.ReadFrom;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisCommandTimeoutException;
@@ -66,6 +67,14 @@ record LettuceTransport(StatefulConnection<?, ?> connection, AbstractRedisClient
   @Override
   public boolean isCluster() {
     return connection instanceof StatefulRedisClusterConnection;
+  }
+
+  @Override
+  public boolean readsClusterReplicas() {
+    // In Lettuce 6 MASTER and UPSTREAM are two objects of one class.
+    return connection instanceof StatefulRedisClusterConnection<?, ?> cluster
+        && cluster.getReadFrom() != null
+        && cluster.getReadFrom().getClass() != ReadFrom.UPSTREAM.getClass();
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import zpage.planner.Call;
 import zpage.planner.Filter;
+import zpage.planner.Following;
 
 /** The options of ZPAGE and ZMPAGE, and those of the pager. Null is the same as leaving one out. */
 public final class Options<K, V> {
@@ -25,8 +26,10 @@ public final class Options<K, V> {
 
   Predicate<Item<V>> keep;
   String scope = "";
-  Duration poll = Duration.ofMillis(100);
-  Consumer<RuntimeException> onRetry = error -> {};
+  private Integer backlog;
+  private Duration lookBack = Duration.ofSeconds(10);
+  private Duration poll = Duration.ofMillis(100);
+  private Consumer<RuntimeException> onRetry = error -> {};
   private final Codec<K, V> codec;
 
   Options(Codec<K, V> codec) {
@@ -91,6 +94,16 @@ public final class Options<K, V> {
   /** Fixes the range's highest score for the whole walk. */
   public Options<K, V> pin() {
     return flag("PIN");
+  }
+
+  /** The walk sees its keys as they were at its first page. It needs a server with history. */
+  public Options<K, V> snapshot() {
+    return flag("SNAPSHOT");
+  }
+
+  /** Any cursor of the snapshot to read, for a page that does not go on from a cursor. */
+  public Options<K, V> asOf(String cursor) {
+    return set("ASOF", cursor);
   }
 
   /** Fills in {@link Item#score}. */
@@ -228,6 +241,21 @@ public final class Options<K, V> {
     return this;
   }
 
+  /** A follower starts with this many of the newest entries. */
+  public Options<K, V> backlog(int entries) {
+    backlog = entries;
+    return this;
+  }
+
+  /**
+   * Without history, a follower finds late entries among those of this time. That is 10 seconds by
+   * default.
+   */
+  public Options<K, V> lookBack(Duration time) {
+    lookBack = time == null ? lookBack : time;
+    return this;
+  }
+
   /** How often a follower asks where it cannot wait in the server. 100 ms by default. */
   public Options<K, V> poll(Duration interval) {
     poll = interval == null ? poll : interval;
@@ -240,8 +268,14 @@ public final class Options<K, V> {
     return this;
   }
 
+  Following.Settings following() {
+    return new Following.Settings(backlog, lookBack, poll, onRetry);
+  }
+
   private Options<K, V> set(String option, Object value) {
-    return put(option, value == null ? null : Codec.word(value));
+    // A query string gives an empty cursor for one that is left out.
+    boolean isAbsent = value == null || value.equals("") && Call.CURSOR_OPTIONS.contains(option);
+    return put(option, isAbsent ? null : Codec.word(value));
   }
 
   private Options<K, V> flag(String option) {

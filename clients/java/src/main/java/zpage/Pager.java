@@ -86,7 +86,10 @@ public final class Pager<K, V> {
     return transport.run(new Batch<>(this).plan(calls));
   }
 
-  /** Follows a key as it grows. The cursor "$" leaves out the entries that are there. */
+  /**
+   * Follows a key as it grows. The cursor "$" starts from now, and a backlog with the newest
+   * entries.
+   */
   public Follower<V> follow(K key, Consumer<Options<K, V>> options) {
     return follow(List.of(key), options);
   }
@@ -96,16 +99,19 @@ public final class Pager<K, V> {
     return new Follower<>(this, walk(keys, options.andThen(Options::follow)));
   }
 
-  /** Copies a key, until the snapshot is closed. */
+  /**
+   * Freezes a key until the snapshot is closed. It writes nothing where the server has history, and
+   * elsewhere makes a copy.
+   */
   public Snapshot<K, V> snapshot(K key) {
     return snapshot(key, options -> {});
   }
 
-  /** The same for a range of it, or with another expiry. */
+  /** The same for a range of it, or with other settings. */
   public Snapshot<K, V> snapshot(K key, Consumer<SnapshotOptions> options) {
     Snapshot<K, V> snapshot = new Snapshot<>(this, key, options);
     try {
-      transport.run(snapshot.copy.make());
+      transport.run(snapshot.open());
       return snapshot;
     } catch (RuntimeException error) {
       snapshot.close();
@@ -114,7 +120,7 @@ public final class Pager<K, V> {
   }
 
   Walk<V> walk(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return new Walk<>(codec, keys, codec::key, options, planner::page);
+    return new Walk<>(codec, keys, options, planner::page);
   }
 
   private Pager<K, V> with(Way way, boolean acrossSlots, Sealer sealer) {

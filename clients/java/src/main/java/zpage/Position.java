@@ -6,6 +6,7 @@ import java.util.function.Function;
 import zpage.planner.Bytes;
 import zpage.planner.Cursor;
 import zpage.planner.Entry;
+import zpage.planner.Explanation;
 
 /**
  * A place in the order of a sorted set. A page from its cursor starts just past it.
@@ -34,7 +35,7 @@ public record Position(double score, byte[] member, Boolean rev, Double pin) {
 
   /** Reads a sealed cursor. The scope may be null. */
   public static Position fromCursor(String cursor, Secrets secrets, String scope) {
-    return read(cursor, text -> secrets.sealer.open(text, bytesOf(scope)));
+    return read(cursor, text -> secrets.sealer.open(text, bytesOf(scope), null));
   }
 
   /** The plain cursor. */
@@ -44,7 +45,7 @@ public record Position(double score, byte[] member, Boolean rev, Double pin) {
 
   /** A sealed cursor. The scope may be null. */
   public String toCursor(Secrets secrets, String scope) {
-    return secrets.sealer.seal(cursor(), bytesOf(scope));
+    return secrets.sealer.seal(cursor(), bytesOf(scope), null);
   }
 
   @Override
@@ -58,14 +59,14 @@ public record Position(double score, byte[] member, Boolean rev, Double pin) {
   }
 
   private Cursor cursor() {
-    return new Cursor(new Entry(score, Bytes.of(member)), rev, pin);
+    return new Cursor(new Entry(score, Bytes.of(member)), rev, pin, null);
   }
 
   private static Position read(String text, Function<String, Cursor> reader) {
     if (Cursor.isBlank(bytesOf(text))) {
       return null;
     }
-    Cursor cursor = reader.apply(bytesOf(text));
+    Cursor cursor = Explanation.reading(() -> reader.apply(bytesOf(text)));
     return new Position(
         cursor.entry().score(), Bytes.array(cursor.entry().member()), cursor.rev(), cursor.pin());
   }

@@ -74,13 +74,13 @@ public final class ReactivePager<K, V> {
         Follower::close);
   }
 
-  /** The items of a whole walk of a {@link Snapshot}, which is removed however the walk ends. */
+  /** The items of a whole walk of a {@link Snapshot}, which is closed however the walk ends. */
   public Flux<Item<V>> snapshot(
-      K key, Consumer<SnapshotOptions> copied, Consumer<Options<K, V>> options) {
+      K key, Consumer<SnapshotOptions> range, Consumer<Options<K, V>> options) {
     return Flux.usingWhen(
-        Mono.fromSupplier(() -> new Snapshot<>(pager, key, copied)),
-        frozen -> run(frozen.copy::make).flatMapMany(size -> itemsOf(frozen.walk(options))),
-        frozen -> run(() -> frozen.copy.remove().map(replies -> true)));
+        Mono.fromSupplier(() -> new Snapshot<>(pager, key, range)),
+        snapshot -> run(snapshot::open).flatMapMany(size -> itemsOf(snapshot.walk(options))),
+        snapshot -> run(() -> snapshot.frozen.close().map(reply -> true)));
   }
 
   private <T> Mono<T> run(Supplier<Plan<T>> plan) {
@@ -98,6 +98,8 @@ public final class ReactivePager<K, V> {
   private Mono<Page<V>> take(Following.Turn turn, Follower<V> follower) {
     if (turn.page() != null) {
       return Mono.just(follower.walk.page(turn.page()));
+    } else if (turn.pause().isZero() && turn.waiting() == null) {
+      return Mono.empty();
     }
     // Opening the connection blocks. The wait itself takes no thread.
     Mono<?> wait =

@@ -10,6 +10,7 @@ import org.redisson.api.RScript;
 import org.redisson.api.RedissonClient;
 import org.redisson.client.RedisException;
 import org.redisson.client.codec.ByteArrayCodec;
+import org.redisson.config.ReadMode;
 import zpage.planner.Bytes;
 import zpage.planner.Request;
 
@@ -34,6 +35,11 @@ record RedissonTransport(RedissonClient client) implements Transport {
   @Override
   public boolean isCluster() {
     return client.getConfig().isClusterConfig();
+  }
+
+  @Override
+  public boolean readsClusterReplicas() {
+    return isCluster() && client.getConfig().useClusterServers().getReadMode() != ReadMode.MASTER;
   }
 
   @Override

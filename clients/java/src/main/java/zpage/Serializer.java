@@ -53,8 +53,8 @@ record Serializer<T>(String name, Function<T, byte[]> encoder, Function<byte[], 
     return !probe(sample).equals(sample.toString());
   }
 
-  IllegalArgumentException refusal(String what, String advice) {
-    return new IllegalArgumentException(
-        what + " cannot be tested on what " + name + " stores: " + advice);
+  InvalidCallException refusal(String what, String advice) {
+    return new InvalidCallException(
+        what + " cannot be tested on what " + name + " stores: " + advice, null);
   }
 }

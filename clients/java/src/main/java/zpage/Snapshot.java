@@ -3,27 +3,29 @@ package zpage;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
-import zpage.planner.Copy;
+import zpage.planner.Frozen;
+import zpage.planner.Plan;
 
 /**
- * A key as it was at one moment. If the copy is lost, a page throws {@link SnapshotLostException}.
+ * A key as it was at one moment. If the server loses it, a page throws {@link
+ * SnapshotLostException}.
  */
 public final class Snapshot<K, V> implements AutoCloseable {
-  final Copy copy;
+  final Frozen frozen;
   private final Pager<K, V> pager;
   private final K source;
+  private final SnapshotOptions options = new SnapshotOptions();
 
   Snapshot(Pager<K, V> pager, K source, Consumer<SnapshotOptions> fill) {
-    SnapshotOptions options = new SnapshotOptions();
     fill.accept(options);
     this.pager = pager;
     this.source = source;
-    copy = new Copy(pager.planner, pager.codec.key(source), options.low, options.high, options.ttl);
+    frozen = new Frozen(pager.planner, pager.codec.key(source), options.ttl);
   }
 
   /** The number of its entries. */
   public long size() {
-    return copy.size();
+    return frozen.size();
   }
 
   /** As {@link Pager#page}. */
@@ -41,13 +43,17 @@ public final class Snapshot<K, V> implements AutoCloseable {
     return walk(options).items(pager.transport);
   }
 
-  /** Removes the copy. */
+  /** Removes the copy, if there is one. */
   @Override
   public void close() {
-    pager.transport.run(copy.remove());
+    pager.transport.run(frozen.close());
+  }
+
+  Plan<Long> open() {
+    return frozen.open(options.low, options.high, options.mustCopy);
   }
 
   Walk<V> walk(Consumer<Options<K, V>> options) {
-    return new Walk<>(pager.codec, List.of(source), key -> copy.key, options, copy::page);
+    return new Walk<>(pager.codec, List.of(source), options, frozen::page);
   }
 }

@@ -2,11 +2,12 @@ package zpage;
 
 import java.time.Duration;
 
-/** What {@link Pager#snapshot} copies. */
+/** What {@link Pager#snapshot} freezes, and how. */
 public final class SnapshotOptions {
   String low = "-inf";
   String high = "inf";
   Duration ttl = Duration.ofMinutes(5);
+  boolean mustCopy;
 
   SnapshotOptions() {}
 
@@ -34,7 +35,13 @@ public final class SnapshotOptions {
     return this;
   }
 
-  /** How long the copy outlives its latest page if this process dies. Five minutes by default. */
+  /** Makes a copy even where the server has history. */
+  public SnapshotOptions copy() {
+    mustCopy = true;
+    return this;
+  }
+
+  /** How long a copy outlives its latest page if this process dies. Five minutes by default. */
   public SnapshotOptions ttl(Duration ttl) {
     this.ttl = ttl;
     return this;

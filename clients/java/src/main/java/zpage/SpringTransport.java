@@ -17,8 +17,10 @@ import zpage.planner.Request;
 final class SpringTransport implements Transport {
   private final RedisConnectionFactory factory;
 
-  /** It is null until a connection has shown it. */
+  /** These two are null until a connection has shown them. */
   private volatile Boolean isCluster;
+
+  private volatile Boolean readsClusterReplicas;
 
   /** A cluster has one native connection under Jedis, whose transport knows the slots. */
   private volatile Map.Entry<Object, Transport> jedis = Map.entry(this, this);
@@ -33,6 +35,14 @@ final class SpringTransport implements Transport {
       isCluster = using(Transport::isCluster);
     }
     return isCluster;
+  }
+
+  @Override
+  public boolean readsClusterReplicas() {
+    if (readsClusterReplicas == null) {
+      readsClusterReplicas = using(Transport::readsClusterReplicas);
+    }
+    return readsClusterReplicas;
   }
 
   @Override

@@ -31,15 +31,13 @@ final class Walk<V> {
   private final Function<Call, Plan<RawPage>> reader;
   private final Map<String, Object> givenKeys = new HashMap<>();
 
-  /** {@code stored} gives a key as the server has it. */
   <K> Walk(
       Codec<K, V> codec,
       Collection<? extends K> keys,
-      Function<K, String> stored,
       Consumer<Options<K, V>> fill,
       Function<Call, Plan<RawPage>> reader) {
     if (keys.isEmpty()) {
-      throw new IllegalArgumentException("zpage needs at least one key");
+      throw new InvalidCallException("zpage needs at least one key", null);
     }
     Options<K, V> filled = new Options<>(codec);
     fill.accept(filled);
@@ -48,7 +46,7 @@ final class Walk<V> {
     members = codec.values;
     List<String> names = new ArrayList<>();
     for (K key : keys) {
-      names.add(stored.apply(key));
+      names.add(codec.key(key));
       givenKeys.put(names.get(names.size() - 1), key);
     }
     // ZPAGE has neither of these, as one key holds no member twice.
@@ -57,16 +55,21 @@ final class Walk<V> {
       options.words.remove("DISJOINT");
     }
     Predicate<Row> keep = options.keep == null ? null : row -> options.keep.test(item(row));
+    // Only the node that has opened a snapshot holds it.
+    boolean onPrimary = options.words.containsKey("SNAPSHOT");
     call =
         new Call(
             names,
             options.words,
             options.filters,
             options.patterns,
-            new Call.Local(keep, options.scope, codec.naming, false));
+            new Call.Local(keep, options.scope, codec.naming, onPrimary));
   }
 
   Plan<Page<V>> next() {
+    if (options.following().backlog() != null) {
+      throw new InvalidCallException("backlog is only for Pager.follow", null);
+    }
     return reader
         .apply(call)
         .map(
@@ -83,11 +86,7 @@ final class Walk<V> {
   }
 
   List<Item<V>> inWalkOrder(Page<V> page) {
-    List<Item<V>> items = new ArrayList<>(page.items());
-    if (options.words.containsKey("BEFORE")) {
-      Collections.reverse(items);
-    }
-    return items;
+    return options.words.containsKey("BEFORE") ? Row.reversed(page.items()) : page.items();
   }
 
   /** Each page is read when it is needed, and the empty ones are left out. */

@@ -94,14 +94,24 @@ final class Adapter {
                   : reactive.items(keys, options).toStream());
       case "batch" -> batch(request.getAsJsonArray("calls").asList());
       case "time" -> {
+        JsonElement score = request.get("zrangeFrom");
+        Runnable call =
+            score == null
+                ? () -> pager.page(keys, options)
+                : Setup.zrange.apply(keys.get(0), score.getAsDouble());
         long start = System.nanoTime();
-        IntStream.range(0, request.get("times").getAsInt())
-            .forEach(time -> pager.page(keys, options));
+        IntStream.range(0, request.get("times").getAsInt()).forEach(time -> call.run());
         yield Map.of("seconds", (System.nanoTime() - start) / 1e9);
       }
       case "follow" -> follow(keys, options);
       case "followed" ->
-          followerError == null ? Map.of("items", followed) : Json.error(followerError);
+          followerError == null
+              ? Map.of(
+                  "items",
+                  followed.stream()
+                      .skip(request.has("from") ? request.get("from").getAsInt() : 0)
+                      .toList())
+              : Json.error(followerError);
       case "cancel" -> {
         cancel.run();
         yield Map.of();
@@ -113,8 +123,7 @@ final class Adapter {
                 copied ->
                     given
                         .entrySet()
-                        .forEach(
-                            option -> set(copied, option.getKey(), option.getValue().getAsInt())));
+                        .forEach(option -> set(copied, option.getKey(), option.getValue())));
         yield Map.of("size", frozen.size());
       }
       case "frozen page" -> json.page(frozen.page(options), null);
@@ -169,11 +178,12 @@ final class Adapter {
     return Map.of();
   }
 
-  private static void set(SnapshotOptions options, String name, int value) {
+  private static void set(SnapshotOptions options, String name, JsonElement value) {
     switch (name) {
-      case "min" -> options.min(value);
-      case "max" -> options.max(value);
-      default -> options.ttl(Duration.ofSeconds(value));
+      case "min" -> options.min(value.getAsInt());
+      case "max" -> options.max(value.getAsInt());
+      case "ttl" -> options.ttl(Duration.ofSeconds(value.getAsInt()));
+      default -> options.copy();
     }
   }
 

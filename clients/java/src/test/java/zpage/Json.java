@@ -5,10 +5,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -56,14 +59,19 @@ record Json(Setup setup) {
   }
 
   static Object error(Throwable error) {
-    Throwable root = error;
-    while (root.getCause() != null) {
+    Throwable root = error instanceof CompletionException ? error.getCause() : error;
+    String kind =
+        root instanceof InvalidCursorException
+            ? "invalidCursor"
+            : root instanceof InvalidCallException
+                ? "invalidCall"
+                : root instanceof SnapshotLostException ? "snapshotLost" : null;
+    while (kind == null && root.getCause() != null) {
       root = root.getCause();
     }
     var json = new JsonObject();
     json.addProperty("error", Objects.toString(root.getMessage(), root.toString()));
-    json.addProperty("invalidCursor", error instanceof InvalidCursorException);
-    json.addProperty("snapshotLost", error instanceof SnapshotLostException ? true : null);
+    json.addProperty("kind", kind);
     return json;
   }
 
@@ -87,11 +95,12 @@ record Json(Setup setup) {
       case "among" -> options.among(members(value));
       case "except" -> options.except(members(value));
       case "scope" -> options.scope(utf8(text));
-      case "keep" ->
-          options.keep(
-              item ->
-                  Stream.concat(Stream.of(item.member()), item.values().stream())
-                      .anyMatch(each -> each != null && outward(each).contains(text)));
+      case "keep" -> options.keep(item -> keeps(item, text));
+      case "snapshot" -> options.snapshot();
+      case "asOf" -> options.asOf(text);
+      case "backlog" -> options.backlog(value.getAsInt());
+      case "lookBack" -> options.lookBack(Duration.ofMillis(value.getAsLong()));
+      case "poll" -> options.poll(Duration.ofMillis(value.getAsLong()));
       case "withInfo" -> options.withInfo();
       case "get" -> value.getAsJsonArray().forEach(pattern -> options.get(key(pattern)));
       case "match" -> options.match(text.getBytes(ISO_8859_1));
@@ -116,6 +125,14 @@ record Json(Setup setup) {
       case "lag" -> options.lag(Duration.ofMillis(value.getAsLong()));
       default -> throw new AssertionError(name);
     }
+  }
+
+  private boolean keeps(Item<Object> item, String text) {
+    if (text.equals("!")) {
+      throw new UncheckedIOException(new IOException("keep failed"));
+    }
+    return Stream.concat(Stream.of(item.member()), item.values().stream())
+        .anyMatch(each -> each != null && outward(each).contains(text));
   }
 
   private Where<Object> where(String test, JsonElement operand) {

@@ -3,6 +3,8 @@ package zpage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lettuce.core.ClientOptions;
+import io.lettuce.core.Limit;
+import io.lettuce.core.Range;
 import io.lettuce.core.ReadFrom;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
@@ -33,6 +35,7 @@ final class LettuceSetup {
         : connect(setup, RedisCodec.of(keys, ByteArrayCodec.INSTANCE));
   }
 
+  @SuppressWarnings("deprecation") // Lettuce 6 has no other ZRANGE by score.
   private static <V> Pager<String, V> connect(Setup setup, RedisCodec<String, V> codec) {
     var address =
         setup.sentinel()
@@ -42,7 +45,17 @@ final class LettuceSetup {
     if (!setup.cluster()) {
       var client = RedisClient.create(uri);
       client.setOptions(options(setup));
-      return LettucePager.of(client.connect(codec), client);
+      var connection = client.connect(codec);
+      Setup.zrange =
+          (key, score) ->
+              () ->
+                  connection
+                      .sync()
+                      .zrangebyscoreWithScores(
+                          (String) key,
+                          Range.from(Range.Boundary.including(score), Range.Boundary.unbounded()),
+                          Limit.from(20));
+      return LettucePager.of(connection, client);
     }
     var client = RedisClusterClient.create(uri);
     client.setOptions((ClusterClientOptions) options(setup));

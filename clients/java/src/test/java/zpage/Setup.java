@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.BiFunction;
 
 /**
  * Connects as the first line of the exchange says. Each driver has a class, since old versions lack
@@ -27,6 +28,9 @@ record Setup(
 
   /** The settings that this version of the driver does not have. */
   static final Set<String> LACKS = new HashSet<>();
+
+  /** Makes the driver's own read of 20 entries of a key from a score, for the benchmark. */
+  static BiFunction<Object, Double, Runnable> zrange;
 
   Pager<?, ?> connect() {
     Pager<?, ?> pager =

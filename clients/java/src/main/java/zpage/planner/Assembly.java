@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import zpage.Info;
 import zpage.Way;
@@ -26,10 +25,7 @@ final class Assembly {
       Map.of("S", 1e6, "MS", 1e3, "US", 1.0);
 
   /** A command may ask for this many rows even if the page is smaller. */
-  private static final int BATCH_ROWS = 100;
-
-  /** A page's rows in the order of the walk, and the entry after which the walk goes on. */
-  private record Cut(List<Row> rows, Entry edge, boolean hasMore) {}
+  private static final int BATCH_ROWS = 1000;
 
   private final Call call;
   private final Layout layout;
@@ -37,64 +33,54 @@ final class Assembly {
   private final Query query;
   private final Lookups lookups;
   private final Predicate<Row> keep;
+  private final int mostRows;
+  private final int mostListed;
 
   /** These are the patterns of GET that no lane reads. */
   private final List<String> patterns;
 
   private final Set<Way> used = EnumSet.noneOf(Way.class);
-  private final List<Scan.Test> tests = new ArrayList<>();
-  private Lanes lanes;
-  private Window window;
+  private Range range;
   private Double pin;
-  private long toSkip;
-  private Counts counts;
 
-  private Assembly(Call call, Layout layout, Ways ways) {
+  private Assembly(Call call, Layout layout, Ways ways, boolean isFrugal) {
     this.call = call;
     this.layout = layout;
     this.ways = ways;
     query = Query.of(call);
     lookups = new Lookups(this::serve, call.local().naming());
     keep = call.local().keep();
+    mostRows = isFrugal ? query.size() : Math.max(query.size(), BATCH_ROWS);
+    mostListed = isFrugal || layout.isNative ? -1 : query.maxScan() / layout.keys.size();
     patterns = layout.servesValues(call) ? List.of() : call.patterns();
-    window = query.window();
+    range = query.window().range();
     pin = query.pin();
-    toSkip = query.offset();
+    Layout.checkLimits(call);
+    patterns.forEach(pattern -> Lookups.checkPattern("GET", pattern));
+    if (call.has("SNAPSHOT") && layout.isSplit()) {
+      throw Refusal.of("SNAPSHOT needs all the paged keys in one slot");
+    }
   }
 
   /** If a server's limits refuse the batches or the lists that save rounds, it does without. */
   static Plan<RawPage> assemble(Call call, Layout layout, Ways ways) {
-    return Plan.attempt(() -> new Assembly(call, layout, ways).page(false))
-        .then(
-            outcome ->
-                outcome.error() != null && Errors.said(outcome.error()).contains("zpage.max-")
-                    ? new Assembly(call, layout, ways).page(true)
-                    : Plan.done(outcome.orThrow()));
+    return new Assembly(call, layout, ways, false)
+        .page()
+        .recover("overLimit", () -> new Assembly(call, layout, ways, true).page());
   }
 
-  private Plan<RawPage> page(boolean isFrugal) {
-    Layout.checkLimits(call);
-    patterns.forEach(pattern -> Lookups.checkPattern("GET", pattern));
-    int mostRows = isFrugal ? query.size() : Math.max(query.size(), BATCH_ROWS);
-    boolean mayList = !isFrugal && ways.pinned != Way.NATIVE;
-    int mostListed = mayList ? query.maxScan() / layout.keys.size() : -1;
+  private Plan<RawPage> page() {
     return Plan.together(
             call.filters(),
             filter ->
                 layout.isServed(filter) ? Plan.done(filter) : lookups.prepare(filter, mostListed))
         .map(filters -> call.withLookups(filters, patterns.isEmpty() ? call.patterns() : List.of()))
         .then(
-            prepared -> {
-              if (layout.isOneCommand(prepared) && keep == null) {
-                return serve(prepared)
-                    .then(page -> lookups.addValues(patterns, page.rows()).map(rows -> page));
-              }
-              lanes = new Lanes(layout.laneCalls(prepared), this::serve, mostRows);
-              addTests(prepared.filters());
-              return applyDue()
-                  .then(done -> applyPin())
-                  .then(done -> call.has("AROUND") ? around() : cut());
-            });
+            prepared ->
+                layout.isOneCommand(prepared)
+                    ? serve(prepared)
+                        .then(page -> lookups.addValues(patterns, page.rows()).map(rows -> page))
+                    : fixSnapshot(prepared).then(this::merged));
   }
 
   private Plan<RawPage> serve(Call lane) {
@@ -106,12 +92,58 @@ final class Assembly {
             });
   }
 
-  private void addTests(List<Filter> filters) {
-    filters.stream()
-        .filter(filter -> !layout.isServed(filter))
-        .forEach(filter -> tests.add(rows -> lookups.test(filter, rows)));
-    if (call.has("DISTINCT") && lanes.calls().size() > 1) {
-      tests.add(rows -> Lookups.testDistinct(layout.keys, window.range(), query.rev(), rows));
+  /** ASOF makes all reads use one snapshot. Empty keys give no name for it, and need none. */
+  private Plan<Call> fixSnapshot(Call prepared) {
+    if (!call.has("SNAPSHOT") || query.snapshot() != null) {
+      return Plan.done(prepared.with("ASOF", query.snapshot()));
+    }
+    return serve(Call.openingSnapshot(call.keys()).withFlag("WITHCURSORS", true))
+        .map(
+            page -> {
+              range = page.rows().isEmpty() ? Range.NOTHING : range;
+              return prepared.with(
+                  "ASOF", page.rows().isEmpty() ? null : page.rows().get(0).cursor);
+            });
+  }
+
+  private Plan<RawPage> merged(Call prepared) {
+    // A long list is not worth sending to every lane.
+    Predicate<Filter> isLong =
+        filter ->
+            layout.isSplit()
+                && filter.hasList()
+                && Set.copyOf(filter.operands()).size() > mostListed;
+    List<Filter> sent = prepared.filters().stream().filter(isLong.negate()).toList();
+    Lanes lanes =
+        new Lanes(
+            layout.laneCalls(prepared.withLookups(sent, prepared.patterns())),
+            this::serve,
+            mostRows);
+    List<Filter> own =
+        prepared.filters().stream().filter(isLong.or(filter -> !layout.isServed(filter))).toList();
+    return applyDue()
+        .then(done -> applyPin(lanes))
+        .then(
+            done -> {
+              Selector selector = new Selector(prepared, query, source(lanes, own));
+              Window window = query.window().within(range);
+              return selector
+                  .select(window)
+                  .then(
+                      page ->
+                          lookups
+                              .addValues(keep == null ? patterns : List.of(), page.rows())
+                              .then(rows -> finish(selector, window, page)));
+            });
+  }
+
+  private Scan.Source source(Lanes lanes, List<Filter> own) {
+    List<Scan.Test> tests = new ArrayList<>(own.stream().map(lookups::testOf).toList());
+    int budget = query.maxScan();
+    if (call.has("DISTINCT") && layout.isSplit()) {
+      tests.add(rows -> Lookups.testDistinct(layout.keys, range, query.rev(), rows));
+      // An entry is then looked up in each key, and counts that often, as it does in the module.
+      budget = Math.max(budget / layout.keys.size(), 1);
     }
     if (keep != null) {
       tests.add(
@@ -120,148 +152,31 @@ final class Assembly {
                   .addValues(patterns, rows)
                   .map(filled -> filled.stream().map(this::inKeyOrder).filter(keep).toList()));
     }
+    return new Scan.Source(lanes, tests, budget);
   }
 
   /** DUE and PIN must be the same for all lanes. */
-  private Plan<?> applyDue() {
-    if (!call.has("DUE") && call.has("LAG")) {
-      throw Refusal.of("syntax error, LAG needs DUE");
-    } else if (!call.has("DUE")) {
+  private Plan<Void> applyDue() {
+    if (!call.has("DUE")) {
       return Plan.done(null);
     }
-    long lag = Query.wholeNumber("LAG", call.option("LAG", "0"));
+    long lag = Query.wholeNumber(call, "LAG");
     return Plan.askList(new Request("TIME", List.of(), call.key(), false))
         .map(now -> Scores.read(now.get(0)) * 1e6 + Scores.read(now.get(1)) - lag * 1e3)
-        .map(micros -> endRangeAt(micros / UNIT_MICROSECONDS.get(call.option("DUE", null))));
+        .andDo(micros -> range = range.upTo(micros / UNIT_MICROSECONDS.get(call.text("DUE"))));
   }
 
-  private Plan<?> applyPin() {
+  private Plan<Void> applyPin(Lanes lanes) {
     if (!call.has("PIN") || pin != null) {
       return Plan.done(null);
     }
     return lanes
-        .first(window.range(), true, null)
-        .map(highest -> endRangeAt(pin = highest == null ? null : highest.score()));
-  }
-
-  private Window endRangeAt(Double score) {
-    return window = window.within(window.range().upTo(score));
-  }
-
-  private Plan<RawPage> around() {
-    return count()
-        .then(
-            all -> {
-              if (!all.areKnown) {
-                throw overBudget("AROUND");
-              } else if (all.centre < 0) {
-                return Plan.done(finish(new Cut(List.of(), null, false)));
-              }
-              toSkip =
-                  Math.max(
-                      0, Math.min(all.centre - (query.size() - 1) / 2, all.total - query.size()));
-              return cut();
+        .first(new Window(range, null, null, true))
+        .andDo(
+            highest -> {
+              pin = highest == null ? null : highest.score();
+              range = range.upTo(pin);
             });
-  }
-
-  private Plan<RawPage> cut() {
-    Plan<Cut> taking =
-        call.has("FOLLOW")
-            ? lanes.last(window, call.option("PREFIX", null)).then(this::takeThrough)
-            : skip().then(done -> countForInfo()).then(done -> take(window));
-    return taking.then(
-        cut ->
-            lookups
-                .addValues(keep == null ? patterns : List.of(), cut.rows)
-                .map(rows -> finish(cut)));
-  }
-
-  private Scan scan(Window part, int spare) {
-    // With DISTINCT an entry counts once for each key, as it does in the module.
-    int budget = query.maxScan() / (call.has("DISTINCT") ? layout.keys.size() : 1);
-    return new Scan(lanes, tests, part, Math.max(budget, 1) + spare);
-  }
-
-  private Plan<Cut> take(Window part) {
-    Scan scan = scan(part, 0);
-    int size = query.size();
-    return scan.take(size + 1)
-        .map(
-            rows ->
-                rows.size() > size
-                    ? new Cut(rows.subList(0, size), rows.get(size - 1).entry, true)
-                    : new Cut(
-                        rows,
-                        scan.hasEnded ? null : scan.window.start(),
-                        !scan.hasEnded || part.until() != null));
-  }
-
-  /**
-   * A follower's page, which stops at what was the last entry before any lane was read. Otherwise a
-   * new entry in a lane that is read late would move the cursor past an earlier one that came just
-   * after its own lane was read.
-   */
-  private Plan<Cut> takeThrough(Entry last) {
-    window = call.isFromNow() ? window.from(last) : window;
-    if (last == null || window.isBehind(last)) {
-      return countForInfo().map(done -> new Cut(List.of(), window.start(), false));
-    }
-    Window part = window.within(window.range().startingAt(last.score(), !window.descending()));
-    return countForInfo()
-        .then(done -> take(part))
-        .map(
-            cut -> {
-              Entry taken = cut.rows.isEmpty() ? last : cut.rows.get(cut.rows.size() - 1).entry;
-              return cut.edge != null
-                  ? cut
-                  : new Cut(
-                      cut.rows, last.precedes(taken, window.descending()) ? taken : last, false);
-            });
-  }
-
-  private Plan<?> skip() {
-    Scan scan = scan(window.withoutUntil(), 1);
-    Supplier<Plan<?>> step =
-        () ->
-            scan.step((int) Math.min(toSkip, lanes.mostRows()))
-                .map(
-                    rows -> {
-                      int passed = (int) Math.min(toSkip, rows.size());
-                      window = passed == 0 ? window : window.from(rows.get(passed - 1).entry);
-                      return toSkip -= passed;
-                    });
-    return Plan.repeatWhile(() -> toSkip > 0 && toSkip <= query.maxScan() && scan.canGoOn(), step)
-        .map(
-            ended -> {
-              if (toSkip > 0 && !scan.hasEnded) {
-                throw overBudget("OFFSET");
-              }
-              return null;
-            });
-  }
-
-  private Plan<?> countForInfo() {
-    return call.has("WITHINFO") ? count() : Plan.done(null);
-  }
-
-  private Plan<Counts> count() {
-    return lanes
-        .infos(window)
-        .then(
-            infos -> {
-              counts = new Counts(call, infos);
-              counts.areKnown &= tests.isEmpty() || counts.total <= query.maxScan();
-              return counts.areKnown && !tests.isEmpty()
-                  ? counts.recount(
-                      scan(window.from(null).withoutUntil(), 1), lanes.mostRows(), window)
-                  : Plan.done(counts);
-            });
-  }
-
-  private Refusal overBudget(String option) {
-    return Refusal.of(
-        "%s needs more than MAXSCAN (%d) allows, raise that or page with a cursor",
-        option, query.maxScan());
   }
 
   private Row inKeyOrder(Row row) {
@@ -271,24 +186,24 @@ final class Assembly {
     return row;
   }
 
-  private RawPage finish(Cut cut) {
+  private Plan<RawPage> finish(Selector selector, Window window, Selector.Selection page) {
+    String moment =
+        selector.call().has("ASOF")
+            ? Cursor.decode(selector.call().text("ASOF"), null).moment()
+            : null;
     Function<Entry, String> encode =
-        entry -> entry == null ? null : new Cursor(entry, query.rev(), pin).encode();
-    List<Row> rows = query.inDisplayOrder(cut.rows);
+        entry -> entry == null ? null : new Cursor(entry, query.rev(), pin, moment).encode();
+    List<Row> rows = query.inDisplayOrder(page.rows());
     rows.forEach(
         row -> inKeyOrder(row).cursor = call.has("WITHCURSORS") ? encode.apply(row.entry) : null);
     IntFunction<String> cursorAt = at -> rows.isEmpty() ? null : encode.apply(rows.get(at).entry);
-    Info info =
+    Plan<Info> counting =
         call.has("WITHINFO")
-            ? counts.info(
-                rows,
-                query.isBackward(),
-                cut.hasMore,
-                cursorAt.apply(0),
-                cursorAt.apply(rows.size() - 1))
-            : null;
+            ? new Counts(selector, window, page)
+                .info(cursorAt.apply(0), cursorAt.apply(rows.size() - 1))
+            : Plan.done(null);
     Way way =
         Stream.of(Way.SCRIPT, Way.NATIVE).filter(used::contains).findFirst().orElse(Way.MODULE);
-    return new RawPage(rows, encode.apply(cut.edge), info, way);
+    return counting.map(info -> new RawPage(rows, encode.apply(page.resume()), info, way));
   }
 }

@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.security.GeneralSecurityException;
+import java.security.MessageDigest;
 import java.util.Base64;
 
 /** Goes between bytes and the strings that hold them. */
@@ -32,6 +34,14 @@ public final class Bytes {
       return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
     } catch (CharacterCodingException notText) {
       return null;
+    }
+  }
+
+  static byte[] digest(String algorithm, String bytes) {
+    try {
+      return MessageDigest.getInstance(algorithm).digest(array(bytes));
+    } catch (GeneralSecurityException error) {
+      throw new IllegalStateException(error);
     }
   }
 

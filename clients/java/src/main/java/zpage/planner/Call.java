@@ -6,7 +6,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -25,23 +24,18 @@ public record Call(
   /** The value of an option that has no operand. */
   public static final String FLAG = "";
 
-  private static final Set<String> FLAGS =
-      Set.of(
-          "REV",
-          "PIN",
-          "WITHSCORES",
-          "WITHRANKS",
-          "WITHCURSORS",
-          "WITHKEYS",
-          "WITHINFO",
-          "DISTINCT",
-          "DISJOINT",
-          "FOLLOW",
-          "INORDER");
+  /** These options take a cursor. */
+  public static final List<String> CURSOR_OPTIONS = List.of("CURSOR", "BEFORE", "UNTIL", "ASOF");
 
   /** What no command says. {@code keep} may be null. */
   public record Local(Predicate<Row> keep, String scope, Naming naming, boolean onPrimary) {
     static final Local NONE = new Local(null, "", Naming.AS_STORED, false);
+  }
+
+  /** The least call that opens a snapshot. Only the node that has opened one holds it. */
+  static Call openingSnapshot(List<String> keys) {
+    return new Call(keys, Map.of("SNAPSHOT", FLAG, "COUNT", "1"), List.of(), List.of(), Local.NONE)
+        .onPrimary();
   }
 
   /** Takes the option's name as the command spells it. */
@@ -57,12 +51,22 @@ public record Call(
     return options.getOrDefault(name, otherwise);
   }
 
+  /** An option's value. It is empty if the option is not given. */
+  String text(String name) {
+    return option(name, "");
+  }
+
+  /** Whether the walk goes to lower scores. With BEFORE it goes against display order. */
+  boolean isDescending() {
+    return has("REV") != has("BEFORE");
+  }
+
   String startOption() {
     return has("BEFORE") ? "BEFORE" : "CURSOR";
   }
 
   boolean isFromNow() {
-    return has("FOLLOW") && option(startOption(), "").strip().equals("$");
+    return has("FOLLOW") && text(startOption()).strip().equals("$");
   }
 
   long filterCount() {
@@ -82,6 +86,24 @@ public record Call(
 
   Call withLookups(List<Filter> filters, List<String> patterns) {
     return new Call(keys, options, filters, patterns, local);
+  }
+
+  Call withKeys(List<String> keys) {
+    return new Call(keys, options, filters, patterns, local);
+  }
+
+  Call withKeep(Predicate<Row> keep) {
+    return new Call(
+        keys,
+        options,
+        filters,
+        patterns,
+        new Local(keep, local.scope, local.naming, local.onPrimary));
+  }
+
+  Call onPrimary() {
+    return new Call(
+        keys, options, filters, patterns, new Local(local.keep, local.scope, local.naming, true));
   }
 
   /** The call for the next page, or null if a reply's cursor leads no further. */
@@ -118,9 +140,14 @@ public record Call(
         .forEach(part -> part.forEach(word -> words.add(word.toString())));
     options.forEach(
         (option, value) ->
-            words.addAll(FLAGS.contains(option) ? List.of(option) : List.of(option, value)));
+            words.addAll(
+                Spec.OPTIONS.get(option).isFlag() ? List.of(option) : List.of(option, value)));
     patterns.forEach(pattern -> Collections.addAll(words, "GET", pattern));
     filters.forEach(filter -> words.addAll(filter.words()));
-    return new Request(name, words, key(), !local.onPrimary);
+    boolean hasOneKey = keys.size() == 1;
+    for (Filter filter : filters) {
+      hasOneKey &= filter.pattern() == null && filter.key() == null;
+    }
+    return new Request(name, words, key(), !local.onPrimary, hasOneKey);
   }
 }

@@ -2,21 +2,25 @@ package zpage.planner;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.JsonObject;
 import com.google.gson.JsonPrimitive;
 import java.util.function.Function;
-import java.util.regex.Pattern;
-import zpage.InvalidCursorException;
 
 /**
- * The contents of a cursor. A plain one is read and written exactly as the module does.
+ * The contents of a cursor. docs/commands.md has the format of a plain one.
  *
  * @param rev null if it is good in either direction
+ * @param moment that of a follower or of a snapshot, or null
+ * @param hasGap the server did not hold the follower's moment, so late entries may have been missed
  */
-public record Cursor(Entry entry, Boolean rev, Double pin) {
-  static final int MAX_BYTES = 1 << 20;
+public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolean hasGap) {
+  static final int MAX_BYTES = Spec.LIMITS.maxCursorBytes();
+  static final int SNAPSHOT_FORMAT = 2;
 
-  /** Gson escapes the line and paragraph separators, and the module does not. */
-  private static final Pattern ESCAPE = Pattern.compile("\\\\(?:\\\\|u(202[89]))");
+  /** A cursor without a gap. */
+  public Cursor(Entry entry, Boolean rev, Double pin, String moment) {
+    this(entry, rev, pin, moment, false);
+  }
 
   /** Whether the text stands for no position. */
   public static boolean isBlank(String text) {
@@ -25,19 +29,25 @@ public record Cursor(Entry entry, Boolean rev, Double pin) {
 
   /** Reads a plain cursor that is not blank, for a call in this direction, or with null in any. */
   public static Cursor decode(String text, Boolean rev) {
-    return decode(text, rev, false);
-  }
-
-  /** Only the module can resume a snapshot, so that is refused. */
-  static Cursor decode(String text, Boolean rev, boolean resumesWalk) {
     try {
-      Cursor cursor = CursorReader.read(text, resumesWalk);
+      Cursor cursor = CursorReader.read(text);
       cursor.checkDirection(rev, IllegalArgumentException::new);
       return cursor;
     } catch (IllegalArgumentException fault) {
-      throw new InvalidCursorException(
-          "ERR invalid cursor, got " + Bytes.quoted(text) + ": " + fault.getMessage(), null);
+      throw invalid(text, fault.getMessage());
     }
+  }
+
+  static Refusal invalid(String text, String fault) {
+    return Refusal.of("invalid cursor, got %s: %s", Bytes.quoted(text), fault);
+  }
+
+  boolean isSnapshot() {
+    return moment != null && moment.indexOf('-') != moment.lastIndexOf('-');
+  }
+
+  Cursor withoutMoment() {
+    return new Cursor(entry, rev, pin, null);
   }
 
   void checkDirection(Boolean wanted, Function<String, RuntimeException> error) {
@@ -51,33 +61,25 @@ public record Cursor(Entry entry, Boolean rev, Double pin) {
   public String encode() {
     byte[] member = Bytes.array(entry.member());
     String text = Bytes.text(member);
-    String json =
-        "{\"score\":"
-            + json(entry.score())
-            + (text == null
-                ? ",\"member_b64\":" + json(Bytes.toBase64(member))
-                : ",\"member\":" + json(text))
-            + (rev == null ? "" : ",\"rev\":" + rev)
-            + (pin == null ? "" : ",\"snapshot_at\":" + json(pin))
-            + "}";
-    String encoded = Bytes.toBase64(json.getBytes(UTF_8));
+    JsonObject fields = new JsonObject();
+    fields.add("score", json(entry.score()));
+    fields.addProperty(
+        text == null ? "member_b64" : "member", text == null ? Bytes.toBase64(member) : text);
+    fields.addProperty("rev", rev);
+    fields.add("snapshot_at", pin == null ? null : json(pin));
+    fields.addProperty("moment", moment);
+    fields.addProperty("v", isSnapshot() ? SNAPSHOT_FORMAT : null);
+    String encoded = Bytes.toBase64(CursorReader.GSON.toJson(fields).getBytes(UTF_8));
     if (encoded.length() > MAX_BYTES) {
       throw Refusal.of("a cursor for this page exceeds zpage.max-cursor-bytes (%d)", MAX_BYTES);
     }
     return encoded;
   }
 
-  private static String json(double score) {
-    return Double.isInfinite(score) ? json(Scores.text(score)) : Scores.text(score);
-  }
-
-  private static String json(String text) {
-    return ESCAPE
-        .matcher(new JsonPrimitive(text).toString())
-        .replaceAll(
-            escape ->
-                escape.group(1) == null
-                    ? "$0"
-                    : Character.toString(Integer.parseInt(escape.group(1), 16)));
+  /** JSON has no number for an infinity. */
+  private static JsonPrimitive json(double score) {
+    return Double.isInfinite(score)
+        ? new JsonPrimitive(Scores.text(score))
+        : new JsonPrimitive(score);
   }
 }

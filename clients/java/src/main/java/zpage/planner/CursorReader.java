@@ -10,15 +10,17 @@ import com.google.gson.JsonParseException;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.Strictness;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** Reads a plain cursor. What is wrong with one is the message of an illegal argument. */
 record CursorReader(JsonObject fields) {
   private static final String ADVICE = "pass a reply's cursor as it is, or 0 to start";
-  private static final String SNAPSHOT_FORMAT = "2";
-  private static final String SNAPSHOT_MOMENT = "\"[0-9a-f]+(-[0-9a-f]+){2}\"";
-  private static final Gson GSON = new GsonBuilder().setStrictness(Strictness.STRICT).create();
+  private static final Pattern MOMENT =
+      Pattern.compile("\\p{XDigit}{1,16}(-\\p{XDigit}{1,16}){1,2}");
+  static final Gson GSON =
+      new GsonBuilder().setStrictness(Strictness.STRICT).disableHtmlEscaping().create();
 
-  static Cursor read(String text, boolean resumesWalk) {
+  static Cursor read(String text) {
     check(
         text.length() <= Cursor.MAX_BYTES,
         "it is longer than zpage.max-cursor-bytes (" + Cursor.MAX_BYTES + ")");
@@ -32,18 +34,11 @@ record CursorReader(JsonObject fields) {
       fields = null;
     }
     check(fields != null, "it does not hold a JSON object: " + ADVICE);
-    return new CursorReader(fields).cursor(resumesWalk);
+    return new CursorReader(fields).cursor();
   }
 
-  private Cursor cursor(boolean resumesWalk) {
-    JsonPrimitive version = field(JsonPrimitive::isNumber, "v");
-    if (version != null && version.getAsString().equals(SNAPSHOT_FORMAT)) {
-      String moment = String.valueOf(fields.get("moment"));
-      check(moment.matches(SNAPSHOT_MOMENT), "it has format 2, and names no snapshot");
-      check(!resumesWalk, "it belongs to a snapshot: add SNAPSHOT");
-    } else {
-      checkVersion(version);
-    }
+  private Cursor cursor() {
+    final boolean isSnapshot = version() == Cursor.SNAPSHOT_FORMAT;
     Double score = score("score", "last_score");
     final Double pin = score("snapshot_at");
     JsonPrimitive text = field(JsonPrimitive::isString, "member", "last_member");
@@ -55,17 +50,28 @@ record CursorReader(JsonObject fields) {
     byte[] member =
         text == null ? fromPaddedBase64(encoded.getAsString()) : text.getAsString().getBytes(UTF_8);
     check(member != null, "its member_b64 is not Base64URL");
+    // A cursor that was made by hand may have a field of this name, with any value.
+    String moment = fields.get("moment") instanceof JsonPrimitive given ? given.getAsString() : "";
+    boolean hasMoment =
+        MOMENT.matcher(moment).matches() && moment.split("-").length == (isSnapshot ? 3 : 2);
+    check(hasMoment || !isSnapshot, "it has format 2, and names no snapshot");
     return new Cursor(
-        new Entry(score, Bytes.of(member)), rev == null ? null : rev.getAsBoolean(), pin);
+        new Entry(score, Bytes.of(member)),
+        rev == null ? null : rev.getAsBoolean(),
+        pin,
+        hasMoment ? moment : null,
+        fields.has("gap"));
   }
 
-  private static void checkVersion(JsonPrimitive version) {
-    if (version != null && !version.getAsString().equals("1")) {
-      checkKind(version.getAsString().matches("\\d{1,19}"));
-      check(version.getAsDouble() != 0, "there is no format 0");
-      throw new IllegalArgumentException(
-          "format " + version + " comes from a newer release of zpage");
-    }
+  private double version() {
+    JsonPrimitive field = field(JsonPrimitive::isNumber, "v");
+    double version = field == null ? 1 : field.getAsDouble();
+    checkKind(version >= 0 && version % 1 == 0);
+    check(version != 0, "there is no format 0");
+    check(
+        version <= Cursor.SNAPSHOT_FORMAT,
+        "format " + (long) version + " comes from a newer release of zpage");
+    return version;
   }
 
   /** The field that has one of these names, or null. */

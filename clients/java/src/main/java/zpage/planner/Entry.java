@@ -12,4 +12,14 @@ public record Entry(double score, String member) {
   boolean precedes(Entry other, boolean descending) {
     return compare(other, descending) < 0;
   }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Entry entry && compare(entry, false) == 0;
+  }
+
+  @Override
+  public int hashCode() {
+    return Double.hashCode(score + 0.0) ^ member.hashCode();
+  }
 }

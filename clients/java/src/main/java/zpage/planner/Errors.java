@@ -1,20 +1,24 @@
 package zpage.planner;
 
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
+import zpage.InvalidCallException;
 
 /** Reads the errors of any driver. */
 public final class Errors {
   private static final Pattern REPLY = Pattern.compile("[A-Z]{3,} ");
-  private static final Pattern PASSING_FAULT =
-      Pattern.compile(
-          "(LOADING|BUSY|TRYAGAIN|CLUSTERDOWN|MASTERDOWN|MOVED|ASK|REDIRECT|READONLY|UNBLOCKED) ");
-  private static final Pattern RECURRING =
-      Pattern.compile(
-          "(WRONGTYPE|NOPERM|NOAUTH|WRONGPASS|CROSSSLOT) |ERR (syntax error|wrong number"
-              + "|unknown command|value is not|min or max|invalid cursor"
-              + "|\\w+ (needs|should be|pattern may leave) "
-              + "|.*zpage\\.max-(count|cursor-bytes|keys|page-bytes|scan))");
   private static final Pattern CLOSED = Pattern.compile("Connection is closed|Redisson is shut");
+  private static final Spec.ErrorKind UNKNOWN = new Spec.ErrorKind("", false, List.of());
+  private static final Map<Spec.ErrorKind, Pattern> STARTS = new LinkedHashMap<>();
+
+  static {
+    for (Spec.ErrorKind kind : Spec.ERROR_KINDS) {
+      String starts = String.join("|", kind.starts()).replace(".", "\\.").replace("*", "\\S+");
+      STARTS.put(kind, Pattern.compile("(ERR )?(" + starts + ")", Pattern.CASE_INSENSITIVE));
+    }
+  }
 
   private Errors() {}
 
@@ -23,25 +27,36 @@ public final class Errors {
     return String.valueOf(root(error).getMessage());
   }
 
+  /** The kind that errors.json gives an error. It is empty for any other, and for a good reply. */
+  static String kindOf(Object reply) {
+    return reply instanceof Throwable error ? find(error).kind() : "";
+  }
+
+  static boolean is(String kind, Object reply) {
+    return kindOf(reply).equals(kind);
+  }
+
   /** Whether a request that has failed in this way is worth sending to another node. */
   public static boolean isTransient(Throwable error) {
-    String message = said(error);
-    return REPLY.matcher(message).lookingAt()
-        ? PASSING_FAULT.matcher(message).lookingAt()
-        : !isClosed(error);
+    return REPLY.matcher(said(error)).lookingAt() ? is("otherNode", error) : !isClosed(error);
   }
 
   static boolean willRecur(Throwable error) {
-    return RECURRING.matcher(said(error)).lookingAt() || isClosed(error);
+    return find(error).recurs() || isClosed(error) || error instanceof InvalidCallException;
+  }
+
+  private static Spec.ErrorKind find(Throwable error) {
+    String message = said(error);
+    return STARTS.entrySet().stream()
+        .filter(each -> each.getValue().matcher(message).lookingAt())
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElse(UNKNOWN);
   }
 
   /** A closed pool or factory has an illegal state. */
   private static boolean isClosed(Throwable error) {
     return root(error) instanceof IllegalStateException || CLOSED.matcher(said(error)).lookingAt();
-  }
-
-  static boolean isReply(Object reply, String code) {
-    return reply instanceof Throwable error && said(error).startsWith(code);
   }
 
   private static Throwable root(Throwable error) {

@@ -9,10 +9,14 @@ public record Filter(String pattern, String test, List<String> operands) {
     return test.equals("IN") || test.equals("NOTIN") ? operands.get(0) : null;
   }
 
+  boolean hasList() {
+    return test.equals("AMONG") || test.equals("EXCEPT");
+  }
+
   List<String> words() {
     List<String> words =
         new ArrayList<>(pattern == null ? List.of(test) : List.of("WHERE", pattern, test));
-    if (test.equals("AMONG") || test.equals("EXCEPT")) {
+    if (hasList()) {
       words.add(String.valueOf(operands.size()));
     }
     words.addAll(operands);

@@ -1,8 +1,13 @@
 package zpage.planner;
 
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import zpage.InvalidCallException;
 import zpage.Way;
 
 /**
@@ -12,80 +17,195 @@ public final class Following {
   public static final int WAIT_SECONDS = 1;
   private static final long FIRST_BACKOFF_MILLIS = 50;
   private static final long LONGEST_BACKOFF_MILLIS = 2000;
+  private static final Turn GO_ON = new Turn(null, Duration.ZERO, null);
 
   /** A pager hands out the page, pauses, and then waits with the request. Either may be null. */
   public record Turn(RawPage page, Duration pause, Request waiting) {}
 
+  /** A follower's own options. The backlog may be null. */
+  public record Settings(
+      Integer backlog, Duration lookBack, Duration poll, Consumer<RuntimeException> onRetry) {}
+
   private final Planner planner;
-  private final Duration poll;
-  private final Consumer<RuntimeException> onRetry;
+  private final Call given;
+  private final Settings settings;
+  private final LookBack lookBack;
+
+  /** These steps come before the next page is read. */
+  private final Deque<Supplier<Plan<Turn>>> steps = new ArrayDeque<>();
+
   private Call call;
+  private Integer backlog;
   private long backoff = FIRST_BACKOFF_MILLIS;
-  private long nextLook = System.nanoTime();
-  private boolean isOutage;
+  private long nextPoll = System.nanoTime();
+  private boolean hasStarted;
+  private boolean keepFailed;
 
   /** It refuses a call that could never see a new entry. */
-  public Following(Planner planner, Call call, Duration poll, Consumer<RuntimeException> onRetry) {
-    if (call.isFromNow() && call.has("REV") != call.has("BEFORE")) {
-      throw new IllegalArgumentException(
-          "this follower faces the past: use before(\"$\") with rev, and cursor(\"$\") without");
-    } else if (poll.isNegative()) {
-      throw new IllegalArgumentException("poll cannot be negative");
-    }
+  public Following(Planner planner, Call asked, Settings settings) {
+    check(asked, settings);
     this.planner = planner;
-    this.call = call;
-    this.poll = poll;
-    this.onRetry = onRetry;
+    this.settings = settings;
+    backlog = settings.backlog;
+    given = backlog == null ? asked : asked.with(asked.has("REV") ? "BEFORE" : "CURSOR", "0");
+    // Only one node knows the follower's moment, and a replica that lags would hide late entries.
+    call =
+        planner
+            .explained(() -> Plan.done(planner.open(given)))
+            .result()
+            .onPrimary()
+            .withKeep(given.local().keep() == null ? null : this::keep)
+            .withFlag("WITHSCORES", given.has("WITHSCORES") || !given.has("INORDER"));
+    lookBack = new LookBack(planner::read, call, settings.lookBack, settings.poll.multipliedBy(2));
   }
 
   /** The plan for the next turn. */
   public Plan<Turn> next() {
-    isOutage = false;
-    return Plan.attempt(() -> watched(planner.page(call)))
-        .map(outcome -> outcome.error() == null ? after(outcome.value()) : retry(outcome.error()));
+    return Plan.attempt(steps.isEmpty() ? () -> start().then(done -> read()) : steps.remove())
+        .map(outcome -> outcome.error() == null ? outcome.value() : retry(outcome.error()));
   }
 
-  /** Only the driver's errors can pass. Those of the planner and of the application would recur. */
-  private <T> Plan<T> watched(Plan<T> plan) {
-    return plan.round() == null
-        ? plan
-        : new Plan<>(
-            null,
-            plan.round(),
-            replies -> {
-              isOutage |=
-                  replies.stream()
-                      .anyMatch(
-                          reply -> reply instanceof Throwable error && !Errors.willRecur(error));
-              return watched(plan.next().apply(replies));
+  private static void check(Call call, Settings settings) {
+    String fault = null;
+    if (call.isFromNow() && call.isDescending()) {
+      fault = "this follower faces the past: use before(\"$\") with rev, and cursor(\"$\") without";
+    } else if (settings.poll.isNegative() || settings.lookBack.isNegative()) {
+      fault = (settings.poll.isNegative() ? "poll" : "lookBack") + " cannot be negative";
+    } else if (settings.backlog != null && settings.backlog < 0) {
+      fault = "backlog must be a whole number from 0 up, got " + settings.backlog;
+    } else if (settings.backlog != null && call.has(call.startOption())) {
+      fault = "backlog says where to start, so it cannot be used with cursor or before";
+    }
+    if (fault != null) {
+      throw new InvalidCallException(fault, null);
+    }
+  }
+
+  private Plan<Void> start() {
+    if (hasStarted) {
+      return Plan.done(null);
+    }
+    Plan<Boolean> placing = Plan.done(false);
+    if (backlog != null) {
+      Call newest =
+          call.with("FOLLOW", null)
+              .with("WITHINFO", null)
+              .withFlag("WITHSCORES", true)
+              .with("CURSOR", null)
+              .with("BEFORE", call.has("REV") ? null : "0");
+      placing = cursorBefore(backlog, newest).map(this::moveTo);
+    } else if (call.isFromNow()) {
+      placing = planner.read(call).map(page -> moveTo(page.cursor()));
+    }
+    return placing
+        .then(
+            done -> {
+              backlog = null;
+              Cursor first = position();
+              return first == null || call.has("INORDER")
+                  ? Plan.<Void>done(null)
+                  : lookBack.start(first.entry());
+            })
+        .andDo(done -> hasStarted = true);
+  }
+
+  /** The cursor of the entry before that many of the newest, if there is one. */
+  private Plan<String> cursorBefore(int entries, Call newest) {
+    return newest == null
+        ? Plan.done(null)
+        : planner
+            .read(newest)
+            .then(
+                page -> {
+                  List<Row> rows = call.has("REV") ? page.rows() : Row.reversed(page.rows());
+                  return rows.size() > entries
+                      ? Plan.done(
+                          new Cursor(rows.get(entries).entry, call.has("REV"), null, null).encode())
+                      : cursorBefore(entries - rows.size(), newest.next(page.cursor()));
+                });
+  }
+
+  private Plan<Turn> read() {
+    Cursor from = position();
+    return planner
+        .read(call)
+        .map(
+            page -> {
+              boolean hasMoved = moveTo(page.cursor());
+              Cursor at = call.has("INORDER") ? null : position();
+              List<Row> rows = page.rows();
+              if (at != null) {
+                boolean hadMoment = from != null && from.moment() != null;
+                rows = lookBack.takeIn(rows, at.moment() != null && (at.hasGap() || !hadMoment));
+                steps.add(() -> lookBack.look(at, !hasMoved).map(done -> lateAfter(page)));
+              }
+              steps.add(() -> Plan.done(rest(hasMoved, page.way())));
+              return handOut(page, rows);
             });
+  }
+
+  /** A late entry does not move the follower, so its cursor is the follower's own. */
+  private Turn lateAfter(RawPage page) {
+    int size = Integer.parseInt(call.option("COUNT", String.valueOf(Spec.LIMITS.defaultCount())));
+    List<Row> taken = lookBack.late.subList(0, Math.min(size, lookBack.late.size()));
+    List<Row> rows = call.has("BEFORE") ? Row.reversed(taken) : List.copyOf(taken);
+    taken.clear();
+    rows.forEach(row -> row.cursor = call.has("WITHCURSORS") ? page.cursor() : null);
+    if (!lookBack.late.isEmpty()) {
+      steps.addFirst(() -> Plan.done(lateAfter(page)));
+    }
+    return handOut(page, rows);
+  }
+
+  private Turn handOut(RawPage page, List<Row> rows) {
+    return rows.isEmpty()
+        ? GO_ON
+        : new Turn(
+            planner.present(new RawPage(rows, page.cursor(), page.info(), page.way()), given),
+            Duration.ZERO,
+            null);
+  }
+
+  private Turn rest(boolean hasMoved, Way way) {
+    backoff = FIRST_BACKOFF_MILLIS;
+    long now = System.nanoTime();
+    if (hasMoved) {
+      nextPoll = now;
+      return GO_ON;
+    }
+    long pause = Math.max(0, nextPoll - now);
+    nextPoll = now + pause + settings.poll.toNanos();
+    boolean canWait = way == Way.MODULE && planner.isOneCommand(call);
+    return new Turn(null, Duration.ofNanos(pause), canWait ? call.forWaiting(WAIT_SECONDS) : null);
   }
 
   private Turn retry(RuntimeException error) {
     // To fix `$` at a later time would lose what came meanwhile.
-    if (!isOutage || call.isFromNow()) {
-      throw error;
+    if (keepFailed || call.isFromNow() || Errors.willRecur(error)) {
+      throw planner.explain(error);
     }
-    onRetry.accept(error);
+    steps.clear();
+    settings.onRetry.accept(error);
     long pause = ThreadLocalRandom.current().nextLong(backoff / 2, backoff);
     backoff = Math.min(2 * backoff, LONGEST_BACKOFF_MILLIS);
     return new Turn(null, Duration.ofMillis(pause), null);
   }
 
-  private Turn after(RawPage page) {
-    backoff = FIRST_BACKOFF_MILLIS;
-    long now = System.nanoTime();
-    Call following = call.next(page.cursor());
-    if (following != null) {
-      call = following;
-      nextLook = now;
-      return new Turn(page.rows().isEmpty() ? null : page, Duration.ZERO, null);
-    }
-    long pause = Math.max(0, nextLook - now);
-    nextLook = now + pause + poll.toNanos();
-    return new Turn(
-        null,
-        Duration.ofNanos(pause),
-        page.way() == Way.MODULE ? planner.waitingRequest(call, WAIT_SECONDS) : null);
+  private Cursor position() {
+    String text = call.text(call.startOption());
+    return Cursor.isBlank(text) ? null : Cursor.decode(text, call.has("REV"));
+  }
+
+  private boolean moveTo(String cursor) {
+    Call moved = call.next(cursor == null ? "0" : cursor);
+    call = moved == null ? call : moved;
+    return moved != null;
+  }
+
+  private boolean keep(Row row) {
+    keepFailed = true;
+    boolean passes = given.local().keep().test(row);
+    keepFailed = false;
+    return passes;
   }
 }

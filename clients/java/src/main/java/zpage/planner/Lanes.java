@@ -1,9 +1,10 @@
 package zpage.planner;
 
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
-import zpage.Info;
 
 /**
  * The lanes of a call, each of which is the keys of one slot.
@@ -12,72 +13,25 @@ import zpage.Info;
  * @param mostRows no command asks for more
  */
 record Lanes(List<Call> calls, Function<Call, Plan<RawPage>> serve, int mostRows) {
+  Lanes with(List<Call> others) {
+    return new Lanes(others, serve, mostRows);
+  }
+
   /**
-   * The first entry of a range, whether or not it passes the lanes' filters. The prefix may be
-   * null.
+   * The window's first entries: as many as are wanted, unless it ends or a lane runs out of budget.
    */
-  Plan<Entry> first(Range range, boolean descending, String prefix) {
-    Map<String, String> options =
-        prefix == null
-            ? Map.of("WITHSCORES", Call.FLAG)
-            : Map.of("WITHSCORES", Call.FLAG, "PREFIX", prefix);
-    List<Call> bare =
-        calls.stream()
+  Plan<Merge.Batch> read(Window window, int wanted) {
+    return new Merge(this, window, wanted).read();
+  }
+
+  /** The first entry of a window, whether or not it passes the lanes' filters. */
+  Plan<Entry> first(Window window) {
+    Map<String, String> options = new LinkedHashMap<>(calls.get(0).options());
+    options.keySet().retainAll(Set.of("WITHSCORES", "SNAPSHOT", "ASOF"));
+    return with(calls.stream()
             .map(lane -> new Call(lane.keys(), options, List.of(), List.of(), lane.local()))
-            .toList();
-    return new Merge(new Lanes(bare, serve, mostRows), new Window(range, null, null, descending), 1)
-        .read()
-        .map(Merge.Batch::reached);
-  }
-
-  /**
-   * Where a follower has caught up. A prefix narrows a range of one score, as it does in the
-   * module.
-   */
-  Plan<Entry> last(Window window, String prefix) {
-    Range range = window.range();
-    boolean descending = window.descending();
-    return first(range, !descending, null)
-        .then(
-            last -> {
-              if (last == null || prefix == null) {
-                return Plan.done(last);
-              }
-              return first(range, descending, null)
-                  .then(
-                      first ->
-                          first != null && first.score() == last.score()
-                              ? first(range, !descending, prefix)
-                              : Plan.done(last));
-            });
-  }
-
-  /** Each lane's info at the window's start, with the way of the walk as its display order. */
-  Plan<List<Info>> infos(Window window) {
-    return Plan.together(
-        calls,
-        lane -> {
-          Call counting =
-              lane.withLookups(lane.filters(), List.of())
-                  .withFlag("REV", window.descending())
-                  .withFlag("WITHINFO", true);
-          return nextRows(counting, window.withoutUntil(), 1).map(RawPage::info);
-        });
-  }
-
-  Plan<RawPage> nextRows(Call lane, Window window, int count) {
-    boolean rev = lane.has("REV");
-    Function<Entry, String> encode =
-        entry -> entry == null ? null : new Cursor(entry, rev, null).encode();
-    String start = encode.apply(window.start());
-    Range range = window.range();
-    return serve.apply(
-        (window.descending() == rev
-                ? lane.with("CURSOR", start)
-                : lane.with("BEFORE", start == null ? "0" : start))
-            .with("UNTIL", encode.apply(window.until()))
-            .with("MIN", range.low().equals(Range.ALL.low()) ? null : range.low().text())
-            .with("MAX", range.high().equals(Range.ALL.high()) ? null : range.high().text())
-            .with("COUNT", String.valueOf(count)));
+            .toList())
+        .read(window, 1)
+        .map(batch -> batch.rows().isEmpty() ? null : batch.rows().get(0).entry);
   }
 }

@@ -9,13 +9,13 @@ import java.util.Set;
 
 /** Splits a call into lanes, and gives each all the work that lies in its own slot. */
 final class Layout {
-  private static final int MAX_FILTERS = 16;
-  private static final int MAX_PATTERNS = 64;
-
   private record Lane(int slot, List<String> keys) {}
 
   /** The call's keys, each only once. */
   final List<String> keys;
+
+  /** Classic reads can neither merge nor filter, so each key is a lane and is given nothing. */
+  final boolean isNative;
 
   private final Collection<Lane> lanes;
   private final Naming naming;
@@ -23,7 +23,8 @@ final class Layout {
   /** Without slots there is one lane. */
   private final boolean hasSlots;
 
-  Layout(Call call, boolean hasSlots, boolean laneForEachKey) {
+  Layout(Call call, boolean hasSlots, boolean isNative) {
+    this.isNative = isNative;
     this.hasSlots = hasSlots;
     naming = call.local().naming();
     keys = call.keys().stream().distinct().toList();
@@ -31,8 +32,7 @@ final class Layout {
     for (String key : keys) {
       int slot = hasSlots ? Slots.of(key) : 0;
       found
-          .computeIfAbsent(
-              hasSlots && laneForEachKey ? key : slot, first -> new Lane(slot, new ArrayList<>()))
+          .computeIfAbsent(isNative ? key : slot, first -> new Lane(slot, new ArrayList<>()))
           .keys
           .add(key);
     }
@@ -41,11 +41,24 @@ final class Layout {
 
   /** No lane sees all of a call's filters and patterns, so none can count them. */
   static void checkLimits(Call call) {
-    if (call.filterCount() > MAX_FILTERS) {
-      throw Refusal.of("syntax error, a call can have at most %d filters", MAX_FILTERS);
-    } else if (call.patterns().size() > MAX_PATTERNS) {
-      throw Refusal.of("syntax error, GET can be given at most %d times", MAX_PATTERNS);
+    if (call.filterCount() > Spec.LIMITS.maxFilters()) {
+      throw Refusal.of(
+          "syntax error, a call can have at most %d filters", Spec.LIMITS.maxFilters());
+    } else if (call.patterns().size() > Spec.LIMITS.maxPatterns()) {
+      throw Refusal.of(
+          "syntax error, GET can be given at most %d times", Spec.LIMITS.maxPatterns());
+    } else if (call.filters().stream()
+            .filter(Filter::hasList)
+            .mapToInt(list -> list.operands().size())
+            .sum()
+        > Spec.LIMITS.maxScan()) {
+      throw Refusal.of(
+          "the length of the lists exceeds zpage.max-scan (%d)", Spec.LIMITS.maxScan());
     }
+  }
+
+  boolean isSplit() {
+    return lanes.size() > 1;
   }
 
   /** Whether every lane can apply the filter. */
@@ -60,24 +73,24 @@ final class Layout {
   }
 
   boolean isOneCommand(Call call) {
-    return servesValues(call) && call.filters().stream().allMatch(this::isServed);
+    return !isNative
+        && call.local().keep() == null
+        && servesValues(call)
+        && call.filters().stream().allMatch(this::isServed);
   }
 
   List<Call> laneCalls(Call call) {
     Map<String, String> shared = new LinkedHashMap<>(call.options());
-    shared.keySet().retainAll(Set.of("REV", "WITHRANKS", "MATCH", "PREFIX"));
+    shared.keySet().retainAll(Set.of("REV", "WITHRANKS", "MATCH", "PREFIX", "SNAPSHOT", "ASOF"));
     shared.put("WITHSCORES", Call.FLAG);
-    List<String> patterns = servesValues(call) ? call.patterns() : List.of();
     List<Call> calls = new ArrayList<>();
     for (Lane lane : lanes) {
       List<Filter> filters =
           call.filters().stream().filter(filter -> canApply(lane, filter)).toList();
-      Call own = new Call(lane.keys, shared, filters, patterns, call.local());
+      Call own = new Call(lane.keys, shared, filters, call.patterns(), call.local());
       if (lane.keys.size() > 1) {
-        // The lanes' counts are added up, so each lane adds up those of its keys.
         own =
             own.withFlag("WITHKEYS", call.has("WITHKEYS") || call.has("WITHINFO"))
-                .withFlag("DISJOINT", call.has("WITHINFO"))
                 .withFlag("DISTINCT", call.has("DISTINCT"));
       }
       calls.add(own.filterCount() > 0 ? own.with("MAXSCAN", call.option("MAXSCAN", null)) : own);
@@ -86,11 +99,14 @@ final class Layout {
   }
 
   private boolean canRead(Lane lane, String pattern) {
-    return naming.canServerFill(pattern) && (!hasSlots || Slots.ofPattern(pattern) == lane.slot);
+    return !isNative
+        && naming.canServerFill(pattern)
+        && (!hasSlots || Slots.ofPattern(pattern) == lane.slot);
   }
 
   private boolean canApply(Lane lane, Filter filter) {
-    return (filter.key() == null || !hasSlots || Slots.of(filter.key()) == lane.slot)
+    return !isNative
+        && (filter.key() == null || !hasSlots || Slots.of(filter.key()) == lane.slot)
         && (filter.pattern() == null || canRead(lane, filter.pattern()));
   }
 }

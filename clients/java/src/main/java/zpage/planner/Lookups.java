@@ -10,13 +10,20 @@ import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import zpage.InvalidCallException;
 
 /**
  * Reads the keys of filters and patterns that no lane can, for a batch of members at a time. It
  * serves one page, and asks for each key's type only once.
  */
 final class Lookups {
-  private static final int MAX_PATTERN_BYTES = 1024;
+  private static final int MAX_PATTERN_BYTES = Spec.LIMITS.maxPatternBytes();
+
+  /**
+   * A key may be made anew with another type between any two reads. A look-up follows it this many
+   * times.
+   */
+  private static final int TYPE_CHANGES = 8;
 
   private final Function<Call, Plan<RawPage>> serve;
   private final Naming naming;
@@ -54,7 +61,7 @@ final class Lookups {
                 throw new Refusal(
                     "WRONGTYPE Operation against a key holding the wrong kind of value");
               }
-              return filter.pattern() == null && filter.test().equals("IN")
+              return filter.pattern() == null && filter.test().equals("IN") && mostMembers >= 0
                   ? listed(filter, type.equals("zset"), mostMembers)
                   : Plan.done(filter);
             });
@@ -81,20 +88,19 @@ final class Lookups {
 
   /** The reply, or null if the key has another type than the request needs. */
   private static Plan<Object> askIfTypeFits(Request request) {
-    return Plan.send(List.of(request))
-        .map(replies -> replies.get(0))
-        .map(reply -> Errors.isReply(reply, "WRONGTYPE") ? null : Plan.success(reply));
+    return Plan.ask(request).recover("wrongType", () -> Plan.done(null));
   }
 
-  Plan<List<Row>> test(Filter filter, List<Row> rows) {
-    List<String> members = Row.members(rows);
-    return (filter.pattern() == null ? Plan.done(members) : values(filter.pattern(), members))
-        .then(
-            values -> {
-              Plan<Predicate<String>> test =
-                  filter.key() == null ? Plan.done(valueTest(filter)) : memberTest(filter, values);
-              return test.map(passes -> passing(rows, at -> passes.test(values.get(at))));
-            });
+  Scan.Test testOf(Filter filter) {
+    Predicate<String> fixed = filter.key() == null ? valueTest(filter) : null;
+    return rows ->
+        (filter.pattern() == null
+                ? Plan.done(Row.members(rows))
+                : values(filter.pattern(), Row.members(rows), 0))
+            .then(
+                values ->
+                    (fixed == null ? memberTest(filter, values) : Plan.done(fixed))
+                        .map(passes -> passing(rows, at -> passes.test(values.get(at)))));
   }
 
   /** Passes a row if it is the first entry of its member in the range, in display order. */
@@ -120,7 +126,7 @@ final class Lookups {
     if (patterns.isEmpty() || rows.isEmpty()) {
       return Plan.done(rows);
     }
-    return Plan.together(patterns, pattern -> values(pattern, Row.members(rows)))
+    return Plan.together(patterns, pattern -> values(pattern, Row.members(rows), 0))
         .map(
             columns -> {
               IntStream.range(0, rows.size())
@@ -145,23 +151,25 @@ final class Lookups {
 
   private Plan<Predicate<String>> memberTest(Filter filter, List<String> values) {
     List<String> candidates = values.stream().filter(Objects::nonNull).toList();
-    boolean isSorted = types.get(filter.key()).equals("zset");
-    Function<Boolean, Request> probe =
-        asSorted -> Request.read(asSorted ? "ZMSCORE" : "SMISMEMBER", filter.key(), candidates);
     return (candidates.isEmpty()
-            ? Plan.<Object>done(candidates)
-            : askIfTypeFits(probe.apply(isSorted)))
-        .then(
-            reply -> {
-              if (reply instanceof List<?> answers) {
-                return Plan.done(held(candidates, answers, isSorted));
-              }
-              // The key has been made, or made anew, since its type was read.
-              types.put(filter.key(), isSorted ? "set" : "zset");
-              return Plan.askList(probe.apply(!isSorted))
-                  .map(answers -> held(candidates, answers, !isSorted));
-            })
+            ? Plan.done(new HashSet<String>())
+            : membersOf(filter.key(), candidates, 0))
         .map(held -> value -> held.contains(value) == filter.test().equals("IN"));
+  }
+
+  private Plan<Set<String>> membersOf(String key, List<String> candidates, int changes) {
+    boolean isSorted = types.get(key).equals("zset");
+    Plan<Set<String>> probing =
+        Plan.askList(Request.read(isSorted ? "ZMSCORE" : "SMISMEMBER", key, candidates))
+            .map(answers -> held(candidates, answers, isSorted));
+    return changes == TYPE_CHANGES
+        ? probing
+        : probing.recover(
+            "wrongType",
+            () -> {
+              types.put(key, isSorted ? "set" : "zset");
+              return membersOf(key, candidates, changes + 1);
+            });
   }
 
   private static Set<String> held(List<String> candidates, List<?> answers, boolean isSorted) {
@@ -174,23 +182,32 @@ final class Lookups {
     return held;
   }
 
-  private Plan<List<String>> values(String pattern, List<String> members) {
+  private Plan<List<String>> values(String pattern, List<String> members, int changes) {
     if (!Naming.namesOneKey(pattern)) {
       return valuesOfKeys(pattern, members);
     }
     String key = pattern.substring(0, pattern.length() - "->*".length());
-    return typeOf(key)
-        .then(
-            type ->
-                switch (type) {
-                  case "hash" ->
-                      Plan.ask(
-                              Request.read(
-                                  "HMGET", key, members.stream().map(naming::field).toList()))
-                          .map(RawPage::strings);
-                  case "zset" -> scores(key, members);
-                  default -> valuesOfKeys(pattern, members);
-                });
+    Plan<List<String>> reading =
+        typeOf(key)
+            .then(
+                type ->
+                    switch (type) {
+                      case "hash" ->
+                          Plan.ask(
+                                  Request.read(
+                                      "HMGET", key, members.stream().map(naming::field).toList()))
+                              .map(RawPage::strings);
+                      case "zset" -> scores(key, members);
+                      default -> valuesOfKeys(pattern, members);
+                    });
+    return changes == TYPE_CHANGES
+        ? reading
+        : reading.recover(
+            "wrongType",
+            () -> {
+              types.remove(key);
+              return values(pattern, members, changes + 1);
+            });
   }
 
   private Plan<List<String>> valuesOfKeys(String pattern, List<String> members) {
@@ -207,9 +224,7 @@ final class Lookups {
                 replies.stream()
                     .map(
                         reply ->
-                            Errors.isReply(reply, "WRONGTYPE")
-                                ? null
-                                : (String) Plan.success(reply))
+                            Errors.is("wrongType", reply) ? null : (String) Plan.success(reply))
                     .toList());
   }
 
@@ -229,7 +244,11 @@ final class Lookups {
               // A page that is cut short is asked for again in halves. Its cursor would miss a
               // score that moves.
               int half = members.size() / 2;
-              if (page.cursor() != null && half > 0) {
+              boolean isCutShort =
+                  page.cursor() != null && page.rows().size() < Set.copyOf(members).size();
+              if (isCutShort && half == 0) {
+                throw Refusal.of("the server cut short the look-up of one value, so try again");
+              } else if (isCutShort) {
                 return Plan.together(
                         List.of(members.subList(0, half), members.subList(half, members.size())),
                         each -> scores(key, each))
@@ -259,9 +278,10 @@ final class Lookups {
       }
       default -> {
         if (!listed.contains("*")) {
-          throw new IllegalArgumentException(
-              "a WHERE with MATCH cannot reach into another slot, or past a serializer: use get and"
-                  + " keep instead");
+          throw new InvalidCallException(
+              "a where with MATCH cannot reach into another slot, or past a serializer: use get and"
+                  + " keep instead",
+              null);
         }
         yield Objects::nonNull;
       }

@@ -18,8 +18,9 @@ final class Merge {
    *
    * @param rows in the order of the walk
    * @param reached every entry up to this one has been seen. It is null at the end of the window
+   * @param hasStalled a lane has run out of budget there
    */
-  record Batch(List<Row> rows, Entry reached, boolean isOutOfBudget) {}
+  record Batch(List<Row> rows, Entry reached, boolean hasStalled) {}
 
   /** A lane, and the entry after which it goes on. */
   private record LaneAt(Call call, Entry at) {}
@@ -30,6 +31,7 @@ final class Merge {
   private List<Row> rows = new ArrayList<>();
   private List<LaneAt> needed;
   private boolean isFirstRound;
+  private boolean hasMore;
 
   /** The earliest point at which a lane has run out of budget. */
   private Entry stall;
@@ -42,16 +44,21 @@ final class Merge {
     isFirstRound = needed.size() > 1;
   }
 
-  /** It gives as many as are wanted, unless the window ends or a lane runs out of budget. */
   Plan<Batch> read() {
     return Plan.repeatWhile(() -> !needed.isEmpty(), this::round)
-        .map(ended -> new Batch(rows, edge(), rows.size() < wanted && stall != null));
+        .map(
+            ended ->
+                new Batch(
+                    rows,
+                    hasMore || stall != null ? edge() : null,
+                    rows.size() < wanted && stall != null));
   }
 
   private Plan<?> round() {
     int fairShare = Math.max(2, (2 * wanted + needed.size() - 1) / needed.size());
     int share = Math.min(Math.min(wanted, lanes.mostRows()), fairShare);
-    return Plan.together(needed, lane -> lanes.nextRows(lane.call, windowOf(lane), share))
+    return Plan.together(
+            needed, lane -> lanes.serve().apply(windowOf(lane).appliedTo(lane.call, share)))
         .map(
             pages -> {
               List<LaneAt> unfinished = new ArrayList<>();
@@ -68,6 +75,7 @@ final class Merge {
                                   || edge == null
                                   || lane.at.precedes(edge, window.descending()))
                       .toList();
+              hasMore |= needed.size() < unfinished.size();
               isFirstRound = false;
               return null;
             });
@@ -90,13 +98,13 @@ final class Merge {
         rows.add(row);
       }
     }
-    if (page.cursor() != null) {
-      Entry reached = Cursor.decode(page.cursor(), null).entry();
-      if (page.rows().size() == share) {
-        unfinished.add(new LaneAt(lane, window.isBehind(reached) ? window.start() : reached));
-      } else if (stall == null || reached.precedes(stall, window.descending())) {
-        stall = reached;
-      }
+    if (page.cursor() != null && page.rows().size() == share) {
+      Entry reached =
+          Gaps.furthest(window.descending(), page.rows().get(0).entry, Row.lastEntry(page.rows()));
+      unfinished.add(new LaneAt(lane, window.isBehind(reached) ? window.start() : reached));
+    } else if (page.cursor() != null) {
+      stall =
+          Gaps.furthest(!window.descending(), stall, Cursor.decode(page.cursor(), null).entry());
     }
   }
 
@@ -110,10 +118,11 @@ final class Merge {
     List<Row> merged = new ArrayList<>();
     Row last = null;
     for (Row row : rows) {
-      if (last != null && last.entry.compare(row.entry, false) == 0) {
+      if (last != null && last.entry.equals(row.entry)) {
         last.keys = Stream.concat(last.keys.stream(), row.keys.stream()).toList();
       } else if (merged.size() == wanted
           || stall != null && stall.precedes(row.entry, window.descending())) {
+        hasMore |= merged.size() == wanted;
         break;
       } else {
         merged.add(last = row);

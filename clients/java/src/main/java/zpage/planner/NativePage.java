@@ -18,17 +18,19 @@ final class NativePage {
       Set.of("CURSOR", "BEFORE", "UNTIL", "COUNT", "REV", "MIN", "MAX", "PIN", "WITHSCORES");
   private static final int SPARE_ROWS = 10;
   private static final int MOST_SEARCHES = 12;
-  private static final int MAX_PAGE_BYTES = 512 << 20;
+  private static final int MAX_PAGE_BYTES = Spec.LIMITS.maxPageBytes();
 
   private final String key;
   private final Query query;
   private final int wanted;
   private final boolean needsPin;
+  private final boolean onPrimary;
   private Window window;
   private Double pin;
 
   NativePage(Call call) {
     key = call.key();
+    onPrimary = call.local().onPrimary();
     query = Query.of(call);
     wanted = query.size() + 1;
     window = query.window();
@@ -84,9 +86,14 @@ final class NativePage {
     }
     String cursor =
         entries.size() > rows.size()
-            ? new Cursor(entries.get(rows.size() - 1), query.rev(), pin).encode()
+            ? new Cursor(entries.get(rows.size() - 1), query.rev(), pin, null).encode()
             : null;
     return new RawPage(query.inDisplayOrder(rows), cursor, null, Way.NATIVE);
+  }
+
+  private Request request(String name, Object... args) {
+    Request request = Request.read(name, key, args);
+    return onPrimary ? request.onPrimary() : request;
   }
 
   private Request byScore(Window window, int length) {
@@ -97,8 +104,8 @@ final class NativePage {
     String low = range.low().text();
     String high = range.high().text();
     return window.descending()
-        ? Request.read("ZRANGE", key, high, low, "REV", "BYSCORE", "LIMIT", 0, length, "WITHSCORES")
-        : Request.read("ZRANGE", key, low, high, "BYSCORE", "LIMIT", 0, length, "WITHSCORES");
+        ? request("ZRANGE", high, low, "REV", "BYSCORE", "LIMIT", 0, length, "WITHSCORES")
+        : request("ZRANGE", low, high, "BYSCORE", "LIMIT", 0, length, "WITHSCORES");
   }
 
   private static List<Entry> entries(Object reply) {
@@ -134,10 +141,10 @@ final class NativePage {
         isExclusive -> {
           String end = new Range.Bound(start.score(), isExclusive).text();
           return window.descending()
-              ? Request.read("ZCOUNT", key, end, "inf")
-              : Request.read("ZCOUNT", key, "-inf", end);
+              ? request("ZCOUNT", end, "inf")
+              : request("ZCOUNT", "-inf", end);
         };
-    Request rank = Request.read(window.descending() ? "ZREVRANK" : "ZRANK", key, start.member());
+    Request rank = request(window.descending() ? "ZREVRANK" : "ZRANK", start.member());
     return Plan.askAll(List.of(count.apply(true), count.apply(false), rank))
         .then(
             replies -> {
@@ -160,8 +167,8 @@ final class NativePage {
     long first = Math.max(guess - margin, 0);
     Request byRank =
         window.descending()
-            ? Request.read("ZRANGE", key, first, first + length - 1, "REV", "WITHSCORES")
-            : Request.read("ZRANGE", key, first, first + length - 1, "WITHSCORES");
+            ? request("ZRANGE", first, first + length - 1, "REV", "WITHSCORES")
+            : request("ZRANGE", first, first + length - 1, "WITHSCORES");
     return Plan.ask(byRank)
         .map(NativePage::entries)
         .then(

@@ -5,6 +5,9 @@ public interface Nodes {
   /** Whether keys lie in slots. */
   boolean isCluster();
 
+  /** Whether a cluster's replicas may serve its reads. */
+  boolean readsClusterReplicas();
+
   /** A name for the shard of this key. */
   String nodeOf(String key);
 

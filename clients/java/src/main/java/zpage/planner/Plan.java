@@ -1,8 +1,10 @@
 package zpage.planner;
 
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
@@ -24,6 +26,10 @@ public record Plan<T>(T result, List<Request> round, Function<List<Object>, Plan
     return new Plan<>(null, round, Plan::done);
   }
 
+  static Plan<Object> send(Request request) {
+    return new Plan<>(null, List.of(request), replies -> done(replies.get(0)));
+  }
+
   /** A round that fails if any of its requests does. */
   static Plan<List<Object>> askAll(List<Request> round) {
     return send(round)
@@ -35,7 +41,7 @@ public record Plan<T>(T result, List<Request> round, Function<List<Object>, Plan
   }
 
   static Plan<Object> ask(Request request) {
-    return send(List.of(request)).map(replies -> success(replies.get(0)));
+    return send(request).map(Plan::success);
   }
 
   static Plan<List<?>> askList(Request request) {
@@ -59,6 +65,27 @@ public record Plan<T>(T result, List<Request> round, Function<List<Object>, Plan
   /** The same rounds, with another result. */
   public <U> Plan<U> map(Function<? super T, ? extends U> change) {
     return then(value -> done(change.apply(value)));
+  }
+
+  /** The same rounds, after which it acts on the result. */
+  Plan<Void> andDo(Consumer<? super T> action) {
+    return then(
+        value -> {
+          action.accept(value);
+          return done(null);
+        });
+  }
+
+  /** Goes on with another plan if this one fails with an error of this kind. */
+  Plan<T> recover(String kind, Supplier<Plan<T>> other) {
+    return attempt(() -> this)
+        .then(outcome -> Errors.is(kind, outcome.error()) ? other.get() : done(outcome.orThrow()));
+  }
+
+  /** Runs a plan for each input, one after the other. */
+  static <I> Plan<Void> inTurn(List<I> inputs, Function<I, Plan<Void>> plan) {
+    Iterator<I> rest = List.copyOf(inputs).iterator();
+    return repeatWhile(rest::hasNext, () -> plan.apply(rest.next()));
   }
 
   /** Makes a plan and runs it, and catches its failure at any step. */

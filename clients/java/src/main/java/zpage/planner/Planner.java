@@ -1,10 +1,10 @@
 package zpage.planner;
 
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.function.UnaryOperator;
-import zpage.Info;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import zpage.InvalidCallException;
 import zpage.Way;
 
 /**
@@ -38,106 +38,101 @@ public final class Planner {
 
   /** The plan for a call. */
   public Plan<RawPage> page(Call call) {
-    return Plan.attempt(
-            () -> {
-              Call opened = open(call);
-              return plainPage(opened)
-                  .map(page -> settings.sealer == null ? page : seal(page, call, opened));
-            })
+    return explained(() -> read(open(call)).map(page -> present(page, call)));
+  }
+
+  /** The plan, with the exceptions that an application gets. */
+  <T> Plan<T> explained(Supplier<Plan<T>> plan) {
+    return Plan.attempt(plan)
         .map(
             outcome -> {
               if (outcome.error() != null) {
-                throw forApplication(outcome.error());
+                throw explain(outcome.error());
               }
-              RawPage page = outcome.value();
-              latestWay = page.way();
-              return page.cursor() == null && call.has("FOLLOW")
-                  ? new RawPage(page.rows(), "0", page.info(), page.way())
-                  : page;
+              return outcome.value();
             });
   }
 
-  /** Null if no one node can tell when the call has a page. */
-  Request waitingRequest(Call call, int seconds) {
-    return layout(call).isOneCommand(call) ? open(call).forWaiting(seconds) : null;
-  }
-
-  private RuntimeException forApplication(RuntimeException error) {
-    // A server that does not know a command quotes its arguments, and so the plain cursor.
-    String[] parts = Errors.said(error).split(", with args beginning", 2);
-    return error instanceof Refusal || settings.sealer != null && parts.length > 1
-        ? nodes.serverError(parts[0])
-        : error;
-  }
-
-  private Plan<RawPage> plainPage(Call call) {
-    Layout layout = layout(call);
-    return layout.isOneCommand(call) && call.local().keep() == null
-        ? ways.serve(call)
-        : Assembly.assemble(call, layout, ways);
-  }
-
-  private Layout layout(Call call) {
-    return new Layout(call, settings.acrossSlots && nodes.isCluster(), settings.way == Way.NATIVE);
+  RuntimeException explain(RuntimeException error) {
+    return Explanation.of(error, nodes, settings.sealer != null);
   }
 
   /** The call with plain cursors. */
-  private Call open(Call call) {
+  Call open(Call call) {
     if (settings.sealer == null && !call.local().scope().isEmpty()) {
-      throw new IllegalArgumentException(
-          "a scope needs secrets, as only a sealed cursor can be bound to it");
+      throw new InvalidCallException(
+          "a scope needs secrets, as only a sealed cursor can be bound to it", null);
     } else if (settings.sealer == null) {
       return call;
     }
-    // A sealed cursor has no room for a moment.
-    call = call.withFlag("INORDER", call.has("FOLLOW"));
-    for (String option : List.of("CURSOR", "BEFORE", "UNTIL")) {
-      String text = call.option(option, "");
+    for (String option : Call.CURSOR_OPTIONS) {
+      String text = call.text(option);
       if (!Cursor.isBlank(text) && !text.strip().equals("$")) {
-        Cursor cursor = settings.sealer.open(text, call.local().scope());
-        cursor.checkDirection(call.has("REV"), Sealer::invalid);
-        call =
-            call.with(
-                option,
-                new Cursor(
-                        cursor.entry(), call.has("REV"), call.has("FOLLOW") ? null : cursor.pin())
-                    .encode());
+        Cursor cursor = settings.sealer.open(text, call.local().scope(), listOf(call));
+        cursor.checkDirection(option.equals("ASOF") ? null : call.has("REV"), Sealer::invalid);
+        call = call.with(option, cursor.encode());
       }
     }
     return call;
   }
 
-  /**
-   * A position is sealed once for a page. If it has not moved, it keeps the cursor that was given.
-   */
-  private RawPage seal(RawPage page, Call call, Call opened) {
-    Map<String, String> known = new HashMap<>();
-    known.put(opened.option(call.startOption(), ""), call.option(call.startOption(), ""));
-    UnaryOperator<String> sealed =
-        text ->
-            text == null
-                ? null
-                : known.computeIfAbsent(
-                    text,
-                    plain ->
-                        settings.sealer.seal(Cursor.decode(plain, null), call.local().scope()));
-    page.rows().forEach(row -> row.cursor = sealed.apply(row.cursor));
-    Info info = page.info();
-    if (info != null) {
-      info =
-          new Info(
-              info.total(),
-              info.offset(),
-              sealed.apply(info.first()),
-              sealed.apply(info.last()),
-              info.hasPrev(),
-              info.hasNext());
+  /** Serves a call that has plain cursors. */
+  Plan<RawPage> read(Call call) {
+    Layout layout = layout(call);
+    Plan<RawPage> plan = layout == null ? ways.serve(call) : Assembly.assemble(call, layout, ways);
+    return nodes.readsClusterReplicas() ? Replicas.confirmed(plan) : plan;
+  }
+
+  boolean isOneCommand(Call call) {
+    return layout(call) == null;
+  }
+
+  /** The page with the cursors that the application gets. */
+  RawPage present(RawPage plain, Call call) {
+    latestWay = plain.way();
+    RawPage page = settings.sealer == null ? plain : sealed(plain, call);
+    return page.cursor() == null && call.has("FOLLOW")
+        ? new RawPage(page.rows(), "0", page.info(), page.way())
+        : page;
+  }
+
+  /** It is null if one command can serve the call. */
+  private Layout layout(Call call) {
+    boolean hasSlots = settings.acrossSlots && nodes.isCluster();
+    boolean hasKeep = call.local().keep() != null;
+    boolean isNative =
+        settings.acrossSlots
+            && settings.way == Way.NATIVE
+            && (hasKeep || NativePage.obstacle(call) != null);
+    if (!hasSlots && !hasKeep && !isNative && call.local().naming().equals(Naming.AS_STORED)) {
+      return null;
     }
-    String next = page.cursor();
-    // The script can spell a score in another way than we do.
-    if (next != null && call.has("FOLLOW")) {
-      next = Cursor.decode(next, null).encode();
+    Layout layout = new Layout(call, hasSlots, isNative);
+    return layout.isOneCommand(call) ? null : layout;
+  }
+
+  /** A position is sealed once for a page. A follower that has not moved keeps its own cursor. */
+  private RawPage sealed(RawPage page, Call call) {
+    String scope = call.local().scope();
+    String given = call.text(call.startOption());
+    Function<Cursor, Cursor> place =
+        cursor -> new Cursor(cursor.entry(), null, null, cursor.moment());
+    Map<Cursor, String> known = new HashMap<>();
+    if (call.has("FOLLOW") && !Cursor.isBlank(given) && !call.isFromNow()) {
+      known.put(place.apply(settings.sealer.open(given, scope, listOf(call))), given);
     }
-    return new RawPage(page.rows(), sealed.apply(next), info, page.way());
+    return page.withCursors(
+        text -> {
+          Cursor plain = Cursor.decode(text, null);
+          return known.computeIfAbsent(
+              place.apply(plain), unknown -> settings.sealer.seal(plain, scope, listOf(call)));
+        });
+  }
+
+  /** The key that a call's sealed cursors belong to. A merge has none, as its keys may change. */
+  private static String listOf(Call call) {
+    return call.local().scope().isEmpty() && call.keys().stream().allMatch(call.key()::equals)
+        ? call.key()
+        : null;
   }
 }

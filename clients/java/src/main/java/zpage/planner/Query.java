@@ -1,7 +1,5 @@
 package zpage.planner;
 
-import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 
@@ -10,37 +8,29 @@ import java.util.Locale;
  * options, so they are checked here, with the module's words and default limits.
  *
  * @param pin the one that the cursor carries
+ * @param snapshot the call's cursor that names its snapshot
  */
-record Query(Window window, boolean rev, Double pin, long offset, int size, int maxScan) {
-  private static final List<List<String>> CONFLICTS =
-      List.of(
-          List.of("CURSOR", "BEFORE"),
-          List.of("CURSOR", "AROUND"),
-          List.of("BEFORE", "AROUND"),
-          List.of("AROUND", "UNTIL"),
-          List.of("AROUND", "OFFSET"),
-          List.of("AROUND", "FOLLOW"),
-          List.of("UNTIL", "FOLLOW"),
-          List.of("OFFSET", "FOLLOW"),
-          List.of("PIN", "FOLLOW"));
-
+record Query(
+    Window window, boolean rev, Double pin, String snapshot, long offset, int size, int maxScan) {
   static Query of(Call call) {
-    checkConflicts(call);
+    checkCombination(call);
     boolean rev = call.has("REV");
-    String given = call.isFromNow() ? "" : call.option(call.startOption(), "");
-    Cursor start = position(given, rev, !call.has("FOLLOW"));
-    Cursor until = position(call.option("UNTIL", ""), rev, false);
+    String given = call.isFromNow() ? "" : call.text(call.startOption());
+    Cursor start = position(given, rev);
+    Cursor until = position(call.text("UNTIL"), rev);
+    String snapshot = start.isSnapshot() && !call.has("FOLLOW") ? given : null;
+    if (snapshot != null && !call.has("SNAPSHOT")) {
+      throw Cursor.invalid(given, "it belongs to a snapshot: add SNAPSHOT");
+    }
     Double pin = call.has("FOLLOW") ? null : start.pin();
-    long offset = wholeNumber("OFFSET", call.option("OFFSET", "0"));
-    int size = amount("COUNT", call.option("COUNT", "20"), "max-count", 10_000);
-    Range range =
-        new Range(
-            Range.Bound.parse("MIN", call.option("MIN", "-inf")),
-            Range.Bound.parse("MAX", call.option("MAX", "inf")));
-    int maxScan = amount("MAXSCAN", call.option("MAXSCAN", "10000"), "max-scan", 100_000);
-    Window window =
-        new Window(range.upTo(pin), start.entry(), until.entry(), rev != call.has("BEFORE"));
-    return new Query(window, rev, pin, offset, size, maxScan);
+    return new Query(
+        new Window(Range.of(call).upTo(pin), start.entry(), until.entry(), call.isDescending()),
+        rev,
+        pin,
+        Cursor.isBlank(call.text("ASOF")) ? snapshot : call.text("ASOF"),
+        wholeNumber(call, "OFFSET"),
+        amount(call, "COUNT", Spec.LIMITS.defaultCount(), "max-count", Spec.LIMITS.maxCount()),
+        amount(call, "MAXSCAN", Spec.LIMITS.defaultMaxScan(), "max-scan", Spec.LIMITS.maxScan()));
   }
 
   boolean isBackward() {
@@ -48,14 +38,11 @@ record Query(Window window, boolean rev, Double pin, long offset, int size, int 
   }
 
   <T> List<T> inDisplayOrder(List<T> walked) {
-    List<T> shown = new ArrayList<>(walked);
-    if (isBackward()) {
-      Collections.reverse(shown);
-    }
-    return shown;
+    return isBackward() ? Row.reversed(walked) : walked;
   }
 
-  static long wholeNumber(String option, String text) {
+  static long wholeNumber(Call call, String option) {
+    String text = call.option(option, "0");
     if (text.startsWith("-")) {
       throw Refusal.of(
           "value is not an integer or out of range, got %s for %s", Bytes.quoted(text), option);
@@ -63,27 +50,30 @@ record Query(Window window, boolean rev, Double pin, long offset, int size, int 
     return Long.parseLong(text);
   }
 
-  private static Cursor position(String text, boolean rev, boolean resumesWalk) {
-    return Cursor.isBlank(text)
-        ? new Cursor(null, rev, null)
-        : Cursor.decode(text, rev, resumesWalk);
+  private static Cursor position(String text, boolean rev) {
+    return Cursor.isBlank(text) ? new Cursor(null, rev, null, null) : Cursor.decode(text, rev);
   }
 
-  private static void checkConflicts(Call call) {
-    for (List<String> pair : CONFLICTS) {
-      if (call.has(pair.get(0)) && call.has(pair.get(1))) {
-        throw Refusal.of("syntax error, %s cannot be used with %s", pair.toArray());
+  private static void checkCombination(Call call) {
+    for (String option : call.options().keySet()) {
+      for (String other : Spec.OPTIONS.get(option).conflicts()) {
+        if (call.has(other)) {
+          throw Refusal.of("syntax error, %s cannot be used with %s", option, other);
+        }
       }
-    }
-    for (String option : List.of("AROUND", "WITHRANKS")) {
-      if (call.has(option) && call.keys().size() > 1) {
+      if (call.keys().size() > 1 && Spec.OPTIONS.get(option).keys().equals("one")) {
         throw Refusal.of("syntax error, %s cannot be used with ZMPAGE", option);
       }
     }
+    if (call.has("LAG") && !call.has("DUE")) {
+      throw Refusal.of("syntax error, LAG needs DUE");
+    } else if (call.has("ASOF") && !call.has("SNAPSHOT")) {
+      throw Refusal.of("syntax error, ASOF needs SNAPSHOT");
+    }
   }
 
-  private static int amount(String option, String text, String setting, int limit) {
-    int amount = Integer.parseInt(text);
+  private static int amount(Call call, String option, int usual, String setting, int limit) {
+    int amount = call.has(option) ? Integer.parseInt(call.text(option)) : usual;
     if (amount < 1) {
       throw Refusal.of("%s should be greater than 0", option.toLowerCase(Locale.ROOT));
     } else if (amount > limit) {

@@ -5,6 +5,7 @@ record Range(Bound low, Bound high) {
   static final Range ALL =
       new Range(
           new Bound(Double.NEGATIVE_INFINITY, false), new Bound(Double.POSITIVE_INFINITY, false));
+  static final Range NOTHING = new Range(new Bound(Double.POSITIVE_INFINITY, true), ALL.high);
 
   record Bound(double score, boolean isExclusive) {
     static Bound parse(String option, String text) {
@@ -17,10 +18,24 @@ record Range(Bound low, Bound high) {
     }
 
     String text() {
-      String number = Scores.text(score);
-      return (isExclusive ? "(" : "")
-          + (number.endsWith(".0") ? number.substring(0, number.length() - 2) : number);
+      return (isExclusive ? "(" : "") + Scores.text(score);
     }
+  }
+
+  static Range of(Call call) {
+    return parse(call.options().get("MIN"), call.options().get("MAX"));
+  }
+
+  /** Either bound may be null. */
+  static Range parse(String low, String high) {
+    return new Range(
+        low == null ? ALL.low : Bound.parse("MIN", low),
+        high == null ? ALL.high : Bound.parse("MAX", high));
+  }
+
+  Range within(Range other) {
+    return new Range(
+        isBelow(other.low.score) ? low : other.low, isAbove(other.high.score) ? high : other.high);
   }
 
   /** Whether the score lies below the range. */

@@ -3,6 +3,7 @@ package zpage.planner;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import zpage.Info;
@@ -25,6 +26,23 @@ public record RawPage(List<Row> rows, String cursor, Info info, Way way) {
         parts.get(0).equals("0") ? null : (String) parts.get(0),
         call.has("WITHINFO") ? readInfo((List<?>) parts.get(2)) : null,
         way);
+  }
+
+  /** The page with each of its cursors changed. */
+  RawPage withCursors(UnaryOperator<String> change) {
+    UnaryOperator<String> changed = text -> text == null ? null : change.apply(text);
+    rows.forEach(row -> row.cursor = changed.apply(row.cursor));
+    Info moved =
+        info == null
+            ? null
+            : new Info(
+                info.total(),
+                info.offset(),
+                changed.apply(info.first()),
+                changed.apply(info.last()),
+                info.hasPrev(),
+                info.hasNext());
+    return new RawPage(rows, changed.apply(cursor), moved, way);
   }
 
   /** The fields of each item, whether the reply has them flat or in a list for each. */

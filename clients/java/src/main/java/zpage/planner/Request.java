@@ -12,8 +12,19 @@ import java.util.stream.Stream;
  *
  * @param key it goes to this key's node
  * @param readOnly whether a replica may serve it
+ * @param hasOneKey whether it reads no key but that one, and those whose values it returns
  */
-public record Request(String name, List<String> args, String key, boolean readOnly) {
+public record Request(
+    String name, List<String> args, String key, boolean readOnly, boolean hasOneKey) {
+  /** A command on one key. */
+  public Request(String name, List<String> args, String key, boolean readOnly) {
+    this(name, args, key, readOnly, true);
+  }
+
+  Request onPrimary() {
+    return new Request(name, args, key, false, hasOneKey);
+  }
+
   static Request read(String name, String key, Object... args) {
     return read(name, key, Arrays.stream(args).map(Object::toString).toList());
   }

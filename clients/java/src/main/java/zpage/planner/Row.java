@@ -1,5 +1,7 @@
 package zpage.planner;
 
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /** An entry of a page, with what was asked of it. The planner fills it in as it goes. */
@@ -12,6 +14,17 @@ public final class Row {
 
   Row(Entry entry) {
     this.entry = entry;
+  }
+
+  static Entry lastEntry(List<Row> rows) {
+    return rows.get(rows.size() - 1).entry;
+  }
+
+  /** A copy in the other order. */
+  public static <T> List<T> reversed(List<T> rows) {
+    List<T> copy = new ArrayList<>(rows);
+    Collections.reverse(copy);
+    return copy;
   }
 
   static List<String> members(List<Row> rows) {

@@ -1,7 +1,9 @@
 package zpage.planner;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 
 /**
@@ -11,59 +13,98 @@ final class Scan {
   /** It gives those of the rows that pass. */
   interface Test extends Function<List<Row>, Plan<List<Row>>> {}
 
-  private final Lanes lanes;
-  private final List<Test> tests;
-  private final int budget;
-  private int examined;
-  private boolean isOutOfBudget;
+  /**
+   * The entries that pass a call's filters.
+   *
+   * @param budget the tests see at most this many entries in a scan
+   */
+  record Source(Lanes lanes, List<Test> tests, int budget) {}
 
-  /** Its start moves on with the scan. */
-  Window window;
-
+  final List<Row> found = new ArrayList<>();
   boolean hasEnded;
+  private final Source source;
+  private final Window window;
 
-  /** The budget is how many entries the tests may see. */
-  Scan(Lanes lanes, List<Test> tests, Window window, int budget) {
-    this.lanes = lanes;
-    this.tests = tests;
+  /** These are the entries of the latest tie that have failed. */
+  private final List<Entry> dropped = new ArrayList<>();
+
+  private int stalls;
+  private int examined;
+  private Entry reached;
+
+  /** It gives up once the lanes have run out of budget {@code stalls} times. */
+  Scan(Source source, Window window, int stalls) {
+    this.source = source;
     this.window = window;
-    this.budget = budget;
+    this.stalls = stalls;
+    reached = window.start();
   }
 
-  boolean canGoOn() {
-    return !hasEnded && !isOutOfBudget;
+  /**
+   * Goes on until it has found that many rows in all, or more. False if its budget runs out first.
+   */
+  Plan<Boolean> find(int wanted) {
+    int size = wanted - found.size();
+    if (size <= 0 || hasEnded) {
+      return Plan.done(true);
+    } else if (!source.tests.isEmpty()) {
+      // Batches double, so that a filter that passes little takes few rounds.
+      size =
+          Math.min(
+              Math.max(size, examined),
+              Math.min(source.lanes.mostRows(), source.budget - examined));
+    }
+    return size == 0 || stalls == 0
+        ? Plan.done(false)
+        : source.lanes.read(window.from(reached), size).then(this::take).then(done -> find(wanted));
   }
 
-  /** The rows of the next batch that pass. They may be more or fewer than are wanted. */
-  Plan<List<Row>> step(int wanted) {
-    // Batches double, so that a filter that passes little takes few rounds.
-    int size =
-        tests.isEmpty()
-            ? wanted
-            : Math.min(Math.max(wanted, examined), Math.min(lanes.mostRows(), budget - examined));
-    return new Merge(lanes, window, size)
-        .read()
-        .then(
-            batch -> {
-              hasEnded = batch.reached() == null;
-              window = hasEnded ? window : window.from(batch.reached());
-              examined += batch.rows().size();
-              isOutOfBudget =
-                  batch.isOutOfBudget() || !tests.isEmpty() && !hasEnded && examined >= budget;
-              Plan<List<Row>> passing = Plan.done(batch.rows());
-              for (Test test : tests) {
-                passing = passing.then(rows -> rows.isEmpty() ? Plan.done(rows) : test.apply(rows));
-              }
-              return passing;
+  /** Those of the rows that it has found which lie between these indexes. */
+  List<Row> slice(int from, int to) {
+    return List.copyOf(found.subList(Math.min(from, found.size()), Math.min(to, found.size())));
+  }
+
+  /** Where the walk goes on after all that was found. That is never on an entry that has failed. */
+  Plan<Entry> resume() {
+    boolean descending = window.descending();
+    if (hasEnded || dropped.isEmpty() || !dropped.get(dropped.size() - 1).equals(reached)) {
+      return Plan.done(reached);
+    } else if (!found.isEmpty()) {
+      return Plan.done(
+          Gaps.furthest(
+              descending, Row.lastEntry(found), Gaps.beforeTie(reached.score(), descending)));
+    }
+    return source
+        .lanes
+        .first(window.from(reached).withoutUntil())
+        .map(ahead -> Gaps.pastDropped(dropped, window.start(), ahead, descending));
+  }
+
+  Plan<List<Row>> passing(List<Row> rows) {
+    Plan<List<Row>> passing = Plan.done(rows);
+    for (Test test : source.tests) {
+      passing = passing.then(left -> left.isEmpty() ? Plan.done(left) : test.apply(left));
+    }
+    return passing;
+  }
+
+  private Plan<Void> take(Merge.Batch batch) {
+    reached = batch.reached();
+    hasEnded = reached == null;
+    stalls -= batch.hasStalled() ? 1 : 0;
+    examined += batch.rows().size();
+    return passing(batch.rows())
+        .andDo(
+            passing -> {
+              found.addAll(passing);
+              Set<Row> passed = new HashSet<>(passing);
+              batch.rows().stream()
+                  .filter(row -> !passed.contains(row))
+                  .forEach(row -> dropped.add(row.entry));
+              dropped.removeIf(
+                  entry ->
+                      !batch.rows().isEmpty()
+                          && entry.score() != Row.lastEntry(batch.rows()).score());
             });
-  }
-
-  /** At least as many rows as are wanted, unless it cannot go on. */
-  Plan<List<Row>> take(int wanted) {
-    List<Row> rows = new ArrayList<>();
-    return Plan.repeatWhile(
-            () -> rows.size() < wanted && canGoOn(),
-            () -> step(wanted - rows.size()).map(rows::addAll))
-        .map(ended -> rows);
   }
 }

@@ -1,6 +1,5 @@
 package zpage.planner;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
@@ -13,18 +12,22 @@ import javax.crypto.Cipher;
 import javax.crypto.Mac;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
-import zpage.InvalidCursorException;
 
 /** Makes cursors that show nothing and cannot be changed. docs/sealed-cursors.md has the format. */
 public final class Sealer {
-  private static final byte VERSION = 1;
+  /** Format 1 is format 2 without a list or a moment. */
+  private static final byte FORMAT = 2;
+
   private static final String KEY_LABEL = "zpage sealed cursor 1";
   private static final int SHORTEST_SECRET = 32;
   private static final int NONCE_BYTES = 12;
   private static final int TAG_BYTES = 16;
+  private static final int LIST_BYTES = 7;
   private static final int REV = 1;
   private static final int HAS_PIN = 2;
   private static final int EITHER_DIRECTION = 4;
+  private static final int HAS_LIST = 8;
+  private static final int HAS_MOMENT = 16;
   private static final SecureRandom RANDOM = new SecureRandom();
 
   /** A cipher is slow to make, and is not safe for threads. */
@@ -49,68 +52,95 @@ public final class Sealer {
     }
   }
 
-  /** Gives another text each time. */
-  public String seal(Cursor cursor, String scope) {
-    byte[] member = Bytes.array(cursor.entry().member());
-    int direction = cursor.rev() == null ? EITHER_DIRECTION : cursor.rev() ? REV : 0;
-    ByteBuffer plain = ByteBuffer.allocate((cursor.pin() == null ? 9 : 17) + member.length);
-    plain
-        .put((byte) (cursor.pin() == null ? direction : direction | HAS_PIN))
-        .putDouble(cursor.entry().score());
+  /** Gives another text each time. The cursor belongs to the list, which is a key or null. */
+  public String seal(Cursor cursor, String scope, String list) {
+    int flags = cursor.rev() == null ? EITHER_DIRECTION : cursor.rev() ? REV : 0;
+    String data = bytesOf(cursor.entry().score());
     if (cursor.pin() != null) {
-      plain.putDouble(cursor.pin());
+      flags |= HAS_PIN;
+      data += bytesOf(cursor.pin());
+    }
+    if (list != null) {
+      flags |= HAS_LIST;
+      data += digest(list);
+    }
+    if (cursor.moment() != null) {
+      flags |= HAS_MOMENT;
+      data += (char) cursor.moment().length() + cursor.moment();
     }
     byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);
-    byte[] sealed =
-        crypt(Cipher.ENCRYPT_MODE, keys.get(0), nonce, scope, plain.put(member).array());
+    byte[] plain = Bytes.array((char) flags + data + cursor.entry().member());
+    byte[] sealed = crypt(Cipher.ENCRYPT_MODE, keys.get(0), nonce, (char) FORMAT + scope, plain);
     return Bytes.toBase64(
         ByteBuffer.allocate(1 + NONCE_BYTES + sealed.length)
-            .put(VERSION)
+            .put(FORMAT)
             .put(nonce)
             .put(sealed)
             .array());
   }
 
-  /** Reads a cursor that was sealed with the same scope. */
-  public Cursor open(String text, String scope) {
+  /** Reads a cursor that was sealed with the same scope. With a list, it refuses one of another. */
+  public Cursor open(String text, String scope, String list) {
     byte[] data = text.length() <= 2 * Cursor.MAX_BYTES ? Bytes.fromBase64(text) : null;
-    if (data == null || data.length <= 1 + NONCE_BYTES + TAG_BYTES || data[0] != VERSION) {
+    if (data == null
+        || data.length <= 1 + NONCE_BYTES + TAG_BYTES
+        || data[0] < 1
+        || data[0] > FORMAT) {
       throw invalid("it is not a sealed cursor that this release can read");
     }
     byte[] nonce = Arrays.copyOfRange(data, 1, 1 + NONCE_BYTES);
     byte[] sealed = Arrays.copyOfRange(data, 1 + NONCE_BYTES, data.length);
     for (SecretKeySpec key : keys) {
-      byte[] plain = crypt(Cipher.DECRYPT_MODE, key, nonce, scope, sealed);
+      byte[] plain = crypt(Cipher.DECRYPT_MODE, key, nonce, (char) data[0] + scope, sealed);
       if (plain != null) {
-        return unpack(ByteBuffer.wrap(plain));
+        return unpack(ByteBuffer.wrap(plain), list);
       }
     }
     throw invalid("it was changed, or sealed with another secret or scope");
   }
 
-  static InvalidCursorException invalid(String fault) {
-    return new InvalidCursorException("ERR invalid cursor, " + fault, null);
+  static Refusal invalid(String fault) {
+    return Refusal.of("invalid cursor, %s", fault);
   }
 
-  private static Cursor unpack(ByteBuffer plain) {
+  private static String bytesOf(double number) {
+    return Bytes.of(ByteBuffer.allocate(Double.BYTES).putDouble(number).array());
+  }
+
+  private static String digest(String list) {
+    return Bytes.of(Bytes.digest("SHA-256", list)).substring(0, LIST_BYTES);
+  }
+
+  private static Cursor unpack(ByteBuffer plain, String list) {
     byte flags = plain.get();
     double score = plain.getDouble();
     Double pin = (flags & HAS_PIN) == 0 ? null : plain.getDouble();
+    String owner = (flags & HAS_LIST) == 0 ? null : take(plain, LIST_BYTES);
+    if (owner != null && list != null && !owner.equals(digest(list))) {
+      throw invalid("it belongs to another list");
+    }
+    String moment = (flags & HAS_MOMENT) == 0 ? null : take(plain, plain.get());
     Boolean rev = (flags & EITHER_DIRECTION) == 0 ? (flags & REV) != 0 : null;
-    return new Cursor(new Entry(score, ISO_8859_1.decode(plain).toString()), rev, pin);
+    return new Cursor(new Entry(score, take(plain, plain.remaining())), rev, pin, moment);
   }
 
-  /** Null if the data was not sealed with this key and scope. */
+  private static String take(ByteBuffer plain, int length) {
+    byte[] bytes = new byte[length];
+    plain.get(bytes);
+    return Bytes.of(bytes);
+  }
+
+  /** Null if the data was not sealed with this key, format and scope. */
   private static byte[] crypt(
-      int mode, SecretKeySpec key, byte[] nonce, String scope, byte[] data) {
+      int mode, SecretKeySpec key, byte[] nonce, String formatAndScope, byte[] data) {
     try {
       if (CIPHER.get() == null) {
         CIPHER.set(Cipher.getInstance("AES/GCM/NoPadding"));
       }
       Cipher cipher = CIPHER.get();
       cipher.init(mode, key, new GCMParameterSpec(8 * TAG_BYTES, nonce));
-      cipher.updateAAD(Bytes.array((char) VERSION + scope));
+      cipher.updateAAD(Bytes.array(formatAndScope));
       return cipher.doFinal(data);
     } catch (AEADBadTagException mismatch) {
       return null;

@@ -1,18 +1,12 @@
 package zpage.planner;
 
-import java.io.IOException;
-import java.io.InputStream;
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.regex.Pattern;
-import zpage.InvalidCursorException;
+import java.util.function.Supplier;
 import zpage.Way;
 
 /**
@@ -35,29 +29,9 @@ final class Ways {
           Way.NATIVE,
           List.of("ZRANK"));
 
-  // These match only at the start of an error, where no user's bytes can be.
-  private static final Pattern UNAVAILABLE =
-      Pattern.compile(
-          "(ERR )?((unknown|unsupported) (\\w+ )?command"
-              + "|command( \\S+)? (is )?not (available|allowed|supported))"
-              + "|NOPERM (this user|user \\S+) has no permissions to run",
-          Pattern.CASE_INSENSITIVE);
-  private static final Pattern OLD_SERVER = Pattern.compile("ERR \\w+ needs Redis 7\\.0");
+  private static final String SHA = HexFormat.of().formatHex(Bytes.digest("SHA-1", Spec.SCRIPT));
 
-  private static final String SCRIPT;
-  private static final String SHA;
-
-  static {
-    try (InputStream file = Ways.class.getResourceAsStream("/zpage/zpage.lua")) {
-      byte[] script = file.readAllBytes();
-      SCRIPT = Bytes.of(script);
-      SHA = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-1").digest(script));
-    } catch (IOException | GeneralSecurityException error) {
-      throw new IllegalStateException(error);
-    }
-  }
-
-  final Way pinned;
+  private final Way pinned;
   private final Nodes nodes;
   private final Map<String, Instant> missingUntil = new ConcurrentHashMap<>();
   private final Map<String, Long> scriptSentAt = new ConcurrentHashMap<>();
@@ -68,21 +42,23 @@ final class Ways {
   }
 
   Plan<RawPage> serve(Call call) {
-    return serveBy(attempts(call), nodes.nodeOf(call.key()), call);
-  }
-
-  private List<String> attempts(Call call) {
+    List<String> names = pinned == null ? ANY_WAY : ATTEMPTS.get(pinned);
+    String node = nodes.nodeOf(call.key());
+    if (call.has("SNAPSHOT") && !call.has("FOLLOW")) {
+      Supplier<Plan<RawPage>> refuse =
+          () -> {
+            throw Refusal.of("SNAPSHOT needs the module");
+          };
+      return names.contains("ZPAGE") ? byModule(call).recover("unavailable", refuse) : refuse.get();
+    }
     String obstacle = NativePage.obstacle(call);
     if (obstacle != null && pinned == Way.NATIVE) {
-      throw new IllegalArgumentException("the native way cannot serve " + obstacle);
+      throw Refusal.of("syntax error, the native way cannot serve %s", obstacle);
+    } else if (obstacle != null) {
+      names =
+          names.stream().filter(name -> !name.equals("ZRANGE") && !name.equals("ZRANK")).toList();
     }
-    // Drivers send the commands that they know as reads to replicas.
-    Set<String> unfit =
-        call.local().onPrimary()
-            ? Set.of("ZRANGE", "ZRANK", "EVALSHA_RO")
-            : obstacle != null ? Set.of("ZRANGE", "ZRANK") : Set.of();
-    return (pinned == null ? ANY_WAY : ATTEMPTS.get(pinned))
-        .stream().filter(name -> !unfit.contains(name)).toList();
+    return serveBy(names, node, call);
   }
 
   private Plan<RawPage> serveBy(List<String> names, String node, Call call) {
@@ -100,15 +76,11 @@ final class Ways {
                     ? serveBy(rest, node, call)
                     : Plan.done(outcome.value());
               }
-              String message = Errors.said(outcome.error());
-              boolean isMissing = UNAVAILABLE.matcher(message).lookingAt();
-              if (message.startsWith("ERR invalid cursor")) {
-                throw new InvalidCursorException(message, outcome.error());
-              } else if (isMissing) {
+              boolean isMissing = Errors.is("unavailable", outcome.error());
+              if (isMissing) {
                 missingUntil.put(node + " " + name, Instant.now().plus(RECHECK));
               }
-              boolean isTooOld = name.equals("ZPAGE") && OLD_SERVER.matcher(message).lookingAt();
-              if (rest.isEmpty() || !(isMissing || isTooOld)) {
+              if (rest.isEmpty() || !(isMissing || Errors.is("oldServer", outcome.error()))) {
                 throw outcome.error();
               }
               return serveBy(rest, node, call);
@@ -146,12 +118,12 @@ final class Ways {
               }
               scriptSentAt.put(node, System.nanoTime());
               // Unlike SCRIPT LOAD, this goes to the key's node, and a read-only user may run it.
-              return Plan.send(List.of(call.forScript(name.replace("SHA", ""), SCRIPT)));
+              return Plan.send(List.of(call.forScript(name.replace("SHA", ""), Spec.SCRIPT)));
             })
         .map(replies -> RawPage.read(replies.get(0), call, Way.SCRIPT));
   }
 
   private static boolean lacksScript(List<Object> replies) {
-    return Errors.isReply(replies.get(0), "NOSCRIPT");
+    return Errors.is("noScript", replies.get(0));
   }
 }
