@@ -11,15 +11,19 @@ import (
 )
 
 var (
-	errNoKeys      = planner.InvalidCall("zpage needs at least one key")
-	errEmptyIn     = planner.InvalidCall("Options.In takes keys, and an empty list would pass everything: for members, use Among")
-	errNotForLists = planner.InvalidCall("the test of a WhereList is Among or Except")
+	errNoKeys       = planner.InvalidCall("zpage needs at least one key")
+	errEmptyIn      = planner.InvalidCall("Options.In takes keys, and an empty list would pass everything: for members, use Among")
+	errStrayBacklog = planner.InvalidCall("Options.Backlog is only for Pager.Follow")
+	errNotForLists  = planner.InvalidCall("the test of a WhereList is Among or Except")
 )
 
 // callOf turns what an application gives into the planner's call.
 func callOf(options Options, keys []string) (planner.Call, error) {
 	if len(keys) == 0 {
 		return planner.Call{}, errNoKeys
+	}
+	if options.Backlog != 0 {
+		return planner.Call{}, errStrayBacklog
 	}
 	filters, err := options.filters()
 	call := planner.Call{Keys: slices.Clone(keys), Options: options.words(), Filters: filters, Patterns: options.Get, Scope: options.Scope}

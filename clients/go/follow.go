@@ -27,8 +27,8 @@ func (p *Pager) Follow(ctx context.Context, options Options, keys ...string) ite
 	options.Follow = true
 	f := follower{transport: p.transport, onRetry: options.OnRetry, poll: cmp.Or(options.Poll, defaultPoll)}
 	pace := planner.Pace{LookBack: cmp.Or(options.LookBack, defaultLookBack), Poll: f.poll}
-	if options.Backlog != 0 {
-		pace.Backlog = &options.Backlog
+	if backlog := options.Backlog; backlog != 0 {
+		pace.Backlog, options.Backlog = &backlog, 0
 	}
 	var err error
 	if f.call, err = callOf(options, keys); err == nil {

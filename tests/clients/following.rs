@@ -146,17 +146,29 @@ fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
         ("k", json!({"backlog": 5, "cursor": "$"}), "backlog"),
     ];
     for (key, options, cause) in calls {
-        let mut answer = adapter.ask("follow", &[key], options);
-        wait_until("it has failed", || {
-            if answer["error"].is_null() {
-                answer = adapter.ask("followed", &[], json!({}));
-            }
-            answer["error"].is_string()
-        });
-        assert_error(&answer, cause);
+        assert_error(&failure_of(&mut adapter, key, options), cause);
     }
+    assert_error(&adapter.ask("page", &["k"], json!({"backlog": 5})), "backlog");
 }
 
+fn a_follower_ends_at_the_planners_own_refusal(driver: &str) {
+    let cluster = Cluster::start(Way::Module);
+    let mut adapter = Adapter::start(driver, &cluster.nodes[0], json!({"acrossSlots": true}));
+    assert_error(&failure_of(&mut adapter, "k", json!({"where": [["h:*", "MATCH", "a*"]]})), "another slot");
+}
+
+fn failure_of(adapter: &mut Adapter, key: &str, options: Value) -> Value {
+    let mut answer = adapter.ask("follow", &[key], options);
+    wait_until("it has failed", || {
+        if answer["error"].is_null() {
+            answer = adapter.ask("followed", &[], json!({}));
+        }
+        answer["error"].is_string()
+    });
+    answer
+}
+
+every_language!(a_follower_ends_at_the_planners_own_refusal);
 every_language!(a_sealed_follower_stands_still_however_the_script_spells_its_score);
 every_driver!(
     a_follower_outlives_a_full_server,

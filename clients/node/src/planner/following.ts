@@ -72,7 +72,7 @@ export class Following {
 
   /** To fix `$` at a later time would lose what came meanwhile. */
   endsAt(error: Error): boolean {
-    return this.#keepFailed || this.#call.isFromNow || willRecur(error);
+    return this.#keepFailed || this.#call.isFromNow || willRecur(error) || error instanceof InvalidCallError;
   }
 
   /** It is null if no one node can tell when there is a page. */

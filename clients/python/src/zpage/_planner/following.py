@@ -68,8 +68,9 @@ class Follower:
             try:
                 has_moved, way = yield from self._turn()
             except Exception as error:  # noqa: BLE001  # It is raised again, or reported.
+                will_recur = kind_of(error) in RECURRING or isinstance(error, InvalidCallError)
                 # To fix `$` at a later time would lose what came meanwhile.
-                if self._keep_failed or self._call.is_from_now or kind_of(error) in RECURRING:
+                if will_recur or self._keep_failed or self._call.is_from_now:
                     self._planner.fail(error)
                 if self._settings.on_retry:
                     self._settings.on_retry(error)
