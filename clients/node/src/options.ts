@@ -100,7 +100,7 @@ export function callOf<T>(planner: Planner<T>, given: Keys, options: Options<T>)
     } else if (!OPTIONS[word]!.isFlag) {
       // A query string gives an empty cursor for one that is left out.
       words[word] = value === "" && CURSORS.has(word) ? undefined : argument(value);
-    } else if (typeof value === "string") {
+    } else if (typeof value === "string" || Buffer.isBuffer(value)) {
       throw new InvalidCallError(`${name} takes true or false, and not text`);
     } else if (value && (keys.length > 1 || OPTIONS[word]!.keys !== "several")) {
       // One key holds no member twice, so the options for merges change nothing there.

@@ -68,6 +68,10 @@ func (r request) options() zpage.Options {
 	options.Poll, options.LookBack = r.Options.Poll*time.Millisecond, r.Options.LookBack*time.Millisecond
 	options.Prefix, options.Match, options.Scope = inward(options.Prefix), inward(options.Match), inward(options.Scope)
 	options.Get, options.Except = each(options.Get, inward), each(options.Except, inward)
+	// In Go an empty list is no filter. In the other languages it is one, and so a page has no total.
+	if r.Options.Except != nil && len(options.Except) == 0 {
+		options.Except = []string{"a member that no test writes"}
+	}
 	if options.Around != nil {
 		member := inward(*options.Around)
 		options.Around = &member

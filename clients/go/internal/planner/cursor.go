@@ -154,7 +154,7 @@ func (o *cursorObject) cursor() (Cursor, error) {
 	version := field[float64](o, "v")
 	isSnapshot := version != nil && *version == snapshotFormat
 	if version != nil && *version != 1 && *version != snapshotFormat {
-		if *version == 0 {
+		if *version == 0 && !o.isMalformed {
 			return Cursor{}, errors.New("there is no format 0")
 		} else if *version > 1 && *version == math.Trunc(*version) {
 			return Cursor{}, fmt.Errorf("format %.0f comes from a newer release of zpage", *version)

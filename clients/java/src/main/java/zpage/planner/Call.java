@@ -66,7 +66,7 @@ public record Call(
   }
 
   boolean isFromNow() {
-    return has("FOLLOW") && text(startOption()).strip().equals("$");
+    return has("FOLLOW") && Cursor.trimmed(text(startOption())).equals("$");
   }
 
   long filterCount() {

@@ -16,6 +16,7 @@ import java.util.function.Function;
 public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolean hasGap) {
   static final int MAX_BYTES = Spec.LIMITS.maxCursorBytes();
   static final int SNAPSHOT_FORMAT = 2;
+  private static final String BLANKS = " \t\n\f\r";
 
   /** A cursor without a gap. */
   public Cursor(Entry entry, Boolean rev, Double pin, String moment) {
@@ -24,7 +25,20 @@ public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolea
 
   /** Whether the text stands for no position. */
   public static boolean isBlank(String text) {
-    return text.isBlank() || text.strip().equals("0");
+    return trimmed(text).isEmpty() || trimmed(text).equals("0");
+  }
+
+  /** Unlike {@code strip}, it takes off only what the module does. */
+  static String trimmed(String text) {
+    int start = 0;
+    int end = text.length();
+    while (start < end && BLANKS.indexOf(text.charAt(start)) >= 0) {
+      start++;
+    }
+    while (start < end && BLANKS.indexOf(text.charAt(end - 1)) >= 0) {
+      end--;
+    }
+    return text.substring(start, end);
   }
 
   /** Reads a plain cursor that is not blank, for a call in this direction, or with null in any. */

@@ -24,8 +24,8 @@ record CursorReader(JsonObject fields) {
     check(
         text.length() <= Cursor.MAX_BYTES,
         "it is longer than zpage.max-cursor-bytes (" + Cursor.MAX_BYTES + ")");
-    check(!text.strip().equals("$"), "it needs FOLLOW, and goes after CURSOR or BEFORE");
-    byte[] data = fromPaddedBase64(text.strip());
+    check(!Cursor.trimmed(text).equals("$"), "it needs FOLLOW, and goes after CURSOR or BEFORE");
+    byte[] data = fromPaddedBase64(Cursor.trimmed(text));
     check(data != null, "it is not Base64URL: " + ADVICE);
     JsonObject fields;
     try {

@@ -67,7 +67,7 @@ public final class Planner {
     }
     for (String option : Call.CURSOR_OPTIONS) {
       String text = call.text(option);
-      if (!Cursor.isBlank(text) && !text.strip().equals("$")) {
+      if (!Cursor.isBlank(text) && !Cursor.trimmed(text).equals("$")) {
         Cursor cursor = settings.sealer.open(text, call.local().scope(), listOf(call));
         cursor.checkDirection(option.equals("ASOF") ? null : call.has("REV"), Sealer::invalid);
         call = call.with(option, cursor.encode());

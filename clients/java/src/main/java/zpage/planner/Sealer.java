@@ -1,6 +1,5 @@
 package zpage.planner;
 
-
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
