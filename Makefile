@@ -18,7 +18,8 @@ GO_PLANNER := clients/go/internal/planner
 PLATFORM := linux-$(shell uname -m)
 # With the system's own server, which is 7.0 on Debian 12, these make up the test matrix.
 SYSTEM_SERVER := redis-server
-MATRIX := redis-server=6.2.6 redis-server=8.8.0 valkey-server=9.1.0
+NEWEST_REDIS := redis-server=8.8.0
+MATRIX := redis-server=6.2.6 $(NEWEST_REDIS) valkey-server=9.1.0
 OLDEST_WITH_HISTORY := redis-server=7.2.11
 
 .PHONY: build server run demo install uninstall lua dist dist-all clean
@@ -66,12 +67,14 @@ clean:
 
 lint: lint-rust lint-lua lint-clients
 	@scripts/need shellcheck
-	shellcheck .ci/run scripts/* examples/shell/*
+	shellcheck .ci/run scripts/*
 
 lint-rust:
 	@scripts/need libclang g++
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features --test clients --test hosts --test examples -- -D warnings
+	cargo clippy --locked --package zpage-client -- -D warnings
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --package zpage-client --all-features --no-deps
 
 lint-lua:
 	@scripts/need luacheck

@@ -58,4 +58,5 @@ pub mod wait;
 pub use budget::Shortage;
 pub use call::Call;
 pub use paged_keys::CallStats;
+pub use quoted::Quoted;
 pub use walk::SeekKind;

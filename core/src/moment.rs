@@ -17,7 +17,8 @@ pub struct Moment {
 }
 
 impl Moment {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    /// Reads the text that `Display` writes.
+    pub fn parse(text: &str) -> Option<Self> {
         let mut parts = text.split('-').map(|part| u64::from_str_radix(part, 16).ok());
         let (process, tick) = (parts.next()??, parts.next()??);
         let signature = match parts.next() {
@@ -27,7 +28,8 @@ impl Moment {
         parts.next().is_none().then_some(Self { process, tick, signature })
     }
 
-    pub(crate) fn is_snapshot(self) -> bool {
+    /// Whether it names a snapshot, and is not a follower's.
+    pub fn is_snapshot(self) -> bool {
         self.signature.is_some()
     }
 }

@@ -9,6 +9,7 @@ pub struct Quoted(String);
 impl Quoted {
     const MAX_BYTES: usize = 32;
 
+    /// Escapes the start of `bytes`, and puts it in quotes.
     pub fn new(bytes: &[u8]) -> Self {
         let (shown, rest) = bytes.split_at(bytes.len().min(Self::MAX_BYTES));
         let ellipsis = if rest.is_empty() { "" } else { "..." };

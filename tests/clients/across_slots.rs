@@ -124,17 +124,16 @@ fn a_replica_in_a_migration_ends_no_walk_and_unmutes_nobody(driver: &str) {
     for _ in 0..6 {
         assert_eq!(adapter.ask("page", &["{b}1"], json!({"cursor": cursor}))["items"], shown(&[2, 4, 6]));
         let page = adapter.ask("page", &["{b}1"], json!({"notIn": ["{a}muted"]}));
-        assert_eq!(page["items"], shown(&[0, 4, 6]), "{page}");
+        let is_refused = adapter.lacks("acrossSlots") && page["error"].is_string();
+        assert!(page["items"] == shown(&[0, 4, 6]) || is_refused, "{page}");
     }
     // While the keys of one command lie on two nodes, none can answer.
     assert!(adapter.ask("page", &["{b}2", "{b}1"], json!({}))["error"].is_string());
 }
 
-every_driver!(
-    a_walk_under_writes_and_resharding_loses_and_repeats_nothing,
-    a_replica_in_a_migration_ends_no_walk_and_unmutes_nobody,
-);
-every_language!(
+every_assembling_driver!(a_walk_under_writes_and_resharding_loses_and_repeats_nothing);
+every_driver!(a_replica_in_a_migration_ends_no_walk_and_unmutes_nobody);
+every_assembling_language!(
     a_node_that_is_down_is_an_error_and_the_walk_goes_on_after_the_failover,
     it_must_be_asked_for_and_one_slot_is_still_one_command,
     a_follower_polls_all_lanes,

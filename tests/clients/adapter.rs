@@ -140,6 +140,10 @@ pub fn normalize_cursors(answer: &mut Value) {
     match answer {
         Value::String(text) if text.starts_with("eyJ") => {
             let mut fields = normal_cursor_fields(cursor_json(text));
+            if fields["score"] == 0.0 {
+                // JavaScript writes -0 as 0, with which it ties.
+                fields["score"] = 0.0.into();
+            }
             fields.as_object_mut().unwrap().retain(|name, _| name != "moment" && name != "gap");
             *text = json_cursor(&fields);
         }

@@ -44,9 +44,11 @@ pub fn fill(file: &Value, key_prefix: &str, mut send: impl FnMut(&Cmd) -> Result
 
 fn cases<'a>(file: &'a Value, driver: &str, setup: &Value) -> impl Iterator<Item = &'a Value> {
     let (is_text, is_typed) =
-        (setup["text"] != false, driver.starts_with("java") || driver.starts_with("go"));
+        (setup["text"] != false, !driver.starts_with("python") && !driver.starts_with("node"));
+    let lacks_keep = driver.starts_with("rust");
     let all = file["cases"].as_array().unwrap().iter();
     all.filter(move |case| !(case["binary"] == true && is_text || case["untyped"] == true && is_typed))
+        .filter(move |case| case["options"]["keep"].is_null() || !lacks_keep)
 }
 
 /// Returns the way that served, if the case is of a page.
@@ -158,7 +160,7 @@ fn across_slots(driver: &str) {
 /// A mistake is told in the caller's own words, whichever way has found it.
 fn an_error_names_options_as_the_language_does(driver: &str) {
     let names = match driver.split('_').next().unwrap() {
-        "python" => ["max_scan", "offset", "rev"],
+        "python" | "rust" => ["max_scan", "offset", "rev"],
         "go" => ["MaxScan", "Offset", "Rev"],
         _ => ["maxScan", "offset", "rev"],
     };
@@ -181,6 +183,9 @@ fn an_error_names_options_as_the_language_does(driver: &str) {
             (json!({"cursor": reversed}), format!("add {rev}")),
             (json!({"cursor": "a MAXSCAN"}), "got 'a MAXSCAN'".into()),
         ] {
+            if options["keep"].is_string() && adapter.lacks("keep") {
+                continue;
+            }
             let answer = adapter.ask("page", &["k"], options);
             assert!(answer["error"].as_str().unwrap().contains(&words), "no {words:?} in {answer}");
         }
@@ -207,7 +212,8 @@ fn with_a_cache(driver: &str) {
 for_drivers!([python_hiredis, python_hiredis_asyncio]: with_other_settings);
 for_drivers!([python_caching]: #[ignore = "needs Redis 7.4"] with_a_cache);
 every_language!(an_error_names_options_as_the_language_does);
-every_driver!(on_a_server, on_a_cluster_without_a_redirection, across_slots);
+every_driver!(on_a_server, on_a_cluster_without_a_redirection);
+every_assembling_driver!(across_slots);
 
 fn on_other_hosts(driver: &str) {
     let file = load("{t}");
@@ -230,4 +236,4 @@ fn on_other_hosts(driver: &str) {
     }
 }
 
-for_drivers!([python_redis, go_redis]: on_other_hosts);
+for_drivers!([python_redis, go_redis, rust_blocking]: on_other_hosts);

@@ -142,13 +142,16 @@ fn a_follower_ends_at_an_error_that_would_only_recur(driver: &str) {
         ("k", json!({"rev": true, "cursor": "$"}), "efore"),
         ("k", json!({"before": "$"}), "the past"),
         ("text", json!({}), "WRONGTYPE"),
-        ("k", json!({"keep": "!"}), "keep failed"),
         ("k", json!({"backlog": 5, "cursor": "$"}), "backlog"),
     ];
     for (key, options, cause) in calls {
         assert_error(&failure_of(&mut adapter, key, options), cause);
     }
-    assert_error(&adapter.ask("page", &["k"], json!({"backlog": 5})), "backlog");
+    // In Rust neither of these calls would compile.
+    if !adapter.lacks("keep") {
+        assert_error(&failure_of(&mut adapter, "k", json!({"keep": "!"})), "keep failed");
+        assert_error(&adapter.ask("page", &["k"], json!({"backlog": 5})), "backlog");
+    }
 }
 
 fn a_follower_ends_at_the_planners_own_refusal(driver: &str) {
@@ -168,7 +171,7 @@ fn failure_of(adapter: &mut Adapter, key: &str, options: Value) -> Value {
     answer
 }
 
-every_language!(a_follower_ends_at_the_planners_own_refusal);
+every_assembling_language!(a_follower_ends_at_the_planners_own_refusal);
 every_language!(a_sealed_follower_stands_still_however_the_script_spells_its_score);
 every_driver!(
     a_follower_outlives_a_full_server,

@@ -136,7 +136,13 @@ fn java_is_right_with_springs_serializers_or_names_the_one_that_it_refuses() {
     let refused = |what: &str| format!("{what} refused for JdkSerializationRedisSerializer");
     let jdk = [values, "[p2[]]", &refused("WHERE MIN"), &refused("PREFIX")];
     let objects = ["[Post[id=2][], Post[id=3][]]", &refused("a pattern")];
-    let mixed = ["[2[20, Post[id=2]]]", "RedisSystemException", "RedisSystemException", "2", "[2[], 1[]]"];
+    let mixed = [
+        "[2[20, Post[id=2]]]",
+        "RedisSystemException",
+        "ERR count should be greater than 0",
+        "2",
+        "[2[], 1[]]",
+    ];
     assert_eq!(spring_application("serializers"), [&json[..], &jdk, &objects, &mixed].concat());
 }
 

@@ -98,7 +98,7 @@ fn a_long_list_is_not_sent_to_every_lane(driver: &str) {
     assert!(cluster.nodes.iter().map(received).sum::<usize>() < 200_000);
 }
 
-every_language!(
+every_assembling_language!(
     a_long_list_is_not_sent_to_every_lane,
     the_native_way_applies_a_filter_in_the_keys_own_slot,
     a_look_up_that_is_cut_short_loses_nothing,

@@ -63,6 +63,9 @@ fn a_chat_room_loses_nothing_on(driver: &str, server: &Server) {
 
 fn a_chat_room_loses_nothing_without_history(driver: &str) {
     a_chat_room_loses_nothing_on(driver, &Launch::without_module().tcp().start());
+}
+
+fn a_chat_room_loses_nothing_across_slots(driver: &str) {
     let cluster = Cluster::start(Way::Module);
     let mut adapter = Adapter::start(driver, &cluster.nodes[0], json!({"acrossSlots": true}));
     chat(&mut adapter, &cluster, &["a", "b", "c"], json!({"keep": ""}));
@@ -162,6 +165,7 @@ fn a_backlog_gives_the_newest_entries_and_then_the_tail(driver: &str) {
     }
 }
 
+every_assembling_language!(a_chat_room_loses_nothing_across_slots);
 every_language!(
     a_chat_room_loses_nothing_without_history,
     a_chat_room_loses_nothing_under_a_small_max_count,

@@ -19,22 +19,30 @@ macro_rules! for_drivers {
     };
 }
 
-/// For what a transport does.
-macro_rules! every_driver {
-    ($($tests:tt)*) => {
+/// For what a transport does, in the packages that assemble pages: across slots, or with `keep`.
+macro_rules! every_assembling_driver {
+    ($([$($more:ident),*])? $($(#[$attribute:meta])? $test:ident),* $(,)?) => {
         for_drivers!([
             python_redis, python_asyncio, python_valkey, python_valkey_asyncio, node_ioredis, node_iovalkey,
             node_redis, go_redis, java_jedis, java_lettuce, java_lettuce_reactor, java_spring_lettuce,
-            java_spring_jedis, java_redisson
-        ]: $($tests)*);
+            java_spring_jedis, java_redisson $($(, $more)*)?
+        ]: $($(#[$attribute])? $test),*);
     };
 }
 
-/// For what a planner does, which is the same on every driver.
-macro_rules! every_language {
-    ($($tests:tt)*) => {
-        for_drivers!([python_redis, node_ioredis, go_redis, java_lettuce]: $($tests)*);
+/// For what their planners do, which is the same on every driver.
+macro_rules! every_assembling_language {
+    ($([$more:ident])? $($(#[$attribute:meta])? $test:ident),* $(,)?) => {
+        for_drivers!([python_redis, node_ioredis, go_redis, java_lettuce $(, $more)?]: $($(#[$attribute])? $test),*);
     };
+}
+
+macro_rules! every_driver {
+    ($($tests:tt)*) => { every_assembling_driver!([rust_blocking, rust_tokio] $($tests)*); };
+}
+
+macro_rules! every_language {
+    ($($tests:tt)*) => { every_assembling_language!([rust_blocking] $($tests)*); };
 }
 
 mod across_slots;

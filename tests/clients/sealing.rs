@@ -47,7 +47,8 @@ fn the_fixed_vectors_open(driver: &str) {
         assert_ne!(sealed["cursor"], vector["sealed"]);
         assert_eq!(read(&mut sealing, &sealed["cursor"], scope), position);
         if let Some(key) = vector["key"].as_str() {
-            let options = json!({"until": vector["sealed"], "rev": vector["position"]["rev"]});
+            let rev = (position["rev"] == true).then_some(true);
+            let options = plain(json!({"until": vector["sealed"], "rev": rev}));
             assert_eq!(sealing.ask("page", &[key], options.clone())["items"], json!([]));
             assert_invalid(&sealing.ask("page", &["another"], options));
         }
@@ -174,7 +175,7 @@ fn no_cursor_shows_a_hidden_member_and_one_that_has_not_moved_comes_back(driver:
 
 fn every_cursor_is_sealed_in_every_way_and_across_slots(driver: &str) {
     let cluster = Cluster::start(Way::Module);
-    let keys = ["a", "b", "c"];
+    let keys = if driver.starts_with("rust") { vec!["a"] } else { vec!["a", "b", "c"] };
     let members = spread(&cluster, &keys, &stable_entries(60));
     for way in ["module", "script", "native"] {
         let mut adapter = Adapter::start(
@@ -183,9 +184,13 @@ fn every_cursor_is_sealed_in_every_way_and_across_slots(driver: &str) {
             json!({"secrets": [NEW], "way": way, "acrossSlots": true}),
         );
         assert_eq!(adapter.ask("items", &keys, json!({"count": 7, "pin": true}))["items"], json!(members));
-        let page = adapter.ask("page", &keys, json!({"count": 3, "withCursors": true}));
-        let between = json!({"before": page["cursor"], "until": page["items"][0]["cursor"]});
+        let [first, third] = [1, 3].map(|count| adapter.ask("page", &keys, json!({"count": count})));
+        let between = json!({"before": third["cursor"], "until": first["cursor"]});
         assert_eq!(adapter.ask("page", &keys, between)["items"], json!([members[1]]));
+        if !adapter.lacks("acrossSlots") {
+            let page = adapter.ask("page", &keys, json!({"count": 3, "withCursors": true}));
+            assert_eq!(page["items"][2]["cursor"], page["cursor"]);
+        }
         if way != "native" {
             let page =
                 adapter.ask("page", &["a"], json!({"count": 3, "withCursors": true, "withInfo": true}));

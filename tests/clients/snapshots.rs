@@ -93,8 +93,12 @@ fn without_history_the_option_is_refused_and_names_the_block(driver: &str) {
         (&cluster.nodes[0], &["a", "b"], "one slot"),
     ] {
         let mut adapter = Adapter::start(driver, server, json!({"acrossSlots": true}));
+        if keys.len() > 1 && adapter.lacks("acrossSlots") {
+            continue;
+        }
         let answer = adapter.ask("page", keys, json!({"snapshot": true}));
-        ["snapshot needs", cause, "pager.snapshot"].iter().for_each(|words| assert_error(&answer, words));
+        let block = if driver.starts_with("rust") { "Pager::snapshot" } else { "pager.snapshot" };
+        ["snapshot needs", cause, block].iter().for_each(|words| assert_error(&answer, words));
         assert!(answer["kind"].is_null(), "it is no mistake of the caller's: {answer}");
     }
 }
@@ -130,10 +134,11 @@ fn with_history_the_block_writes_nothing_and_answers_as_a_copy_does(driver: &str
     assert_eq!(client.calls("eval"), 0);
     copied.ask("snapshot", &["k"], json!({"min": 2, "max": 4, "copy": true}));
     client.run("ZADD k 0 d 2.5 new 3 a");
+    let filter = if frozen.lacks("keep") { "match" } else { "keep" };
     for options in [
         json!({"count": 3, "withRanks": true, "withInfo": true, "withKeys": true}),
         json!({"rev": true, "withRanks": true, "withCursors": true, "min": 0, "max": 3}),
-        json!({"around": "d", "count": 1, "keep": "d", "withScores": true}),
+        json!({"around": "d", "count": 1, filter: "d", "withScores": true}),
         json!({"before": "0", "count": 2}),
     ] {
         let mut pages =

@@ -151,18 +151,14 @@ fn a_snapshot_answers_as_a_copy_would(driver: &str) {
     for always_filters in [false, true] {
         let traits = Traits { always_filters, ..Traits::default() };
         let mut package = Package::new(&server, connect(driver, &server, json!({})), traits);
-        moving::every_snapshot_answers_as_a_copy_would(&mut package, 0..2);
+        if !(always_filters && package.adapter.lacks("keep")) {
+            moving::every_snapshot_answers_as_a_copy_would(&mut package, 0..2);
+        }
     }
 }
 
-every_language!(
-    with_the_module,
-    without_the_module,
-    with_keep,
-    across_slots,
-    across_slots_natively,
-    across_slots_under_tight_limits,
-);
+every_language!(with_the_module, without_the_module);
+every_assembling_language!(with_keep, across_slots, across_slots_natively, across_slots_under_tight_limits,);
 every_language!(
     #[ignore = "needs history"]
     a_snapshot_answers_as_a_copy_would

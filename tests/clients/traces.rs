@@ -99,4 +99,4 @@ fn every_trace_is_replayed(driver: &str) {
     }
 }
 
-every_language!(every_trace_is_replayed);
+every_assembling_language!(every_trace_is_replayed);

@@ -79,6 +79,7 @@ fn each_client_and_the_shared_cases_have_every_option() {
         "node/src/options.ts",
         "java/src/main/java/zpage/Options.java",
         "go/call.go",
+        "rust/src/options.rs",
     ];
     for file in files {
         // Each language has its own letter case, and Python has underscores.

@@ -19,7 +19,8 @@ const VECTOR_BYTES: usize = 128;
 /// Writes the cursors of one reply. There may be one for each entry, so it keeps its buffer and
 /// writes the object's fixed parts as they are.
 pub struct Encoder<'a> {
-    display: Direction,
+    /// It is `None` for a cursor that is good in either direction.
+    pub(super) display: Option<Direction>,
     pin: Option<Score>,
     /// The cursors that are written from now on have this moment.
     pub moment: Option<Moment>,
@@ -32,7 +33,14 @@ pub struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     /// For a page that is shown in `display` order.
     pub fn new(display: Direction, pin: Option<Score>, limits: &'a Limits) -> Self {
-        Self { display, pin, moment: None, has_gap: false, limits, json: Vec::with_capacity(VECTOR_BYTES) }
+        Self {
+            display: Some(display),
+            pin,
+            moment: None,
+            has_gap: false,
+            limits,
+            json: Vec::with_capacity(VECTOR_BYTES),
+        }
     }
 
     /// Appends a cursor to `text`. Fails rather than write one that `decode` would refuse as too long.
@@ -83,8 +91,9 @@ impl<'a> Encoder<'a> {
         self.score(entry.score);
         self.member(entry.member, text);
         match self.display {
-            Direction::Ascending => self.raw(br#","rev":false"#),
-            Direction::Descending => self.raw(br#","rev":true"#),
+            Some(Direction::Ascending) => self.raw(br#","rev":false"#),
+            Some(Direction::Descending) => self.raw(br#","rev":true"#),
+            None => {}
         }
         if let Some(pin) = self.pin {
             self.raw(br#","snapshot_at":"#);

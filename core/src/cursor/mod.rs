@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 
 pub use encoder::Encoder;
 
-use crate::error::CursorFault;
+use crate::error::{CursorFault, Result};
 use crate::limits::{Limits, Setting};
 use crate::moment::Moment;
 use crate::order::{Direction, Position, Score};
@@ -43,6 +43,8 @@ pub struct Cursor {
     pub pin: Option<Score>,
     /// The moment of its snapshot, or the one up to which a follower has had the late entries.
     pub moment: Option<Moment>,
+    /// The server that wrote it did not hold the follower's earlier moment.
+    pub has_gap: bool,
 }
 
 /// The JSON object. All is optional here so that an error can say what is missing. The aliases are
@@ -61,6 +63,7 @@ struct Fields<'j> {
     /// A cursor that was made by hand may have a field of this name, with any value.
     #[serde(borrow)]
     moment: Option<&'j RawValue>,
+    gap: Option<de::IgnoredAny>,
 }
 
 /// The one field that every format, however new, must keep.
@@ -107,7 +110,17 @@ impl Cursor {
         if is_snapshot && moment.is_none() {
             return Err(CursorFault::Malformed("it has format 2, and names no snapshot"));
         }
-        Ok(Some((Self { position: Position { score, member }, pin: fields.snapshot_at, moment }, fields.rev)))
+        let (position, has_gap) = (Position { score, member }, fields.gap.is_some());
+        Ok(Some((Self { position, pin: fields.snapshot_at, moment, has_gap }, fields.rev)))
+    }
+
+    /// The text that [`Self::decode_any`] reads back. A reply's cursors come from an [`Encoder`], which is faster.
+    pub fn encode(&self, rev: Option<bool>, limits: &Limits) -> Result<String> {
+        let (mut encoder, mut text) = (Encoder::new(Direction::Ascending, self.pin, limits), Vec::new());
+        (encoder.display, encoder.moment, encoder.has_gap) =
+            (rev.map(Direction::from_rev), self.moment, self.has_gap);
+        encoder.encode(self.position.entry(), &mut text)?;
+        Ok(text.into_iter().map(char::from).collect())
     }
 }
 

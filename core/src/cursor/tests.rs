@@ -1,7 +1,7 @@
 //! The released formats are pinned in the model's `cursors`, which every way to run must pass.
 
 use super::*;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::order::Direction::Ascending;
 use crate::order::Entry;
 use crate::order::tests::entry;

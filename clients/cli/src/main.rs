@@ -1,0 +1,90 @@
+//! The command-line tool. Data goes to stdout, and all else to stderr.
+
+mod text;
+
+mod connect;
+mod format;
+mod query;
+
+mod cursor;
+mod export;
+mod page;
+mod tail;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+
+/// Exports, tails and pages the sorted sets of Redis and Valkey, and loses or repeats no entry.
+///
+/// It works with the zpage module and without. The exit status is 0 on success, 2 for a mistake in the arguments, and
+/// 1 for any other failure.
+#[derive(Parser)]
+#[command(name = "zpage", version, disable_help_flag = true)]
+struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    /// Print help
+    #[arg(long, global = true, action = ArgAction::HelpLong)]
+    help: Option<bool>,
+    #[command(flatten)]
+    server: connect::Server,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Write out keys as they were at one moment
+    Export(export::Export),
+    /// Print entries as they arrive, late ones included
+    Tail(tail::Tail),
+    /// Show one page as a table, and the command for the next
+    Page(page::Page),
+    /// Show what a cursor holds
+    Cursor { cursor: String },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn run(arguments: Arguments) -> anyhow::Result<()> {
+    match arguments.action {
+        Action::Export(export) => export.run(&arguments.server),
+        Action::Tail(tail) => tail.run(&arguments.server),
+        Action::Page(page) => page.run(&arguments.server),
+        Action::Cursor { cursor } => cursor::show(&cursor),
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "zpage", &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return refuse(&error),
+    };
+    match run(arguments) {
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
+        {
+            text::report(&format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+        // The reader of the output may have had enough.
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// Clap's message has the cause in its first paragraph, and can quote the user's control characters.
+fn refuse(error: &clap::Error) -> ExitCode {
+    let message = error.to_string();
+    let Some(cause) = message.strip_prefix("error: ").and_then(|rest| rest.split("\n\n").next()) else {
+        error.exit()
+    };
+    text::report(&format!("{} (see --help)", Vec::from_iter(cause.split_whitespace()).join(" ")));
+    ExitCode::from(2)
+}
