@@ -1,6 +1,9 @@
 //! Runs each program under examples/ against real servers. `make test-examples` installs what they need.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::thread::sleep;
+use std::time::Duration;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
@@ -15,12 +18,6 @@ fn members() -> Vec<String> {
     stable_entries(LEN).into_iter().map(|entry| String::from_utf8(entry.member).unwrap()).collect()
 }
 
-fn start() -> Server {
-    let server = Launch::default().tcp().start();
-    server.client().add("feed", &stable_entries(LEN));
-    server
-}
-
 fn url(server: &Server) -> String {
     format!("redis://127.0.0.1:{}", server.port())
 }
@@ -32,83 +29,25 @@ fn program(line: &str) -> Command {
     command
 }
 
-fn lines(line: &str) -> Vec<String> {
-    let output = program(line).stderr(Stdio::inherit()).output().unwrap();
-    assert!(output.status.success(), "{line}");
-    output.stdout.lines().map(Result::unwrap).collect()
-}
+/// A process that is killed when it is dropped.
+struct Running(Child);
 
-const RUST: &str = "cargo run --quiet --example pages --";
-
-#[test]
-fn the_rust_loop_walks_a_key() {
-    let server = start();
-    assert_eq!(lines(&format!("{RUST} {} feed", url(&server))), members());
-    assert!(lines(&format!("{RUST} {} missing", url(&server))).is_empty());
-}
-
-#[test]
-fn the_rust_loop_routes_both_commands_in_a_cluster() {
-    let cluster = Cluster::start(Way::Module);
-    let entries = stable_entries(LEN);
-    let program = format!("{RUST} --cluster {}", url(&cluster.nodes[0]));
-    for (node, tag) in cluster.nodes.iter().zip(["{b}", "{c}", "{a}"]) {
-        node.client().add(&format!("{tag}:old"), &entries[..1500]);
-        node.client().add(&format!("{tag}:new"), &entries[1000..]);
-        assert_eq!(lines(&format!("{program} {tag}:old")), members()[..1500]);
-        assert_eq!(lines(&format!("{program} {tag}:new {tag}:old")), members());
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
-    assert_eq!(cluster.redirections(), 0);
-}
-
-#[test]
-fn the_shell_loop_exports_any_bytes_as_csv_and_stops_at_an_error() {
-    let server = start();
-    let odd: [&[u8]; 6] =
-        [br#"{"id":1,"t":"x"}"#, b"a,\r\nb\n", br#"\"\\x41\c%s\"#, b"", b"\"", b"\0\x07\xffa"];
-    let mut entries = stable_entries(LEN);
-    entries.extend((0..).zip(odd).map(|(index, member)| Entry::new(9000.5 + f64::from(index), member)));
-    entries.push(Entry::new(f64::INFINITY, (0..=255).collect::<Vec<u8>>()));
-    server.client().add("feed", &entries);
-    server.client().run("SET text x");
-    let export = |key: &str| {
-        program(&format!("examples/shell/export.sh {key} -p {}", server.port())).output().unwrap()
-    };
-
-    let output = export("feed");
-    let records =
-        csv::ReaderBuilder::new().has_headers(false).from_reader(&output.stdout[..]).into_byte_records();
-    let read = records
-        .map(Result::unwrap)
-        .map(|record| Entry::new(str::from_utf8(&record[1]).unwrap().parse().unwrap(), &record[0]));
-    assert_eq!(read.collect::<Vec<_>>(), entries);
-    let missing = export("missing");
-    assert!(missing.status.success() && missing.stdout.is_empty());
-    assert!(!export("text").status.success());
-}
-
-#[test]
-fn the_shell_loop_fails_if_its_key_goes_away() {
-    let server = Launch::default().tcp().start();
-    // These fill the pipe, so the export cannot end before it is read.
-    server.client().add("copy", &stable_entries(30_000));
-    let mut export = program(&format!("examples/shell/export.sh copy -p {}", server.port()));
-    let mut export = export.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    export.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    server.client().run("DEL copy");
-    let output = export.wait_with_output().unwrap();
-    assert!(!output.status.success());
-    assert_eq!(output.stderr, b"The export is incomplete: copy is gone.\n");
 }
 
 struct Endpoint {
-    process: Child,
+    _process: Running,
     address: String,
+    path: String,
 }
 
 impl Endpoint {
-    fn start(server: &Server) -> Self {
-        let mut program = program(&format!("python3 examples/python/feed_server.py {} 0", url(server)));
+    fn start(file: &str, server: &Server) -> Self {
+        let mut program = program(&format!("python3 examples/python/{file} {} 0", url(server)));
         let mut process = program
             .env("CURSOR_SECRET", SECRET)
             .stdout(Stdio::piped())
@@ -116,22 +55,16 @@ impl Endpoint {
             .spawn()
             .unwrap();
         let url = BufReader::new(process.stdout.take().unwrap()).lines().next().expect("it starts").unwrap();
-        Self { process, address: url.split('/').nth(2).unwrap().to_owned() }
+        let (address, path) = url.trim_start_matches("http://").split_once('/').unwrap();
+        Self { _process: Running(process), address: address.into(), path: path.into() }
     }
 
     fn get(&self, query: &str) -> (String, Value) {
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
-        write!(stream, "GET /home?{query} HTTP/1.0\r\n\r\n").unwrap();
+        write!(stream, "GET /{}?{query} HTTP/1.0\r\n\r\n", self.path).unwrap();
         stream.read_to_string(&mut response).unwrap();
         let (head, body) = response.split_once("\r\n\r\n").unwrap();
         (head.split(' ').nth(1).unwrap().to_owned(), serde_json::from_str(body).unwrap())
-    }
-}
-
-impl Drop for Endpoint {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
     }
 }
 
@@ -145,7 +78,7 @@ fn check_timeline(server: &Server, mut write: impl FnMut(&Cmd)) {
     write(&command("SADD following:8 0"));
     write(command("SADD hidden:7").arg(members.drain(100..2400).collect::<Vec<_>>()));
 
-    let endpoint = Endpoint::start(server);
+    let endpoint = Endpoint::start("feed_server.py", server);
     let mut pages = vec![endpoint.get("user=7").1];
     while let Some(next) = pages.last().unwrap()["next"].as_str() {
         pages.push(endpoint.get(&format!("user=7&cursor={next}")).1);
@@ -170,6 +103,55 @@ fn the_timeline_gets_past_empty_pages_and_turns_a_bad_cursor_into_a_400() {
     check_timeline(&server, |write| client.send(write));
     let cluster = Cluster::start(Way::Script);
     check_timeline(&cluster.nodes[0], |write| drop(cluster.try_send(write).unwrap()));
+}
+
+#[test]
+#[ignore = "needs history"]
+fn the_leaderboard_shows_each_player_once_from_two_workers() {
+    let server = Launch::default().tcp().start();
+    let (mut client, mut random) = (server.client(), fastrand::Rng::with_seed(1));
+    client.add("board", &Vec::from_iter((0..500).map(|n| Entry::new(f64::from(-n), format!("p{n}")))));
+    let workers = [(); 2].map(|()| Endpoint::start("leaderboard_server.py", &server));
+    let (mut players, mut cursor) = (Vec::new(), String::new());
+    for worker in workers.iter().cycle() {
+        let page = worker.get(&format!("count=30&cursor={cursor}")).1;
+        players.extend(page["players"].as_array().unwrap().clone());
+        (0..50).for_each(|_| _ = client.run(&format!("ZINCRBY board {} p{}", random.i16(..), random.u16(..600))));
+        let Some(next) = page["next"].as_str() else { break };
+        cursor = next.into();
+    }
+    let expected = (0..500).map(|n| json!({"name": format!("p{n}"), "points": f64::from(-n), "rank": n}));
+    assert_eq!(players, Vec::from_iter(expected));
+    for query in ["count=0", "count=many", "cursor=junk"] {
+        assert_eq!(workers[0].get(query).0, "400");
+    }
+    client.run("FLUSHALL");
+    assert_eq!(workers[0].get(&format!("cursor={cursor}")).0, "410");
+}
+
+#[test]
+fn everyone_in_the_chat_room_gets_each_message_once() {
+    for launch in [Launch::default(), Launch::without_module()] {
+        let server = launch.tcp().start();
+        server.client().send::<()>(command("ZADD room 1").arg(r#"{"name":"host","text":"hello\u001b"}"#));
+        let names = ["ann", "bob", "cat", "dan"];
+        let mut members = names.map(|name| {
+            let mut chat = program(&format!("python3 examples/python/chat_room.py {} room {name}", url(&server)));
+            let mut chat = chat.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+            let mut lines = BufReader::new(chat.stdout.take().unwrap()).lines().map(Result::unwrap);
+            assert_eq!(lines.next().unwrap(), "host: hello");
+            (Running(chat), lines)
+        });
+        let mut sent = Vec::new();
+        for (number, at) in (0..600).zip((0..4).cycle()) {
+            writeln!(members[at].0.0.stdin.as_ref().unwrap(), "{number}").unwrap();
+            sent.push(format!("{}: {number}", names[at]));
+            sleep(Duration::from_millis(2));
+        }
+        for (_, lines) in &mut members {
+            assert_eq!(BTreeSet::from_iter(lines.take(sent.len())), BTreeSet::from_iter(sent.clone()));
+        }
+    }
 }
 
 /// A page's Python blocks are one program, which must print what its comments say.

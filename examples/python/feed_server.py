@@ -47,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(HTTPStatus.NOT_FOUND, {"error": "try /home?user=7"})
         try:
             self.reply(HTTPStatus.OK, home(query["user"], query.get("cursor")))
-        except zpage.InvalidCursorError as error:
+        except zpage.InvalidCallError as error:
             self.reply(HTTPStatus.BAD_REQUEST, {"error": str(error)})
         except (RedisError, RedisClusterException) as error:
             self.log_error("%s", error)
