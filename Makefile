@@ -97,7 +97,7 @@ test-matrix: build
 		REDIS_SERVER=$$prefix/bin/redis-server scripts/server-tests --test server --; \
 	done
 	prefix=$$(scripts/conda-package $(OLDEST_WITH_HISTORY)) && \
-		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test server -- --ignored
+		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test server -- --ignored --skip on_valkey
 
 # Lua compares strings by the server's locale.
 test-locale: build server

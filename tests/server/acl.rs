@@ -26,11 +26,6 @@ fn start(way: Way) -> Server {
     server
 }
 
-/// Redis 6.2 has neither selectors nor rights to read alone.
-fn has_selectors(server: &Server) -> bool {
-    has_get(server) && is_at_least(7, 0)
-}
-
 fn login(server: &Server, rules: &str) -> Client {
     let mut setuser = command("ACL SETUSER reader reset on nopass");
     server.client().send::<()>(setuser.arg(rules.split(", ").collect::<Vec<_>>()));
@@ -91,9 +86,6 @@ fn the_commands_and_read_access_to_the_keys_are_enough() {
 
 fn get_reads_what_the_user_may_read(way: Way) {
     let server = start(way);
-    if !has_selectors(&server) {
-        return;
-    }
     let expected = rows(&[&[Some("a"), Some("first"), Some("ann")], &[Some("b"), Some("second"), None]]);
     for rules in [
         "+@all, %R~feed, %R~post:*, %R~user:*",
@@ -119,9 +111,6 @@ fn a_score_is_read_by_whichever_command_is_allowed(way: Way) {
 
 fn get_fails_whole_on_what_the_user_may_not_read(way: Way) {
     let server = start(way);
-    if !has_selectors(&server) {
-        return;
-    }
     for (rules, patterns) in [
         ("+@all, ~feed, ~post:*", "GET post:* GET secret:*"),
         ("+@all, ~feed, ~post:*", "GET user:*->name"),
@@ -144,9 +133,6 @@ fn get_fails_whole_on_what_the_user_may_not_read(way: Way) {
 
 fn a_filter_tells_nothing_of_a_key_that_the_user_may_not_read(way: Way) {
     let server = start(way);
-    if !has_get(&server) {
-        return;
-    }
     let mut rule_sets = vec!["+@all, ~feed, ~empty, ~post:*"];
     rule_sets.extend(is_at_least(7, 0).then_some("+@all, ~feed, ~empty, ~post:*, %W~secret:*, %W~private"));
     for rules in rule_sets {
@@ -173,9 +159,6 @@ fn a_filter_tells_nothing_of_a_key_that_the_user_may_not_read(way: Way) {
 
 fn a_reader_may_use_every_option(way: Way) {
     let server = start(way);
-    if !has_get(&server) {
-        return;
-    }
     let rules = match way {
         Way::Module => "+zpage, +smismember, +zmscore, +hget, %R~*",
         Way::Script if is_at_least(7, 0) => "+evalsha_ro, +@read, +time, %R~*",
@@ -188,8 +171,8 @@ fn a_reader_may_use_every_option(way: Way) {
 
 both_ways!(
     a_score_is_read_by_whichever_command_is_allowed,
-    get_reads_what_the_user_may_read,
-    get_fails_whole_on_what_the_user_may_not_read,
-    a_filter_tells_nothing_of_a_key_that_the_user_may_not_read,
-    a_reader_may_use_every_option,
+    get_reads_what_the_user_may_read: both_need_7,
+    get_fails_whole_on_what_the_user_may_not_read: both_need_7,
+    a_filter_tells_nothing_of_a_key_that_the_user_may_not_read: module_needs_7,
+    a_reader_may_use_every_option: module_needs_7,
 );

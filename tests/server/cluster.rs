@@ -32,9 +32,6 @@ fn calls_are_routed_by_all_of_their_keys(way: Way) {
 
 fn a_pattern_must_keep_to_the_slot(way: Way) {
     let cluster = Cluster::start(way);
-    if !has_get(cluster.owner("missing")) {
-        return;
-    }
     for pattern in ["post:*", "{v}:*", "*{u}", "{u*}", "{*}", "{}{u}*"] {
         for call in ["ZPAGE {u}:empty", "ZMPAGE 2 {u}:a {u}:b"] {
             let error = send(&cluster, &format!("{call} GET {{u}}:* GET {pattern}")).unwrap_err();
@@ -55,9 +52,6 @@ fn a_pattern_must_keep_to_the_slot(way: Way) {
 
 fn get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration(way: Way) {
     let cluster = Cluster::start(way);
-    if !has_get(cluster.owner("missing")) {
-        return;
-    }
     for (tag, make, pattern) in [("s", "SET {s}:a x", "{s}:*"), ("h", "HSET {h}:a f x", "{h}:*->f")] {
         let (feed, details) = (format!("{{{tag}}}:feed"), format!("{{{tag}}}:a"));
         let call = format!("ZPAGE {feed} GET {pattern}");
@@ -91,9 +85,6 @@ fn get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration(way: Way) {
 
 fn a_filter_keeps_to_the_slot_and_never_takes_a_key_that_has_moved_for_empty(way: Way) {
     let cluster = Cluster::start(way);
-    if !has_get(cluster.owner("missing")) {
-        return;
-    }
     // Some of these slots are on the same node.
     for filter in ["IN {v}", "NOTIN {w}:x", "IN plain", "WHERE {u}:* NOTIN {x}", "NOTIN {y}"] {
         assert!(
@@ -152,9 +143,6 @@ fn a_replica_serves_a_readonly_client_with_inner_commands_and_all(way: Way) {
 
 fn a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that(way: Way) {
     let cluster = Cluster::start(way);
-    if !has_get(cluster.owner("missing")) {
-        return;
-    }
     send(&cluster, "ZADD {u}:feed 1 a 2 b").unwrap();
     send(&cluster, "SADD {u}:muted a").unwrap();
     let replica = cluster.add_replica("{u}");
@@ -172,10 +160,10 @@ fn a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that(way: Way) {
 }
 
 both_ways!(
-    a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that,
+    a_replica_refuses_a_filter_during_a_migration_if_it_knows_of_that: module_needs_7,
     calls_are_routed_by_all_of_their_keys,
-    a_pattern_must_keep_to_the_slot,
-    get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration,
-    a_filter_keeps_to_the_slot_and_never_takes_a_key_that_has_moved_for_empty,
+    a_pattern_must_keep_to_the_slot: module_needs_7,
+    get_never_gives_nil_for_a_value_on_the_other_side_of_a_migration: module_needs_7,
+    a_filter_keeps_to_the_slot_and_never_takes_a_key_that_has_moved_for_empty: module_needs_7,
     a_replica_serves_a_readonly_client_with_inner_commands_and_all,
 );

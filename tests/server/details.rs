@@ -27,9 +27,6 @@ fn page(client: &mut Client, call: &str) -> Rows {
 
 fn values_line_up_with_their_members_however_the_page_was_found(way: Way) {
     let server = Launch::by(way).start();
-    if !has_get(&server) {
-        return;
-    }
     let mut client = server.client();
     let set = deep_tie(100);
     client.add("k", &set);
@@ -59,11 +56,9 @@ fn values_line_up_with_their_members_however_the_page_was_found(way: Way) {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn reading_changes_nothing() {
     let server = Server::start();
-    if !has_get(&server) {
-        return;
-    }
     let mut client = server.client();
     client.run("ZADD k 1 int 2 short");
     client.run("MSET s:int 12345 s:short abc");
@@ -84,9 +79,6 @@ fn reading_changes_nothing() {
 
 fn strings_are_read_one_by_one_where_mget_is_renamed_away(way: Way) {
     let server = Launch::by(way).config("rename-command MGET \"\"\nrename-command HGET \"\"").start();
-    if !has_get(&server) {
-        return;
-    }
     let mut client = server.client();
     client.run("ZADD k 1 a 2 k");
     client.run("SET a x");
@@ -116,9 +108,6 @@ fn patterns_are_limited_in_number_and_length(way: Way) {
 
 fn a_small_set_is_listed_and_not_scanned(way: Way) {
     let server = Launch::by(way).start();
-    if !has_get(&server) {
-        return;
-    }
     let mut client = server.client();
     client.add("k", &deep_tie(20_000));
     client.run("SADD few 00007 00009 absent");
@@ -127,8 +116,8 @@ fn a_small_set_is_listed_and_not_scanned(way: Way) {
 }
 
 both_ways!(
-    a_small_set_is_listed_and_not_scanned,
-    values_line_up_with_their_members_however_the_page_was_found,
-    strings_are_read_one_by_one_where_mget_is_renamed_away,
+    a_small_set_is_listed_and_not_scanned: module_needs_7,
+    values_line_up_with_their_members_however_the_page_was_found: module_needs_7,
+    strings_are_read_one_by_one_where_mget_is_renamed_away: module_needs_7,
     patterns_are_limited_in_number_and_length,
 );

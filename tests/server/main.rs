@@ -1,20 +1,31 @@
 //! Tests against real servers, one subject a file.
 
 /// Makes a test for the module and one for the script out of each function, which takes the way.
+/// A function that is marked `module_needs_7` or `both_need_7` is ignored on Redis 6.2 for those ways.
 macro_rules! both_ways {
-    ($($test:ident,)*) => {
+    ($($test:ident $(: $needs:ident)?,)*) => {
         mod module {
-            $(#[test]
-            fn $test() {
-                super::$test(harness::Way::Module);
-            })*
+            $(both_ways!(@Module $test $($needs)?);)*
         }
 
         mod script {
-            $(#[test]
-            fn $test() {
-                super::$test(harness::Way::Script);
-            })*
+            $(both_ways!(@Script $test $($needs)?);)*
+        }
+    };
+    (@Script $test:ident module_needs_7) => {
+        both_ways!(@Script $test);
+    };
+    (@$way:ident $test:ident $needs:ident) => {
+        #[test]
+        #[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
+        fn $test() {
+            super::$test(harness::Way::$way);
+        }
+    };
+    (@$way:ident $test:ident) => {
+        #[test]
+        fn $test() {
+            super::$test(harness::Way::$way);
         }
     };
 }

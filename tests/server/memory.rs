@@ -2,8 +2,6 @@
 
 use harness::{Entry, Launch, Server, Value, command};
 
-use crate::details::has_get;
-
 fn with_values(launch: Launch, len: usize) -> Server {
     let server = launch.start();
     let mut client = server.client();
@@ -16,14 +14,12 @@ fn with_values(launch: Launch, len: usize) -> Server {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn large_values_meet_the_output_limit_before_they_fill_the_server() {
     let server = with_values(
         Launch::with_module_args("max-call-ms 0").config("client-output-buffer-limit normal 16mb 0 0"),
         1000,
     );
-    if !has_get(&server) {
-        return;
-    }
     let (before, mut client) = (server.peak_memory(), server.client());
     client.post(&format!("ZPAGE k COUNT 1000 {}", "GET s:* ".repeat(8)));
     assert!(client.receive().unwrap_err().starts_with("CLOSED"));
@@ -32,11 +28,9 @@ fn large_values_meet_the_output_limit_before_they_fill_the_server() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn values_that_are_too_large_to_hold_all_arrive_or_else_none() {
     let server = with_values(Launch::default(), 120);
-    if !has_get(&server) {
-        return;
-    }
     let mut client = server.client();
     let (_, rows): (String, Vec<Vec<Option<String>>>) = client.get("ZPAGE k COUNT 200 GET s:* GET none:*");
     let row = |n: usize| vec![Some(n.to_string()), Some(format!("{n:010}").repeat(10_000)), None];

@@ -61,11 +61,9 @@ fn a_user_with_the_read_category_may_page_where_modules_have_categories() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn redis_cli_has_help_for_every_command() {
     let server = Server::start();
-    if !is_at_least(7, 0) {
-        return assert!(server.client().error("COMMAND DOCS zpage").contains("DOCS"));
-    }
     let filters = "[WITHKEYS] [GET pattern [GET pattern ...]] [WITHINFO] [MATCH glob] [PREFIX bytes] \
         [IN key [IN key ...]] [NOTIN key [NOTIN key ...]] [AMONG nummembers member [member ...] ";
     for (name, since, start, end) in [

@@ -100,11 +100,9 @@ fn max_count(server: &Server) -> String {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_directive_wins_over_an_argument_and_a_rewrite_keeps_what_was_set() {
     let launch = Launch::with_module_args("max-count 5").config("zpage.max-count 6");
-    if !is_at_least(7, 0) {
-        return assert!(launch.try_start().err().unwrap().contains("zpage.max-count 6"));
-    }
     let mut server = launch.start();
     assert_eq!(max_count(&server), "(6)");
     for value in [7, 10_000, 5] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use harness::{Entry, Launch, Server, Value, Way, command, deep_tie, is_at_least, is_valkey};
 
-use crate::waiting::{can_wait, stat, wait};
+use crate::waiting::{stat, wait};
 
 const OUT_OF_TIME: &str = "ERR the time for this call exceeds zpage.max-call-ms (1)";
 
@@ -69,11 +69,9 @@ fn time_in_which_the_server_does_not_run_refuses_nothing() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn other_clients_are_served_between_the_looks_of_one_write() {
     let server = Launch::with_module_args("").start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut waiters: Vec<_> = (0..100).map(|_| wait(&server, "BZPAGE q 0 WHERE h:*->a EQ y")).collect();
     let mut writer = server.client();
     writer.run("HSET h:x a y");

@@ -48,11 +48,9 @@ pub fn now_ms() -> u128 {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_waiter_wakes_however_its_entry_arrives() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut writer = server.client();
     writer.run("ZADD source 5 new");
     let dump: Vec<u8> = writer.get("DUMP source");
@@ -87,10 +85,8 @@ fn a_waiter_wakes_however_its_entry_arrives() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn on_a_replica_it_wakes_by_replication_and_by_a_full_resync() {
-    if !can_wait(&Server::start()) {
-        return;
-    }
     let (primary, replica) = replica_of(Launch::default().config("enable-debug-command yes"), Way::Module);
     for member in ["a", "b"] {
         let mut waiter = wait(&replica, "BZPAGE k 0 CURSOR $");
@@ -115,11 +111,9 @@ fn on_a_replica_it_wakes_by_replication_and_by_a_full_resync() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn it_wakes_when_an_entry_falls_due_and_never_early() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut writer = server.client();
     writer.run(&format!("ZADD jobs {} late", now_ms() + 3_600_000));
     let mut waiters =
@@ -135,11 +129,9 @@ fn it_wakes_when_an_entry_falls_due_and_never_early() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn entries_that_fail_wake_nobody_and_are_examined_once() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut writer = server.client();
     writer.run("SADD seen a b c");
     let [mut patient, mut thrifty] =
@@ -156,11 +148,9 @@ fn entries_that_fail_wake_nobody_and_are_examined_once() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn the_reply_is_that_of_a_call_that_did_not_wait() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     for (n, protocol) in [Protocol::Resp2, Protocol::Resp3].into_iter().enumerate() {
         let mut client = server.client_in(protocol);
         client.run(&format!("ZADD k {n} a{n}"));
@@ -178,11 +168,9 @@ fn the_reply_is_that_of_a_call_that_did_not_wait() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn it_does_not_wait_in_a_transaction_or_a_script() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut client = server.client();
     let empty = client.run("ZPAGE k");
     assert_eq!(client.try_send_in_multi(&command("BZPAGE k 0")).unwrap(), empty);
@@ -194,11 +182,9 @@ fn it_does_not_wait_in_a_transaction_or_a_script() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_subscribed_client_gets_one_reply_for_each_command() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut client = server.client_in(Protocol::Resp3);
     ["SUBSCRIBE channel", "BZPAGE none 0.2", "ECHO next"].into_iter().for_each(|line| client.post(line));
     assert!(page(&mut client).is_empty());
@@ -207,11 +193,9 @@ fn a_subscribed_client_gets_one_reply_for_each_command() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn the_timer_reads_a_waiters_other_keys_under_its_acl() {
     let server = Server::start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut admin = server.client();
     admin.run("ACL SETUSER reader on nopass +@all ~k ~s:open");
     let mut waiter = server.client();

@@ -5,7 +5,7 @@ use std::thread;
 use fastrand::Rng;
 use harness::{Client, Launch, Protocol, Server, Value, command, is_at_least, parse};
 
-use crate::waiting::{can_wait, now_ms};
+use crate::waiting::now_ms;
 use crate::waiting_faults::assert_nothing_is_left;
 
 const ENTRIES: usize = 600;
@@ -78,12 +78,10 @@ fn disturb(server: &Server, admin: &mut Client, bystanders: &mut Vec<Client>, ra
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn waiters_outlast_tracking_expiry_eviction_acl_changes_flushes_swaps_and_disconnects() {
     let config = "maxmemory-policy volatile-random\nappendonly yes\nuser reader on nopass +@all ~*";
     let server = Launch::default().config(config).start();
-    if !can_wait(&server) {
-        return;
-    }
     thread::scope(|scope| {
         let server = &server;
         let followers: Vec<_> = (0..)

@@ -2,15 +2,15 @@
 
 use harness::{Client, Cluster, Launch, Server, Way, command, is_valkey, wait_until};
 
-use crate::waiting::{can_wait, now_ms, page, stat, wait, wait_as};
+use crate::waiting::{now_ms, page, stat, wait, wait_as};
 
 /// With an entry that is due in an hour, so that a waiter has a timer too.
 const CALL: &str = "BZPAGE k 0 DUE MS";
 
-fn start(launch: Launch) -> Option<Server> {
+fn start(launch: Launch) -> Server {
     let server = launch.start();
     server.client().run(&format!("ZADD k {} later", now_ms() + 3_600_000));
-    can_wait(&server).then_some(server)
+    server
 }
 
 fn waiter_and_id(server: &Server) -> (Client, usize) {
@@ -26,8 +26,9 @@ pub fn assert_nothing_is_left(server: &Server) {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_waiter_disconnects_is_killed_or_is_unblocked() {
-    let Some(server) = start(Launch::default()) else { return };
+    let server = start(Launch::default());
     drop(wait(&server, CALL));
     for (order, outcome) in
         [("KILL ID {}", Err("CLOSED")), ("UNBLOCK {} ERROR", Err("UNBLOCKED")), ("UNBLOCK {}", Ok(()))]
@@ -44,8 +45,9 @@ fn a_waiter_disconnects_is_killed_or_is_unblocked() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_waiter_loses_its_access() {
-    let Some(server) = start(Launch::default()) else { return };
+    let server = start(Launch::default());
     let mut admin = server.client();
     for (change, start) in [
         ("SETUSER reader resetkeys ~j ~seen", "NOPERM"),
@@ -66,12 +68,11 @@ fn a_waiter_loses_its_access() {
 }
 
 #[test]
+#[ignore = "needs Valkey 9.1"]
 fn on_valkey_a_user_who_is_held_to_some_databases_is_served_until_one_is_taken_away() {
-    let Some(server) = start(Launch::default()) else { return };
+    let server = start(Launch::default());
     let mut admin = server.client();
-    if let Err(error) = admin.try_send(&command("ACL SETUSER reader on nopass +@all ~* db=0,3")) {
-        return assert!(error.contains("db=0,3") && !is_valkey(), "{error}");
-    }
+    admin.run("ACL SETUSER reader on nopass +@all ~* db=0,3");
     admin.run("SELECT 3");
     for (databases, score) in [("0,3", 1), ("0", 2)] {
         let mut waiter = server.client();
@@ -89,8 +90,9 @@ fn on_valkey_a_user_who_is_held_to_some_databases_is_served_until_one_is_taken_a
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn its_key_is_deleted_or_changes_type() {
-    let Some(server) = start(Launch::default()) else { return };
+    let server = start(Launch::default());
     let mut writer = server.client();
     let mut waiter = wait(&server, CALL);
     writer.run(&format!("ZADD k {} never", now_ms() + 500));
@@ -107,12 +109,10 @@ fn its_key_is_deleted_or_changes_type() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn its_key_moves_to_another_node() {
     let cluster = Cluster::start(Way::Module);
     let source = cluster.owner("{t}");
-    if !can_wait(source) {
-        return;
-    }
     for write in ["ZADD {t}a 1 a", "ZADD {t}b 1 b"] {
         source.client().run(write);
     }
@@ -130,12 +130,10 @@ fn its_key_moves_to_another_node() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn in_a_cluster_an_entry_falls_due_and_a_primary_steps_down() {
     let cluster = Cluster::start(Way::Module);
     let primary = cluster.owner("{t}");
-    if !can_wait(primary) {
-        return;
-    }
     primary.client().run(&format!("ZADD {{t}}a {} a", now_ms() + 500));
     let calls = ["BZPAGE {t}a 0 DUE MS", "BZMPAGE 0 2 {t}b {t}a DUE MS NOTIN {t}c"];
     let waiters = calls.map(|call| {
@@ -156,8 +154,9 @@ fn in_a_cluster_an_entry_falls_due_and_a_primary_steps_down() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_client_that_takes_redirects_is_sent_to_the_new_primary() {
-    let Some(primary) = start(Launch::default().tcp()) else { return };
+    let primary = start(Launch::default().tcp());
     let replica = Launch::default().tcp().config(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
     replica.await_primary();
     let mut client = primary.client();
@@ -169,8 +168,9 @@ fn a_client_that_takes_redirects_is_sent_to_the_new_primary() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_failover_releases_the_old_primarys_waiters_and_keeps_the_new_ones() {
-    let Some(primary) = start(Launch::default().tcp()) else { return };
+    let primary = start(Launch::default().tcp());
     let replica = Launch::default().tcp().config(&format!("replicaof 127.0.0.1 {}", primary.port())).start();
     replica.await_primary();
     let [mut old, mut new] = [&primary, &replica].map(|server| wait(server, CALL));

@@ -4,7 +4,7 @@
 use harness::{Client, Launch, Protocol, Server, Value, Way, command, is_at_least, wait_until};
 
 use crate::server_features::{expire, with_lazy_expiry};
-use crate::waiting::{can_wait, now_ms, page, stat, wait_as};
+use crate::waiting::{now_ms, page, stat, wait_as};
 
 /// On Redis 7.0 a waiter cannot have tracking.
 fn tracking_client(server: &Server) -> Client {
@@ -15,11 +15,9 @@ fn tracking_client(server: &Server) -> Client {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_key_expires_while_a_waiter_looks_and_finds_nothing() {
     let server = with_lazy_expiry(Launch::default().tcp().config("appendonly yes"));
-    if !can_wait(&server) {
-        return;
-    }
     let replica = Launch::by(Way::Module).config(&format!("replicaof 127.0.0.1 {}", server.port())).start();
     replica.await_primary();
     let mut writer = server.client();
@@ -60,11 +58,9 @@ fn a_key_expires_while_a_waiter_looks_and_finds_nothing() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_key_expires_as_a_waiter_times_out() {
     let server = with_lazy_expiry(Launch::default().config("appendonly yes"));
-    if !can_wait(&server) {
-        return;
-    }
     let mut writer = server.client();
     for line in ["ZADD k1 5 a", "ZADD k2 5 b"] {
         writer.run(line);
@@ -79,11 +75,9 @@ fn a_key_expires_as_a_waiter_times_out() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn waiters_with_tracking_whose_entries_fall_due_during_a_script_harm_nobody() {
     let server = Launch::default().start();
-    if !can_wait(&server) {
-        return;
-    }
     let mut admin = server.client();
     admin.send::<Value>(
         command("EVAL").arg("for n = 1, 20000 do redis.call('SET', n, 1, 'EX', 1000) end").arg(0),
@@ -125,11 +119,9 @@ fn waiters_with_tracking_whose_entries_fall_due_during_a_script_harm_nobody() {
 }
 
 #[test]
+#[cfg_attr(feature = "redis-6", ignore = "needs Redis 7.0")]
 fn a_waiter_that_the_timer_has_looked_for_can_be_killed() {
     let server = Launch::default().config("appendonly yes").start();
-    if !can_wait(&server) {
-        return;
-    }
     let (mut admin, mut client) = (server.client(), server.client());
     let id: usize = client.get("CLIENT ID");
     admin.run(&format!("ZADD k {} a", now_ms() + 1000));
