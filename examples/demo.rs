@@ -75,7 +75,7 @@ fn show_follower(server: &Server) {
     }
 }
 
-/// A way to page, newest first, and where it has got to.
+/// A method of paging, newest first, and where it has got to.
 enum Method {
     Offset(usize),
     ScoreOnly(f64),

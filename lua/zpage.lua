@@ -264,7 +264,7 @@ local function holder_names(entry, keys)
 end
 
 -- Ends a page whose time has run out with the entry at `index`, and returns its items.
-local function cut_short(page, items, index, is_backward)
+local function shorten(page, items, index, is_backward)
   local kept = {}
   for at = is_backward and index or 1, is_backward and #page.entries or index do
     kept[#kept + 1] = items[at]
@@ -305,7 +305,7 @@ function details.rows(page, request, lookups)
       if not page.may_be_short then
         stopwatch.refuse()
       end
-      items = cut_short(page, items, index, given.BEFORE)
+      items = shorten(page, items, index, given.BEFORE)
       break
     end
   end
@@ -555,7 +555,7 @@ end
 -- Whether the budget allows examining `entry`, which it then pays for.
 local function pay(self, entry)
   local shortcut = self.shortcut
-  -- A walk gives way to the shortcut once it has cost as much.
+  -- A walk yields to the shortcut once it has cost as much.
   return self.listed ~= nil
     or budget.examine(cost_of(self, entry), shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end
@@ -613,7 +613,7 @@ parts.filter = filter
 end
 
 if part_name == "filtered" then
--- A page with filters. It gathers as many passing entries as its options need, and cuts the page out of
+-- A page with filters. It gathers as many passing entries as its options need, and takes the page out of
 -- those.
 
 local filter = parts.filter
@@ -667,7 +667,7 @@ local function rough_info(finder, window, found, from, first)
 end
 
 -- How many of `entries` come before the page and up to its end, and whether the window has more.
-local function cut_out(entries, request, window)
+local function page_range(entries, request, window)
   local travel = window.travel
   local skip = not request.given.AROUND and window.skip or nil
   local passed = 0
@@ -696,7 +696,7 @@ function filtered.page(sets, request, range, window, chain)
   local is_counting = given.WITHINFO and filter.is_complete(finder)
 
   local found = gather(finder, window, is_counting and range or false)
-  local from, to, has_more = cut_out(found, request, window)
+  local from, to, has_more = page_range(found, request, window)
   if found.stop == "budget" and (is_counting or jump and to - from < request.count) then
     refuse(jump or "WITHINFO", request.max_scan)
   end
@@ -1160,7 +1160,7 @@ function member_set.test(self, candidates)
 end
 
 -- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
--- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
+-- bucket of a set that has shrunk, so it yields to `SMEMBERS` if it meets few members and they are short.
 local function scan_set(self)
   local position = "0"
   local steps = 0
@@ -1218,22 +1218,22 @@ local compare = order.compare
 local merge = { start = nil, }
 
 function merge.start(streams, travel)
-  -- The lanes whose head is the next entry, and a heap of the others. Sets that hold the same entries
+  -- The inputs whose head is the next entry, and a heap of the others. Sets that hold the same entries
   -- stay in front together, and never pay for the heap.
   local front = {}
   local behind = {}
 
-  local function push(lane)
+  local function push(input)
     local at = #behind + 1
     while at > 1 do
       local parent = (at - at % 2) / 2
-      if compare(behind[parent].head, lane.head) * travel <= 0 then
+      if compare(behind[parent].head, input.head) * travel <= 0 then
         break
       end
       behind[at] = behind[parent]
       at = parent
     end
-    behind[at] = lane
+    behind[at] = input
   end
 
   local function pop()
@@ -1255,15 +1255,15 @@ function merge.start(streams, travel)
     return top
   end
 
-  local function admit(lane)
-    local lead = front[1] and compare(lane.head, front[1].head) * travel or 0
+  local function admit(input)
+    local lead = front[1] and compare(input.head, front[1].head) * travel or 0
     if lead > 0 then
-      return push(lane)
+      return push(input)
     end
     while lead < 0 and front[1] do
       push(table.remove(front))
     end
-    front[#front + 1] = lane
+    front[#front + 1] = input
   end
 
   local passed = {}
@@ -1272,14 +1272,14 @@ function merge.start(streams, travel)
   end
   return function()
     front = {}
-    for _, lane in ipairs(passed) do
-      lane.head = lane.stream()
-      if lane.head then
-        if #lane.head.member > lane.longest then
-          budget.hold(#lane.head.member - lane.longest)
-          lane.longest = #lane.head.member
+    for _, input in ipairs(passed) do
+      input.head = input.stream()
+      if input.head then
+        if #input.head.member > input.longest then
+          budget.hold(#input.head.member - input.longest)
+          input.longest = #input.head.member
         end
-        admit(lane)
+        admit(input)
       end
     end
     while behind[1] and (not front[1] or compare(behind[1].head, front[1].head) * travel <= 0) do
@@ -1291,8 +1291,8 @@ function merge.start(streams, travel)
       entry.copies = #front
       if entry.holder and front[2] then
         entry.holders = {}
-        for index, lane in ipairs(front) do
-          entry.holders[index] = lane.head.holder
+        for index, input in ipairs(front) do
+          entry.holders[index] = input.head.holder
         end
       end
     end
@@ -2360,7 +2360,7 @@ function host.call_with(option, command, key, args)
   return call(option, command, key, (table.unpack or unpack)(args))
 end
 
--- Those of the keys that exist.
+-- Returns the keys that exist.
 function host.open(keys, with_indexes)
   local sets = {}
   for index, key in ipairs(keys) do
@@ -2455,7 +2455,7 @@ plain = { page = nil, }
 local SHORT_PAGE = 32
 local RELAYED_BYTES = 4194304
 
--- The page as its set lists it, and its length. Nil where that is not the cheaper way.
+-- The page as its set lists it, and its length. Nil where that is not cheaper.
 local function relay(set, window, request)
   local from, limit = seek.indexes(set, window.span, window.travel)
   from = from + window.skip

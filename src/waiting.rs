@@ -5,7 +5,7 @@ use std::sync::Once;
 
 use zpage_core::error::Error;
 use zpage_core::request::Command;
-use zpage_core::wait::{Probe, Ticket, TimerChange};
+use zpage_core::wait::{Ticket, TimerChange, TimerLook};
 
 use crate::api::{
     self, Alarm, BlockPermit, Blocked, Context, Failure, Invocation, Scheduler, Str, Timer, WriteWatcher,
@@ -54,10 +54,10 @@ fn update(scheduler: Scheduler) {
 
 fn on_timer(alarm: &mut Alarm) {
     WAITERS.on_timer(unix_time());
-    while let Some(Probe { ticket, database, keys, user }) = WAITERS.next_probe() {
+    while let Some(TimerLook { ticket, database, keys, user }) = WAITERS.next_timer_look() {
         stats::WAKES.add(1);
-        let probe = |invocation: Invocation| run(invocation, |call| WAITERS.probe(ticket, call));
-        if alarm.invoke(database, user.as_deref(), &keys, probe) != Some(Ok(true)) {
+        let look = |invocation: Invocation| run(invocation, |call| WAITERS.look_on_timer(ticket, call));
+        if alarm.invoke(database, user.as_deref(), &keys, look) != Some(Ok(true)) {
             WAITERS.on_serve(ticket);
             api::unblock(alarm, ticket);
         }

@@ -52,7 +52,7 @@ func (p *Pager) Snapshot(ctx context.Context, options SnapshotOptions, key strin
 	return use(&Snapshot{p.transport, frozen})
 }
 
-// Size is the number of its entries.
+// Size is the number of entries in the snapshot.
 func (s *Snapshot) Size() int64 { return s.frozen.Size }
 
 // Page is like Pager.Page.

@@ -180,7 +180,7 @@ func pipeline(ctx context.Context, node processor, round []planner.Request, inde
 	pipe, cmds := node.Pipeline(), make([]*redis.Cmd, len(indexes))
 	for n, at := range indexes {
 		cmds[n] = command(ctx, round[at])
-		// This only queues it.
+		// Process only queues the command, so its error comes with Exec.
 		_ = pipe.Process(ctx, cmds[n])
 	}
 	_, failure := pipe.Exec(ctx)

@@ -106,7 +106,7 @@ pub enum Kind {
 pub enum Reader {
     /// The caller's ACL applies. A refusal names this option.
     Caller(&'static str),
-    /// No ACL applies, because the caller's access has been checked in another way.
+    /// No ACL applies, because the caller's access has been checked by other means.
     Module,
 }
 
@@ -128,7 +128,7 @@ pub enum Read {
 
 /// A sorted set that does not change while it is open. Each method costs O(log N), plus what it returns.
 ///
-/// It can be read in two ways. Its one *scan* is cheap, but cannot start just anywhere. Counts, ranks
+/// It can be read by two methods. Its one *scan* is cheap, but cannot start just anywhere. Counts, ranks
 /// and listings reach any entry, but each is a whole command inside the server.
 pub trait SortedSet {
     /// What [`Self::list`] gives.

@@ -1,6 +1,6 @@
 //! Exact cursor paging of sorted sets: all of zpage that needs no server.
 //!
-//! A call flows one way. Its arguments become a [`request`]. `page` finds the entries, by one `walk`
+//! A call passes through the modules in order. Its arguments become a [`request`]. `page` finds the entries, by one `walk`
 //! through the [`order`] that a `filter` may wrap. `reply` writes them, with the values of `GET`.
 //! [`Call`] ties these together, over the traits in [`host`], and [`wait`] keeps the calls that wait.
 //! [`history`] remembers what was written, for snapshots and for late entries. All of a call's work is charged to its `budget`.

@@ -251,7 +251,7 @@ pub fn confirm_absent<'a>(
     keyspace.read(Reader::Module, Read::Exists, keys.chain(slot_key), |_| {})
 }
 
-/// Whether the slot of `key` may be on its way to another node. The server refuses a
+/// Whether the slot of `key` may be moving to another node. The server refuses a
 /// command on several keys then if one is absent, and that costs less than asking about all of a call's keys.
 pub fn may_be_migrating(keyspace: &mut impl Keyspace, key: &[u8]) -> bool {
     let is_refused = |absent: Vec<u8>| confirm_absent(keyspace, iter::once(&*absent), Some(key)).is_err();

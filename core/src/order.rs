@@ -90,7 +90,7 @@ impl From<Entry<'_>> for Position {
     }
 }
 
-/// A way through the order.
+/// A direction through the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     /// From the lowest entry up.

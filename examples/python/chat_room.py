@@ -1,7 +1,7 @@
 """A chat room: it prints the newest 20 messages and then each new one, and sends the lines that you type.
 
-Scores are whole seconds and IDs are random, so most messages land behind a reader. Each is still printed once,
-with the module or without.
+Scores are whole seconds and IDs are random, so most messages land behind a reader. Each is still printed
+once, with the module or without.
 
 Usage: chat_room.py URL ROOM NAME
 """

@@ -1,7 +1,8 @@
 """A live leaderboard over HTTP: GET /top?count=20, then add &cursor=<next>.
 
 Each reader sees every player once, with ranks that add up, however the scores in the sorted set `board` move.
-The cursor holds all the state, so any number of these processes can share the readers. The server needs history.
+The cursor holds all the state, so any number of these processes can share the readers.
+The server needs history.
 
 Usage: CURSOR_SECRET=<32 bytes or more> leaderboard_server.py URL PORT
 """
@@ -23,7 +24,9 @@ pager = zpage.Pager[str](client, secrets=[os.environ["CURSOR_SECRET"]])
 
 
 def top(cursor: str | None, count: int) -> dict[str, object]:
-    page = pager.page("board", rev=True, snapshot=True, cursor=cursor, count=count, with_scores=True, with_ranks=True)
+    page = pager.page(
+        "board", rev=True, snapshot=True, cursor=cursor, count=count, with_scores=True, with_ranks=True
+    )
     players = [{"name": item.member, "points": item.score, "rank": item.rank} for item in page.items]
     return {"players": players, "next": page.cursor}
 

@@ -56,7 +56,7 @@ end
 ---@param index integer
 ---@param is_backward any
 ---@return table[]
-local function cut_short(page, items, index, is_backward)
+local function shorten(page, items, index, is_backward)
   local kept = {}
   for at = is_backward and index or 1, is_backward and #page.entries or index do
     kept[#kept + 1] = items[at]
@@ -102,7 +102,7 @@ function details.rows(page, request, lookups)
       if not page.may_be_short then
         stopwatch.refuse()
       end
-      items = cut_short(page, items, index, given.BEFORE)
+      items = shorten(page, items, index, given.BEFORE)
       break
     end
   end

@@ -167,7 +167,7 @@ end
 ---@return boolean
 local function pay(self, entry)
   local shortcut = self.shortcut
-  -- A walk gives way to the shortcut once it has cost as much.
+  -- A walk yields to the shortcut once it has cost as much.
   return self.listed ~= nil
     or budget.examine(cost_of(self, entry), shortcut and shortcut.cost or self.request.max_scan, not shortcut)
 end

@@ -1,4 +1,4 @@
--- A page with filters. It gathers as many passing entries as its options need, and cuts the page out of
+-- A page with filters. It gathers as many passing entries as its options need, and takes the page out of
 -- those.
 
 local filter = require("filter")
@@ -70,7 +70,7 @@ end
 ---@param request Request
 ---@param window Window
 ---@return integer, integer, boolean
-local function cut_out(entries, request, window)
+local function page_range(entries, request, window)
   local travel = window.travel
   local skip = not request.given.AROUND and window.skip or nil
   local passed = 0
@@ -105,7 +105,7 @@ function filtered.page(sets, request, range, window, chain)
   local is_counting = given.WITHINFO and filter.is_complete(finder)
 
   local found = gather(finder, window, is_counting and range or false)
-  local from, to, has_more = cut_out(found, request, window)
+  local from, to, has_more = page_range(found, request, window)
   if found.stop == "budget" and (is_counting or jump and to - from < request.count) then
     refuse(jump or "WITHINFO", request.max_scan)
   end

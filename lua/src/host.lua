@@ -33,7 +33,7 @@ function host.call_with(option, command, key, args)
   return call(option, command, key, (table.unpack or unpack)(args))
 end
 
---- Those of the keys that exist.
+--- Returns the keys that exist.
 ---@param keys string[]
 ---@param with_indexes any
 ---@return Set[]

@@ -56,7 +56,7 @@ function member_set.test(self, candidates)
 end
 
 --- Gives a set's members by `SSCAN`, which holds only a few at a time. But that steps through every empty
---- bucket of a set that has shrunk, so it gives way to `SMEMBERS` if it meets few members and they are short.
+--- bucket of a set that has shrunk, so it yields to `SMEMBERS` if it meets few members and they are short.
 ---@param self MemberSet
 ---@return fun(): string[]?
 local function scan_set(self)

@@ -8,22 +8,22 @@ local merge = {}
 ---@param travel Direction
 ---@return Walk
 function merge.start(streams, travel)
-  -- The lanes whose head is the next entry, and a heap of the others. Sets that hold the same entries
+  -- The inputs whose head is the next entry, and a heap of the others. Sets that hold the same entries
   -- stay in front together, and never pay for the heap.
   local front = {}
   local behind = {}
 
-  local function push(lane)
+  local function push(input)
     local at = #behind + 1
     while at > 1 do
       local parent = (at - at % 2) / 2
-      if compare(behind[parent].head, lane.head) * travel <= 0 then
+      if compare(behind[parent].head, input.head) * travel <= 0 then
         break
       end
       behind[at] = behind[parent]
       at = parent
     end
-    behind[at] = lane
+    behind[at] = input
   end
 
   local function pop()
@@ -45,15 +45,15 @@ function merge.start(streams, travel)
     return top
   end
 
-  local function admit(lane)
-    local lead = front[1] and compare(lane.head, front[1].head) * travel or 0
+  local function admit(input)
+    local lead = front[1] and compare(input.head, front[1].head) * travel or 0
     if lead > 0 then
-      return push(lane)
+      return push(input)
     end
     while lead < 0 and front[1] do
       push(table.remove(front))
     end
-    front[#front + 1] = lane
+    front[#front + 1] = input
   end
 
   local passed = {}
@@ -62,14 +62,14 @@ function merge.start(streams, travel)
   end
   return function()
     front = {}
-    for _, lane in ipairs(passed) do
-      lane.head = lane.stream()
-      if lane.head then
-        if #lane.head.member > lane.longest then
-          budget.hold(#lane.head.member - lane.longest)
-          lane.longest = #lane.head.member
+    for _, input in ipairs(passed) do
+      input.head = input.stream()
+      if input.head then
+        if #input.head.member > input.longest then
+          budget.hold(#input.head.member - input.longest)
+          input.longest = #input.head.member
         end
-        admit(lane)
+        admit(input)
       end
     end
     while behind[1] and (not front[1] or compare(behind[1].head, front[1].head) * travel <= 0) do
@@ -81,8 +81,8 @@ function merge.start(streams, travel)
       entry.copies = #front
       if entry.holder and front[2] then
         entry.holders = {}
-        for index, lane in ipairs(front) do
-          entry.holders[index] = lane.head.holder
+        for index, input in ipairs(front) do
+          entry.holders[index] = input.head.holder
         end
       end
     end

@@ -9,7 +9,7 @@ local plain = {}
 local SHORT_PAGE = 32
 local RELAYED_BYTES = 4194304
 
---- The page as its set lists it, and its length. Nil where that is not the cheaper way.
+--- The page as its set lists it, and its length. Nil where that is not cheaper.
 ---@param set Set
 ---@param window Window
 ---@param request Request

@@ -6,7 +6,7 @@
 ---@field is_merge boolean
 ---@field has_rows any Whether an item holds what `ZRANGE` cannot give.
 ---@field display Direction The order in which the page is shown.
----@field travel Direction The way that the walk goes, which with `BEFORE` is the reverse of display order.
+---@field travel Direction The direction of the walk, which with `BEFORE` is the reverse of display order.
 ---@field from? Cursor|Entry|Point
 ---@field is_from_now? boolean
 ---@field stop? Cursor `UNTIL`.

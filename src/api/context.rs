@@ -18,7 +18,7 @@ type CheckPermissions = unsafe extern "C" fn(
     *mut c_int,
 ) -> c_int;
 
-/// Valid for `'a`, which ends when the module returns to the server. It gives no way to any key.
+/// Valid for `'a`, which ends when the module returns to the server. It gives no access to any key.
 #[derive(Clone, Copy)]
 pub struct Context<'a>(*mut RedisModuleCtx, PhantomData<&'a ()>);
 

@@ -1,4 +1,4 @@
-//! The only way to the server's keys.
+//! The only access to the server's keys.
 //!
 //! Looking up a key that is missing or has expired runs the callbacks of other modules, which can
 //! delete any key, and an open handle would then dangle. So each call from the server gets one

@@ -91,7 +91,7 @@ pub struct Zset<'k, 'a> {
     ctx: Context<'a>,
     name: Str<'k>,
     key: Key,
-    /// The way the iterator was started. It must never be turned round.
+    /// The direction in which the iterator was started. It must never be turned round.
     is_descending: bool,
     /// At its end the server's iterator would give its last element again.
     is_on_element: bool,

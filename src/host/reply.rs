@@ -28,7 +28,7 @@ impl<'a> Reply for Client<'a> {
         self.is_resp3 == Some(true)
     }
 
-    // Redis 6.2 lists in RESP2 whoever asks, so a RESP3 client's scores would change type with the way
+    // Redis 6.2 lists in RESP2 whoever asks, so a RESP3 client's scores would change type with the method
     // that its page was found.
     fn can_relay_scores(&self) -> bool {
         self.is_resp3.is_some()

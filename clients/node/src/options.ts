@@ -50,7 +50,7 @@ export interface RangeOptions<T = string, Scored extends boolean = boolean> {
   keep?(this: void, item: Item<T>): unknown;
   maxScan?: number | null;
   due?: "S" | "MS" | "US" | null;
-  /** In milliseconds. */
+  /** With `due`, the range ends this many milliseconds before the server's clock. */
   lag?: number | null;
   /** The call takes and gives only sealed cursors of this scope. */
   scope?: Text | null;

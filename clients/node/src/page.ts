@@ -1,4 +1,4 @@
-// What a pager gives.
+// The types that a pager returns.
 
 export type Way = "module" | "script" | "native";
 

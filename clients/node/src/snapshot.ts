@@ -17,7 +17,7 @@ export interface SnapshotOptions {
 
 /** A key as it was at one moment. If the server loses it, a page throws `SnapshotLostError`. */
 export interface Snapshot<T = string> {
-  /** The number of its entries. */
+  /** The number of entries in the snapshot. */
   readonly size: number;
   page<S extends boolean = false>(options?: Options<T, S>): Promise<PageOf<T, S>>;
   pages<S extends boolean = false>(options?: Options<T, S>): AsyncGenerator<PageOf<T, S>, void>;

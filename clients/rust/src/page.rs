@@ -14,7 +14,7 @@ pub enum Way {
     Module,
     /// The Lua script.
     Script,
-    /// `ZRANGE` and its kin, from which the pager cuts a plain page.
+    /// Classic reads such as `ZRANGE`, from which the pager builds a plain page.
     Native,
 }
 
@@ -56,7 +56,7 @@ pub struct Item<M = String> {
 pub struct Info {
     /// The entries of the range, unless counting them would take more than [`Options::max_scan`].
     pub total: Option<u64>,
-    /// Those of them that come before the page.
+    /// How many entries of the range come before the page.
     pub offset: Option<u64>,
     /// The cursor of the page's first entry.
     pub first: Option<String>,

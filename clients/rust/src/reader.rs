@@ -39,7 +39,7 @@ impl<T: Transport> Reader<T> {
         self.present(self.ways.serve(&*self.open(call)?).await?, call)
     }
 
-    /// The call with plain cursors.
+    /// Returns the call with its sealed cursors opened.
     pub fn open<'c>(&self, call: &'c Call) -> Result<Cow<'c, Call>, Fault> {
         #[cfg(feature = "sealed")]
         if let Some(secrets) = &self.secrets {

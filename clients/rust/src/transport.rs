@@ -1,4 +1,4 @@
-//! What the blocking and the Tokio pager each supply: a way to send a command, and a way to pause.
+//! What the blocking and the Tokio pager each supply: how a command is sent, and how a pause is made.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -20,14 +20,14 @@ pub struct Target(pub(crate) Topology);
 
 #[derive(Clone)]
 pub(crate) enum Topology {
-    Server(Client),
+    Server(Arc<Client>),
     Cluster(Arc<ClusterClient>),
     Sentinel(Arc<Mutex<SentinelClient>>),
 }
 
 impl From<Client> for Target {
     fn from(client: Client) -> Self {
-        Self(Topology::Server(client))
+        Self(Topology::Server(Arc::new(client)))
     }
 }
 

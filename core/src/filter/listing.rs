@@ -2,7 +2,7 @@
 //!
 //! `SMEMBERS` makes the server hold a whole set at once, which is too much if its members are long.
 //! `SSCAN` holds a few at a time, but it is slow in a set that has shrunk: it steps through every empty
-//! bucket of the table that the set once needed. So the scan comes first, and gives way to `SMEMBERS`
+//! bucket of the table that the set once needed. So the scan comes first, and yields to `SMEMBERS`
 //! if it meets few members and they are short.
 
 use std::iter;

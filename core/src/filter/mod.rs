@@ -81,7 +81,7 @@ impl<'c, 'r> Finder<'c, 'r> {
         self.listed.is_some()
     }
 
-    /// Takes the shortcut at once if that is likely the cheaper way to `wanted` entries.
+    /// Takes the shortcut at once if that is likely to find `wanted` entries more cheaply.
     pub fn plan(&mut self, paged: &mut PagedKeys<'c, impl Keyspace>, wanted: usize) -> Result<()> {
         let (Some(shortcut), keys) = (self.shortcut, paged.keys.len()) else { return Ok(()) };
         let budget = paged.budget;
@@ -239,7 +239,7 @@ impl<'c, 'r> Finder<'c, 'r> {
             (paged.open()?, Quota { bytes: BATCH_BYTES.min(budget.free_bytes() / 4), ..quota });
         let outcome = Walk::start(&mut sets, window, quota.entries, budget)
             .and_then(|mut walk| walk.read(quota, batch));
-        let (stop, stall) = walk::cut_at_stall(&mut sets, window, outcome, batch)?;
+        let (stop, stall) = walk::trim_at_stall(&mut sets, window, outcome, batch)?;
 
         let cost = if self.chain.is_distinct { batch.len() * keys } else { batch.copies(0..batch.len()) };
         // Only a call's first entry may cost more than is left.

@@ -2,7 +2,7 @@
 //!
 //! A walk tests entry after entry, so with 200 friends on a board of a million it passes thousands for
 //! each that it keeps. The *shortcut* looks up each friend's score instead, and sorts those. That is the
-//! worse way when most entries pass. So a call estimates both costs, and if it chooses the walk it still
+//! worse plan when most entries pass. So a call estimates both costs, and if it chooses the walk it still
 //! turns to the shortcut once the walk has cost as much. It thus pays at most twice the shortcut.
 
 use super::listing::MemberListing;

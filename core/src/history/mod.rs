@@ -10,8 +10,8 @@
 //! |---|---|
 //! | `log`, `leases`, `anchors`, `key` | One key's changes, and who needs them |
 //! | `write`, `modules`, `forecast`, `foresee`, `tracked` | What a command may change, and the check of what it did |
-//! | `store`, `observer`, `vault`, `histories` | All keys, the stream of commands, and the server's way in |
-//! | `past`, `late`, `reading` | A set as it was, the late entries, and a call's way in |
+//! | `store`, `observer`, `vault`, `histories` | All keys, the stream of commands, and what the server calls |
+//! | `past`, `late`, `reading` | A set as it was, the late entries, and what a call reads through |
 
 mod anchors;
 mod leases;

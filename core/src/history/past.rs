@@ -33,7 +33,7 @@ const CHANGES_PER_ENTRY: usize = 32;
 pub struct Viewpoint<'c> {
     pub tick: Tick,
     pub budget: &'c Budget<'c>,
-    /// The way that the call's walk goes.
+    /// The direction of the call's walk.
     pub travel: Direction,
     /// About how many entries will be read from each set.
     pub expected: usize,

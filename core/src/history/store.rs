@@ -100,7 +100,7 @@ impl Store {
         Some(outcome)
     }
 
-    /// Frees up to `most` things, while the histories hold more than they may. The largest gives way, so that
+    /// Frees up to `most` things, while the histories hold more than they may. The largest goes first, so that
     /// a busy key does not end the walks of a quiet one. Returns whether they are within the limit.
     #[inline]
     pub fn keep_to_limit(&mut self, most: usize) -> bool {

@@ -1,4 +1,4 @@
-//! A page with filters. It gathers as many passing entries as its options need, and cuts the page
+//! A page with filters. It gathers as many passing entries as its options need, and takes the page
 //! out of those.
 
 use std::ops;
@@ -32,7 +32,7 @@ pub fn page<'c, 'r, K: Keyspace>(
     let exact_option = jump.or(is_counting.then_some("WITHINFO"));
 
     let mut found = gather(paged, &mut finder, request, window, count, is_counting.then_some(range.span))?;
-    let (from, to, has_more) = cut_out(&found.entries, request, window, count);
+    let (from, to, has_more) = page_range(&found.entries, request, window, count);
     let is_short = found.stop == Stop::Budget && (is_counting || to - from < count);
     match exact_option {
         Some(option) if is_short => return Err(budget.refusal(option)),
@@ -143,7 +143,7 @@ fn rough_info(
 }
 
 /// Where the page starts and ends among `entries`, and whether the window has more of them.
-fn cut_out(entries: &Entries, request: &Request, window: Window, count: usize) -> (usize, usize, bool) {
+fn page_range(entries: &Entries, request: &Request, window: Window, count: usize) -> (usize, usize, bool) {
     let within = entries.indexes(window.span, window.travel);
     let skip = match &request.start {
         Start::Around { member, .. } => match entries.members().position(|other| other == member) {

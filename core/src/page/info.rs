@@ -37,7 +37,7 @@ impl Info {
         Self { total: None, offset: None, has_prev, has_next }
     }
 
-    /// Corrects the info of a page that has been cut short.
+    /// Corrects the info of a page that has been shortened.
     pub fn note_more_ahead(&mut self, request: &Request) {
         *if request.is_backward() { &mut self.has_prev } else { &mut self.has_next } = true;
     }

@@ -40,7 +40,7 @@ pub fn page<'a, 'c, S: SortedSet>(
             let mut entries = Entries::new(budget, count).with_holders(extras.keys);
             let outcome = walk.read(Quota::entries(count), &mut entries);
             drop(walk);
-            let end = walk::cut_at_stall(sets, window, outcome, &mut entries)?;
+            let end = walk::trim_at_stall(sets, window, outcome, &mut entries)?;
             (Items::Copied(entries), end)
         }
     };

@@ -44,7 +44,7 @@ pub struct Request {
     pub(crate) count: usize,
     /// The order in which the page is shown.
     pub(crate) display: Direction,
-    /// The way that the walk goes, which with `BEFORE` is the reverse of display order.
+    /// The direction of the walk, which with `BEFORE` is the reverse of display order.
     pub(crate) travel: Direction,
     /// These come from `MIN` and `MAX`.
     pub(crate) bounds: Span<'static>,

@@ -6,7 +6,7 @@
 //!
 //! Some looks have no offer to happen in: those for an entry that falls due, and those that did not fit in
 //! the [`turn`] of their write. The timer could signal their keys, but that would reach all of a key's waiters,
-//! and an offer outside a command is unsafe on Redis 7.0. So the timer *probes* for such a waiter: it looks
+//! and an offer outside a command is unsafe on Redis 7.0. So for such a waiter the timer looks
 //! without the client, and has it unblocked if there is a page. One timer serves all, as the server's timers
 //! are slow when many share an instant.
 
@@ -49,8 +49,8 @@ pub struct Parked<N> {
     pub timeout: Duration,
 }
 
-/// A look that the host must run through [`WaiterRegistry::probe`].
-pub struct Probe {
+/// A look that the host must run through [`WaiterRegistry::look_on_timer`].
+pub struct TimerLook {
     /// The waiter's ID.
     pub ticket: Ticket,
     /// The database to look in.
@@ -154,22 +154,22 @@ impl WaiterRegistry {
         self.look(ticket, call, true, look).map(|waits_on| !waits_on)
     }
 
-    /// The host calls this when the timer goes off, and then runs each [`Self::next_probe`].
+    /// The host calls this when the timer goes off, and then runs each [`Self::next_timer_look`].
     pub fn on_timer(&self, now: Duration) {
         self.lock().timer = None;
         self.with_state(|state| state.note_timer(now));
     }
 
     /// `None` if no look is owed, or if the rest must wait for the next turn.
-    pub fn next_probe(&self) -> Option<Probe> {
-        self.with_state(State::next_probe).flatten()
+    pub fn next_timer_look(&self) -> Option<TimerLook> {
+        self.with_state(State::next_timer_look).flatten()
     }
 
     /// Has a waiter look without its client. Returns whether it waits on. If not, the host must unblock it.
-    pub fn probe<K: Keyspace, R>(&self, ticket: Ticket, call: &mut Call<K, R>) -> Result<bool> {
+    pub fn look_on_timer<K: Keyspace, R>(&self, ticket: Ticket, call: &mut Call<K, R>) -> Result<bool> {
         let mut waits_on = true;
         self.look(ticket, call, true, |waiter, call, changed, budget| {
-            let progress = waiter.probe(call, changed, budget);
+            let progress = waiter.look_on_timer(call, changed, budget);
             waits_on = progress.is_some();
             Ok(progress.or_else(|| Some(Progress::default())))
         })?;

@@ -9,7 +9,7 @@ use super::positions::SharedPositions;
 use super::turn::Turn;
 use super::waiter::{Progress, Waiter};
 use super::watched::WatchedKeys;
-use super::{Database, KeyName, Probe, Ticket};
+use super::{Database, KeyName, Ticket, TimerLook};
 
 #[derive(Default)]
 pub struct State {
@@ -19,14 +19,14 @@ pub struct State {
     keys: WatchedKeys,
     /// Each item is a time, a waiter, and the index of its key in which an entry falls due then.
     schedule: BTreeSet<(Duration, Ticket, usize)>,
-    /// These waiters are to be probed by the timer, in this order. Some may have left since.
+    /// The timer is to look for these waiters, in this order. Some may have left since.
     queue: VecDeque<Ticket>,
 }
 
 pub struct Record {
     /// The waiter is taken out while it looks, so that no lock is held meanwhile.
     pub waiter: Option<Box<Waiter>>,
-    /// Whether it is being unblocked because a probe has found something for it.
+    /// Whether it is being unblocked because the timer has found something for it.
     pub is_served: bool,
     is_queued: bool,
     /// These are its keys in the order of their indexes, each with its time in the schedule.
@@ -145,14 +145,14 @@ impl State {
         }
     }
 
-    pub fn next_probe(&mut self) -> Option<Probe> {
+    pub fn next_timer_look(&mut self) -> Option<TimerLook> {
         while !self.turn.is_over {
             let ticket = self.queue.pop_front()?;
             let Some(record) = self.records.get_mut(&ticket) else { continue };
             record.is_queued = false;
             if let Some((waiter, &first)) = record.waiter.as_ref().zip(record.changed.first()) {
                 let keys = record.changed.iter().map(|&index| Arc::clone(&record.keys[index].0.1)).collect();
-                return Some(Probe {
+                return Some(TimerLook {
                     ticket,
                     database: record.keys[first].0.0,
                     keys,

@@ -44,7 +44,7 @@ pub struct Waiter {
     foreign_moment: Option<Moment>,
     /// What the entries that it has passed have used of its `MAXSCAN`.
     passed: usize,
-    /// Its filters may read other keys, which a probe must do as this user.
+    /// Its filters may read other keys, which the timer must do as this user.
     pub user: Option<Box<[u8]>>,
 }
 
@@ -139,7 +139,7 @@ impl Waiter {
 
     /// Looks without its client at the keys with these `indexes`, whose names are the call's arguments.
     /// `None` if it must reply.
-    pub fn probe<K: Keyspace, R>(
+    pub fn look_on_timer<K: Keyspace, R>(
         &mut self,
         call: &mut Call<K, R>,
         indexes: &[usize],

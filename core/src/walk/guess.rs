@@ -14,7 +14,7 @@ const ALPHABETS: [(u128, u128); 5] = [
     (bits(b'G', b'Z'), bits(b'A', b'Z')),
 ];
 
-/// How far `member` lies on the way from `from`, at 0, to `to`, at 1. It can lie beyond either, and is
+/// How far `member` lies along the line from `from`, at 0, to `to`, at 1. It can lie beyond either, and is
 /// not finite if the two cannot be told apart. The digits are the bytes that such members seem to
 /// use, which suits decimal, hex and Base64 alike.
 pub fn fraction(from: &[u8], member: &[u8], to: &[u8]) -> f64 {

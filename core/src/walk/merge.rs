@@ -1,8 +1,8 @@
 //! Several sets as one order, taking from each little more than the walk needs.
 //!
-//! Each set is a *lane*, and a heap gives the lane whose next entry comes first. Reading a page from every
-//! lane beforehand would cost the keys times the page, so a lane reads only as it is used. Feeds often
-//! hold the same entries, and such an entry must come out once. So all the lanes that stand on the next
+//! Each set is an *input*, and a heap gives the input whose next entry comes first. Reading a page from every
+//! input beforehand would cost the keys times the page, so an input reads only as it is used. Feeds often
+//! hold the same entries, and such an entry must come out once. So all the inputs that stand on the next
 //! entry are kept outside the heap, and move on together.
 
 use std::cmp::Ordering;
@@ -18,18 +18,18 @@ use crate::error::Result;
 use crate::host::SortedSet;
 use crate::order::{Cut, Direction, Entry, Score, Span};
 
-/// What all lanes together buffer, apart from the one entry that each must have.
+/// What all inputs together buffer, apart from the one entry that each must have.
 const BUFFERED_BYTES: usize = 8 << 20;
 
 pub struct Merge<'s, 'a, S> {
     travel: Direction,
     budget: &'s Budget<'s>,
-    /// The lanes whose head is the next entry. Sets that hold the same entries stay here together,
+    /// The inputs whose head is the next entry. Sets that hold the same entries stay here together,
     /// and never pay for the heap.
-    front: Vec<Lane<'s, 'a, S>>,
-    behind: BinaryHeap<Lane<'s, 'a, S>>,
+    front: Vec<Input<'s, 'a, S>>,
+    behind: BinaryHeap<Input<'s, 'a, S>>,
     /// This stays empty between steps, and is kept only to reuse its allocation.
-    spare: Vec<Lane<'s, 'a, S>>,
+    spare: Vec<Input<'s, 'a, S>>,
 }
 
 impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
@@ -39,16 +39,16 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
         expected: usize,
         budget: &'s Budget,
     ) -> Result<Self> {
-        let (travel, lanes) = (window.travel, sets.len().max(1));
+        let (travel, inputs) = (window.travel, sets.len().max(1));
         let quota = Quota {
-            bytes: BUFFERED_BYTES.min(budget.free_bytes() / 4) / lanes,
-            ..Quota::entries(expected.saturating_add(window.skip) / lanes + 1)
+            bytes: BUFFERED_BYTES.min(budget.free_bytes() / 4) / inputs,
+            ..Quota::entries(expected.saturating_add(window.skip) / inputs + 1)
         };
         let mut merge = Self {
             travel,
             budget,
             front: Vec::new(),
-            behind: BinaryHeap::with_capacity(lanes),
+            behind: BinaryHeap::with_capacity(inputs),
             spare: Vec::new(),
         };
         let mut hint = None;
@@ -64,10 +64,10 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
                     next_read: Some(quota),
                 })
             });
-            let mut lane = Lane { stream, score: None, buffer, reservation: budget.reserve() };
-            lane.refill()?;
-            budget.work(lane.reservation.bytes());
-            merge.admit(lane);
+            let mut input = Input { stream, score: None, buffer, reservation: budget.reserve() };
+            input.refill()?;
+            budget.work(input.reservation.bytes());
+            merge.admit(input);
         }
         Ok(merge)
     }
@@ -87,7 +87,7 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
 
     pub fn read(&mut self, end: Cut, quota: Quota, into: &mut Entries) -> Result<Stop> {
         let mut copies = 0;
-        while let Some(entry) = self.front.first().and_then(|lane| lane.head())
+        while let Some(entry) = self.front.first().and_then(|input| input.head())
             && !end.precedes(entry, self.travel)
         {
             copies += self.front.len();
@@ -95,49 +95,49 @@ impl<'s, 'a, S: SortedSet> Merge<'s, 'a, S> {
                 return Ok(stop);
             }
             into.push(entry, self.front.len())?;
-            into.note_holders(into.len() - 1, self.front.iter().map(|lane| lane.stream.seeker.key))?;
+            into.note_holders(into.len() - 1, self.front.iter().map(|input| input.stream.seeker.key))?;
             self.advance()?;
         }
         Ok(Stop::End)
     }
 
     fn advance(&mut self) -> Result<()> {
-        let member = self.front.first().and_then(|lane| lane.head()).map_or(0, |entry| entry.member.len());
+        let member = self.front.first().and_then(|input| input.head()).map_or(0, |entry| entry.member.len());
         self.budget.begin(self.front.len() * (ENTRY_WORK + member))?;
         let mut passed = mem::replace(&mut self.front, mem::take(&mut self.spare));
-        for mut lane in passed.drain(..) {
-            lane.advance()?;
-            self.admit(lane);
+        for mut input in passed.drain(..) {
+            input.advance()?;
+            self.admit(input);
         }
         self.spare = passed;
-        while self.behind.peek().is_some_and(|lane| self.front.first().is_none_or(|front| lane >= front))
-            && let Some(lane) = self.behind.pop()
+        while self.behind.peek().is_some_and(|input| self.front.first().is_none_or(|front| input >= front))
+            && let Some(input) = self.behind.pop()
         {
-            self.admit(lane);
+            self.admit(input);
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn admit(&mut self, lane: Lane<'s, 'a, S>) {
-        if lane.score.is_none() {
+    fn admit(&mut self, input: Input<'s, 'a, S>) {
+        if input.score.is_none() {
             return;
         }
-        match self.front.first().map_or(Ordering::Equal, |front| lane.cmp(front)) {
-            Ordering::Less => self.behind.push(lane),
-            Ordering::Equal => self.front.push(lane),
+        match self.front.first().map_or(Ordering::Equal, |front| input.cmp(front)) {
+            Ordering::Less => self.behind.push(input),
+            Ordering::Equal => self.front.push(input),
             Ordering::Greater => {
                 self.behind.extend(self.front.drain(..));
-                self.front.push(lane);
+                self.front.push(input);
             }
         }
     }
 }
 
 /// One set's next entries: its scan, or else a buffer. It moves at every step, so it is kept small.
-struct Lane<'s, 'a, S> {
+struct Input<'s, 'a, S> {
     stream: Stream<'s, 'a, S>,
-    /// The score of the lane's next entry is kept here, because most comparisons need no more.
+    /// The score of the input's next entry is kept here, because most comparisons need no more.
     score: Option<Score>,
     buffer: Option<Box<Buffer<'s>>>,
     /// This accounts for the member that the scan has copied out of the server.
@@ -153,7 +153,7 @@ struct Buffer<'s> {
     next_read: Option<Quota>,
 }
 
-impl<S: SortedSet> Lane<'_, '_, S> {
+impl<S: SortedSet> Input<'_, '_, S> {
     #[inline]
     fn head(&self) -> Option<Entry<'_>> {
         match &self.buffer {
@@ -206,24 +206,24 @@ impl<S: SortedSet> Lane<'_, '_, S> {
     }
 }
 
-/// The greatest lane, which a heap gives first, is the one whose head the walk meets first.
-impl<S: SortedSet> Ord for Lane<'_, '_, S> {
+/// The greatest input, which a heap gives first, is the one whose head the walk meets first.
+impl<S: SortedSet> Ord for Input<'_, '_, S> {
     #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
         self.stream.travel.compare(other.score, self.score).then_with(|| self.compare_heads(other))
     }
 }
 
-impl<S: SortedSet> PartialOrd for Lane<'_, '_, S> {
+impl<S: SortedSet> PartialOrd for Input<'_, '_, S> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<S: SortedSet> PartialEq for Lane<'_, '_, S> {
+impl<S: SortedSet> PartialEq for Input<'_, '_, S> {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl<S: SortedSet> Eq for Lane<'_, '_, S> {}
+impl<S: SortedSet> Eq for Input<'_, '_, S> {}

@@ -125,7 +125,7 @@ impl<'s, 'a, S: SortedSet> Walk<'s, 'a, S> {
     }
 
     /// The same entries as a read of `count`, but as their set lists them in `display` order.
-    /// `None` where that is not the cheaper way.
+    /// `None` where that is not cheaper.
     pub fn relay<'m>(
         &mut self,
         count: usize,
@@ -149,7 +149,7 @@ pub fn first<'a>(
     let mut entries = Entries::new(budget, 1);
     let outcome =
         Walk::start(sets, window, 1, budget).and_then(|mut walk| walk.read(Quota::entries(1), &mut entries));
-    match cut_at_stall(sets, window, outcome, &mut entries)? {
+    match trim_at_stall(sets, window, outcome, &mut entries)? {
         (_, Some(_)) if entries.len() == 0 => Err(budget.time.refusal()),
         _ => Ok(entries.first().map(Position::from)),
     }
@@ -158,7 +158,7 @@ pub fn first<'a>(
 /// Settles the `outcome` of a read of `window`, in case a set's scan has stalled. The read then keeps only
 /// the entries that are sure to have no gap, and this gives the position from which the walk must go on.
 #[inline]
-pub fn cut_at_stall<S: SortedSet>(
+pub fn trim_at_stall<S: SortedSet>(
     sets: &mut [Seeker<S>],
     window: Window,
     outcome: Result<Stop>,

@@ -1,6 +1,6 @@
 //! Finds a cut in one sorted set, in O(log N) whatever the size of its tie.
 //!
-//! No module API seeks to a (score, member), so the cheapest way that applies is taken:
+//! No module API seeks to a (score, member), so the cheapest method that applies is taken:
 //!
 //! 1. Scan: step from the edge of the tie, for a few steps at most.
 //! 2. Lex: if the whole set is one tie, scan from the member. With mixed scores the server leaves
@@ -24,7 +24,7 @@ use crate::order::{Cut, Direction, Entry, Place, Score, Side, Span};
 /// Steps into a tie before the scan gives up. They cost about what asking for a rank costs.
 const MAX_STEPS: usize = 12;
 
-/// The ways to find a position in a set, from the cheapest.
+/// The methods of finding a position in a set, from the cheapest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SeekKind {
     /// A few steps from the edge of a tie.

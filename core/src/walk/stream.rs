@@ -21,7 +21,7 @@ const BAD_LISTING: Error = Error::FailedCommand("ZRANGE");
 pub struct Stream<'s, 'a, S> {
     pub seeker: &'s mut Seeker<'a, S>,
     pub travel: Direction,
-    /// `None` while the set's scan stands on the next entry. The box keeps a merge's lanes small.
+    /// `None` while the set's scan stands on the next entry. The box keeps a merge's inputs small.
     ranks: Option<Box<Ranks>>,
 }
 

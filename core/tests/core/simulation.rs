@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use model::{Bytes, Data, Entry, Reply, Stored, cursor_entry, cursor_json};
 use zpage_core::limits::Limits;
-use zpage_core::wait::{Probe, Ticket, TimerChange, WaiterRegistry};
+use zpage_core::wait::{Ticket, TimerChange, TimerLook, WaiterRegistry};
 
 use crate::memory::{Client, Host, Work, data, words};
 
@@ -118,12 +118,12 @@ impl Server {
     pub fn fire_timer(&mut self) {
         self.now = self.now.max(self.timer.take().unwrap());
         self.registry.on_timer(self.now);
-        while let Some(Probe { ticket, keys, .. }) = self.registry.next_probe() {
+        while let Some(TimerLook { ticket, keys, .. }) = self.registry.next_timer_look() {
             self.cost.looks += 1;
             let argv = Vec::from_iter(keys.iter().map(|key| key.to_vec()));
-            let probed =
-                self.with_host(|host, registry| host.run(&argv, |call| registry.probe(ticket, call)));
-            if !probed.unwrap().0 {
+            let looked =
+                self.with_host(|host, registry| host.run(&argv, |call| registry.look_on_timer(ticket, call)));
+            if !looked.unwrap().0 {
                 self.registry.on_serve(ticket);
                 self.time_out(self.callers.iter().position(|caller| caller.ticket == Some(ticket)).unwrap());
             }

@@ -1,7 +1,7 @@
 //! An export's file, which gets its name only when it is whole.
 //!
 //! The lines go to `FILE.part`. Now and then they are synced, and a checkpoint then takes the place of the last one in
-//! `FILE.part.json`. So a checkpoint never counts lines that a crash has lost, and lines beyond it are cut off.
+//! `FILE.part.json`. So a checkpoint never counts lines that a crash has lost, and lines beyond it are dropped.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};

@@ -24,7 +24,7 @@ type assembly struct {
 	ways    *ways
 	used    map[string]bool
 	lookups lookups
-	// patterns are those of GET that no lane reads.
+	// patterns holds the GET patterns that no lane reads, so that the pager must.
 	patterns []string
 }
 

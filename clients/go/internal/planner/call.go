@@ -42,7 +42,7 @@ type Call struct {
 	// Options are those that come only once, by their names in the command.
 	Options map[string]string
 	Filters []Filter
-	// Patterns are those of GET.
+	// Patterns holds the pattern of each GET option.
 	Patterns []string
 	Keep     func(Row) bool
 	Scope    string

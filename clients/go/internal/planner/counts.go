@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// counts are the entries of the range, and those of them up to the page's end.
+// counts says how many entries the range has, and how many lie up to the page's end.
 type counts struct{ all, passed int64 }
 
 func copies(rows []Row) (sum int64) {

@@ -9,7 +9,7 @@ import (
 // A key may be made anew with another type between any two reads. A look-up follows it this many times.
 const typeChanges = 8
 
-// A test gives those of the rows that pass a filter that no server can apply.
+// A test returns the rows that pass a filter that no server can apply.
 type test func(Exchange, []Row) ([]Row, error)
 
 // lookups reads the keys of filters and patterns that lie in other slots, for a batch of members at a time.
@@ -193,7 +193,7 @@ func (l lookups) scores(send Exchange, key string, members []string) ([]*string,
 		Filters:  []Filter{{Test: "AMONG", Operands: members}},
 		Patterns: []string{key + "->*"},
 	})
-	// A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+	// A page that comes back short is asked for again in halves. Its cursor would miss a score that moves.
 	if half := len(members) / 2; page.Cursor != "" && len(page.Rows) < len(members) {
 		if half == 0 {
 			return nil, refuse("the server cut short the look-up of one value, so try again")

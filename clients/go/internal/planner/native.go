@@ -1,6 +1,6 @@
 package planner
 
-// This file cuts a plain page from classic reads, which cost a server far less than the script does.
+// This file builds a plain page from classic reads, which cost a server far less than the script does.
 //
 // One ZRANGE from the cursor's score also returns the part of the cursor's tie that was already seen, so it
 // reads a few rows to spare and drops those. In a longer tie the page is found by rank instead. Ranks shift
@@ -71,7 +71,7 @@ func nativePage(send Exchange, call Call, maySearch bool) (Page, error) {
 		w.scores = w.scores.upTo(pin)
 	}
 
-	entries, isEnough := cutListing(readListing(replies[len(replies)-1]), length, w, wanted)
+	entries, isEnough := firstEntries(readListing(replies[len(replies)-1]), length, w, wanted)
 	if !isEnough && !maySearch {
 		return Page{}, errLongTie
 	} else if !isEnough {
@@ -127,8 +127,8 @@ func readListing(reply any) []Entry {
 	})
 }
 
-// cutListing gives the window's first entries from a listing that starts no later, unless that ends too soon.
-func cutListing(listing []Entry, asked int, w window, wanted int) (entries []Entry, isEnough bool) {
+// firstEntries gives the window's first entries from a listing that starts no later, unless that ends too soon.
+func firstEntries(listing []Entry, asked int, w window, wanted int) (entries []Entry, isEnough bool) {
 	for entries = listing; len(entries) > 0 && w.isBehind(entries[0]); {
 		entries = entries[1:]
 	}
@@ -158,7 +158,7 @@ func searchTie(send Exchange, key string, w window, wanted int) ([]Entry, error)
 			}
 			if first > 0 && behind == 0 {
 				high = first
-			} else if entries, isEnough := cutListing(listing, length, w, wanted); isEnough {
+			} else if entries, isEnough := firstEntries(listing, length, w, wanted); isEnough {
 				return entries, nil
 			} else {
 				low = max(guess+1, first+behind)

@@ -81,7 +81,7 @@ func (s *stretches) add(to *stretch, entry Entry, now time.Time) bool {
 	return !isKnown
 }
 
-// split cuts long stretches between ties, so that one late entry takes only a short read.
+// split divides long stretches between ties, so that one late entry takes only a short read.
 func (s *stretches) split() { s.all = slices.Concat(mapped(s.all, s.parts)...) }
 
 // expired gives the oldest stretch's first entries, as far as they may be forgotten.

@@ -1,6 +1,6 @@
 package planner
 
-// This file reads a call's options for the pages that the planner cuts itself. No server checks those
+// This file reads a call's options for the pages that the planner builds itself. No server checks those
 // options, so they are checked here, with the module's words and default limits.
 
 import (

@@ -40,7 +40,7 @@ class Assembly {
   readonly #query: Query;
   readonly #lookups = new Lookups((call) => this.#serve(call));
   readonly #used = new Set<Way>();
-  /** These are the patterns of GET that no lane reads. */
+  /** No lane reads these GET patterns, so the pager must. */
   readonly #patterns: Buffer[];
 
   constructor(

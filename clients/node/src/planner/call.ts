@@ -26,7 +26,7 @@ export interface Parts {
   keys: Buffer[];
   options: Words;
   filters: Filter[];
-  /** These are the patterns of GET. */
+  /** This holds the pattern of each GET option. */
   patterns: Buffer[];
   keep: ((row: Row) => unknown) | null;
   scope: Buffer;

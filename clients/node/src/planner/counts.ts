@@ -9,7 +9,7 @@ import { Scan } from "./scan.js";
 import type { Selection, Selector } from "./selection.js";
 import { isBehind, reading, type Window } from "./window.js";
 
-/** The entries of the range, and those of them up to the page's end. */
+/** How many entries the range has, and how many lie up to the page's end. */
 type Counts = { all: number; passed: number } | null;
 
 const copies = (rows: Row[]) => rows.reduce((sum, row) => sum + row.keys!.length, 0);

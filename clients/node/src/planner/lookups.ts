@@ -13,7 +13,7 @@ const TESTS = "EQ, NE, MIN, MAX, MATCH, IN, NOTIN, AMONG or EXCEPT";
 const TYPE_CHANGES = 8;
 
 type Value = Buffer | null;
-/** It gives those of the rows that pass. */
+/** A test returns the rows that pass a filter which no server can apply. */
 export type Test = (rows: Row[]) => Plan<Row[]>;
 
 export function checkPattern(option: string, pattern: Buffer): void {
@@ -159,7 +159,7 @@ export class Lookups {
     } else if (members.length === 1) {
       throw refusal("the server cut short the look-up of one value, so try again");
     }
-    // A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+    // A page that comes back short is asked for again in halves. Its cursor would miss a score that moves.
     const halves = [members.slice(0, members.length >> 1), members.slice(members.length >> 1)];
     return (yield* together(halves.map((each) => this.#scores(key, pattern, each)))).flat();
   }

@@ -25,7 +25,7 @@ export class Lanes {
     /** There is a call for each lane, with its keys and filters, but no range, cursor or count. */
     readonly calls: Call[],
     readonly serve: (call: Call) => Plan<RawPage>,
-    /** No command asks for more. */
+    /** No command asks for more rows than this. */
     readonly mostRows: number,
   ) {}
 

@@ -48,7 +48,7 @@ export function* nativePage(call: Call, maySearch: boolean): Plan<RawPage | null
   }
 
   const entries =
-    cut(listing!, length, window, wanted) ?? (maySearch && (yield* search(call, window, wanted)));
+    firstEntries(listing!, length, window, wanted) ?? (maySearch && (yield* search(call, window, wanted)));
   if (!entries) {
     return null;
   }
@@ -71,7 +71,7 @@ function byScore(call: Call, { range, start, descending }: Window, length: numbe
 }
 
 /** The window's first entries, from a listing that starts no later. Null if it ends too soon. */
-function cut(listing: Entry[], asked: number, window: Window, wanted: number): Entry[] | null {
+function firstEntries(listing: Entry[], asked: number, window: Window, wanted: number): Entry[] | null {
   const entries = listing.filter((entry) => !isBehind(window, entry) && !isBeyond(window, entry));
   const isEnough = entries.length >= wanted || listing.length < asked || isBeyond(window, listing.at(-1)!);
   return isEnough ? entries : null;
@@ -91,7 +91,7 @@ function* search(call: Call, window: Window, wanted: number): Plan<Entry[]> {
       if (first > 0 && !(listing[0] && isBehind(window, listing[0]))) {
         high = first;
       } else {
-        const entries = cut(listing, length, window, wanted);
+        const entries = firstEntries(listing, length, window, wanted);
         if (entries) {
           return entries;
         }

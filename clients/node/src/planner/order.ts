@@ -23,7 +23,7 @@ export function identity(bytes: Buffer): string {
   return bytes.toString("latin1");
 }
 
-/** The same for an entry. */
+/** Returns a text that is equal only for equal entries. */
 export function entryIdentity({ score, member }: Entry): string {
   return `${score} ${identity(member)}`;
 }

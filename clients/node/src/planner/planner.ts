@@ -57,7 +57,7 @@ export class Planner<T> {
     }
   }
 
-  /** The call with plain cursors. */
+  /** Returns the call with its sealed cursors opened. */
   open(call: Call): Call {
     if (!this.sealer) {
       return call;

@@ -8,7 +8,7 @@ export type Argument = string | Buffer;
 export interface Request {
   name: string;
   args: Argument[];
-  /** It goes to this key's node. */
+  /** The request goes to this key's node. */
   key: Buffer;
   /** Whether a replica may serve it. */
   readOnly: boolean;

@@ -11,7 +11,7 @@ export interface Row extends Entry {
 }
 
 export interface RawPage {
-  /** They are in display order. */
+  /** The rows are in display order. */
   rows: Row[];
   cursor: string | null;
   info?: Info;

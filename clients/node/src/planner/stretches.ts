@@ -15,7 +15,7 @@ interface Delivery extends Entry {
 export interface Stretch {
   /** A read of it starts after this position. */
   after: Entry | null;
-  /** This is its first score. */
+  /** The stretch starts at this score. */
   first: number;
   /** This is the first entry of the next stretch. */
   until: Entry | null;
@@ -66,7 +66,7 @@ export class Stretches {
     return isNew;
   }
 
-  /** Cuts long stretches between ties, so that one late entry takes only a short read. */
+  /** Splits long stretches between ties, so that one late entry takes only a short read. */
   split(): void {
     this.all = this.all.flatMap((stretch) => this.#parts(stretch));
   }

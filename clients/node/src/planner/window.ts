@@ -1,4 +1,4 @@
-// What a call's options say, for the pages that the planner cuts itself. No server checks these options,
+// What a call's options say, for the pages that the planner builds itself. No server checks these options,
 // so they are checked here, with the module's words and default limits.
 
 import { quoted, refusal } from "../errors.js";

@@ -5,7 +5,7 @@ import type { Transport } from "./transport.js";
 
 /** A client, a pool, a cluster or a Sentinel client, from version 4 on. */
 export interface NodeRedisClient {
-  /** Only a plain client has them. */
+  /** Only a plain client has options. */
   options?: { keyPrefix?: string | Buffer };
   /** Version 4 lacks it, and has no key prefix either. */
   withTypeMapping?: unknown;
@@ -16,11 +16,11 @@ export interface NodeRedisClient {
   /** The first clusters of version 4 lack it. */
   isOpen?: boolean;
   sendCommand(...args: unknown[]): Promise<unknown>;
-  /** Only a cluster has it. */
+  /** Only a cluster client has this method. */
   getSlotMaster?(slot: number): { id: string };
-  /** Only a Sentinel client has it. */
+  /** Only a Sentinel client has this method. */
   getSentinelNode?: unknown;
-  /** A pool lacks it. */
+  /** A pool lacks this method. */
   duplicate?(overrides: object): NodeRedisClient;
   on(event: "error", listener: () => void): void;
   connect(): Promise<unknown>;

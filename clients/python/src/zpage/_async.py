@@ -133,7 +133,7 @@ class AsyncSnapshot(Generic[Member]):
     def __init__(self, transport: AsyncTransport, planner: Planner, frozen: Frozen) -> None:
         self._transport, self._planner, self._frozen = transport, planner, frozen
         self.size = frozen.size
-        """The number of its entries."""
+        """The number of entries in the snapshot."""
 
     @overload
     async def page(self, **options: Unpack[Scored]) -> Page[Member, float]: ...

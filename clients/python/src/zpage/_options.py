@@ -57,7 +57,7 @@ class _Range(TypedDict, total=False):
     max_scan: int | None
     due: Literal["S", "MS", "US"] | None
     lag: int | None
-    """In milliseconds."""
+    """With `due`, the range ends this many milliseconds before the server's clock."""
     scope: Text | None
     """The call takes and gives only sealed cursors of this scope."""
 

@@ -1,4 +1,4 @@
-"""What a pager gives."""
+"""The types that a pager returns."""
 
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypedDict

@@ -26,7 +26,7 @@ class Pager(BasePager, Generic[Member]):
     `way` pins how pages are served. `across_slots` lets a call use keys in any slots of a cluster. With
     `secrets`, every cursor is sealed by the first of them, and opened by any.
 
-    For a type checker, `Pager[str]` says that the client decodes replies, and `Pager[bytes]` that it does not.
+    For a type checker, `Pager[str]` says that the client decodes replies, and `Pager[bytes]` says not.
     """
 
     def __init__(
@@ -145,7 +145,7 @@ class Snapshot(Generic[Member]):
     def __init__(self, transport: Transport, planner: Planner, frozen: Frozen) -> None:
         self._transport, self._planner, self._frozen = transport, planner, frozen
         self.size = frozen.size
-        """The number of its entries."""
+        """The number of entries in the snapshot."""
 
     @overload
     def page(self, **options: Unpack[Scored]) -> Page[Member, float]: ...

@@ -157,7 +157,7 @@ pub struct Snapshot<M = String> {
 }
 
 impl<M: FromRedisValue> Snapshot<M> {
-    /// The number of its entries.
+    /// The number of entries in the snapshot.
     pub fn size(&self) -> u64 {
         self.frozen.size
     }

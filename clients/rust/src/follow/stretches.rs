@@ -21,7 +21,7 @@ struct Delivery {
 pub struct Stretch {
     /// A read of it starts after this position.
     pub after: Option<OwnedEntry>,
-    /// This is its first score. It is `None` if it starts where the range does.
+    /// The stretch starts at this score. It is `None` if it starts where the range does.
     pub first: Option<Score>,
     /// This is the first entry of the next stretch.
     pub until: Option<OwnedEntry>,

@@ -31,7 +31,7 @@ impl SharedConnection {
                     .await
                     .map(Connection::Cluster);
             }
-            Topology::Server(client) => client,
+            Topology::Server(client) => Arc::unwrap_or_clone(client),
             // Both pagers hold a Sentinel's client under a blocking lock, which a task must not wait for.
             Topology::Sentinel(sentinel) => tokio::task::spawn_blocking(move || lock(&sentinel).get_client())
                 .await

@@ -135,7 +135,7 @@ pub struct AsyncSnapshot<M = String> {
 }
 
 impl<M: FromRedisValue + Send + 'static> AsyncSnapshot<M> {
-    /// The number of its entries.
+    /// The number of entries in the snapshot.
     pub fn size(&self) -> u64 {
         self.frozen.size
     }

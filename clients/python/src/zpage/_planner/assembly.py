@@ -47,7 +47,7 @@ class _Assembly:
         self._keys = list(dict.fromkeys(call.keys))
         self._lookups = Lookups(self._serve)
         self._used: set[Way] = set()
-        # These are the patterns of GET that no lane reads.
+        # No lane reads these GET patterns, so the pager must.
         self._patterns = () if layout.serves_values(call) else call.patterns
         check_limits(call)
         for pattern in self._patterns:

@@ -42,7 +42,7 @@ class Call(NamedTuple):
     """The options that come only once, by their names in the command."""
     filters: tuple[Filter, ...] = ()
     patterns: tuple[bytes, ...] = ()
-    """These are the patterns of GET."""
+    """This holds the pattern of each GET option."""
     keep: Callable[[Row], object] | None = None
     scope: bytes = b""
     on_primary: bool = False

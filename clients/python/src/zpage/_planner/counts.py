@@ -45,7 +45,7 @@ def info_of(selector: Selector, window: Window, page: Selection) -> Plan[Info]:
 
 
 def _sums(lanes: Lanes, window: Window) -> Plan[tuple[int, int] | None]:
-    """The lanes' entries in the range, and those of them that lie behind the window."""
+    """Counts the lanes' entries in the range, and how many of them lie behind the window."""
     options = {"REV": FLAG if window.descending else None, "WITHINFO": FLAG, "DISTINCT": None}
     calls = (
         lane._replace(patterns=()).changed(**options, DISJOINT=FLAG if len(lane.keys) > 1 else None)

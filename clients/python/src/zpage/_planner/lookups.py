@@ -139,7 +139,7 @@ class Lookups:
         scores = {row.member: row.values[0] for row in page.items}
         if page.cursor is None or len(scores) == len(members):
             return [scores.get(member) for member in members]
-        # A page that is cut short is asked for again in halves. Its cursor would miss a score that moves.
+        # A page that comes back short is asked for again in halves. Its cursor would miss a score that moves.
         if not (half := len(members) // 2):
             raise RefusalError("the server cut short the look-up of one value, so try again")
         halves = yield from together(self._scores(pattern, each) for each in (members[:half], members[half:]))

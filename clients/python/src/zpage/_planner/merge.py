@@ -31,7 +31,7 @@ class Lanes(NamedTuple):
     """A call for each lane, with its keys and filters, but no range, cursor or count."""
     serve: Callable[[Call], Plan[RawPage]]
     most_rows: int
-    """No command asks for more."""
+    """No command asks for more rows than this."""
 
     def read(self, window: Window, wanted: int) -> Plan[Batch]:
         """The window's first entries: `wanted` of them, unless it ends or a lane runs out of budget."""

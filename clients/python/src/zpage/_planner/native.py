@@ -52,7 +52,7 @@ def page(call: Call, may_search: bool) -> Plan[RawPage | None]:
         pin = pins[0][0][0]
         window = window._replace(range=window.range.up_to(pin))
 
-    entries = _cut(listing, length, window, wanted)
+    entries = _first_entries(listing, length, window, wanted)
     if entries is None and may_search:
         entries = yield from _search(call, window, wanted)
     if entries is None:
@@ -81,7 +81,7 @@ def _entries(reply: list[Any]) -> list[Entry]:
     return list(zip(*columns(reply), strict=True))
 
 
-def _cut(listing: list[Entry], asked: int, window: Window, wanted: int) -> list[Entry] | None:
+def _first_entries(listing: list[Entry], asked: int, window: Window, wanted: int) -> list[Entry] | None:
     """The window's first entries, from a listing that starts no later. None if it ends too soon."""
     start = next((at for at, entry in enumerate(listing) if not window.is_behind(entry)), len(listing))
     ends_here = bool(listing) and window.is_beyond(listing[-1])
@@ -102,7 +102,7 @@ def _search(call: Call, window: Window, wanted: int) -> Plan[list[Entry]]:
             listing = _entries(reply)
             if first > 0 and not (listing and window.is_behind(listing[0])):
                 high = first
-            elif (entries := _cut(listing, length, window, wanted)) is not None:
+            elif (entries := _first_entries(listing, length, window, wanted)) is not None:
                 return entries
             else:
                 low = max(guess + 1, first + sum(map(window.is_behind, listing)))

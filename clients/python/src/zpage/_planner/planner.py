@@ -51,7 +51,7 @@ class Planner:
             self.fail(error)
 
     def open(self, call: Call) -> Call:
-        """The call with plain cursors."""
+        """Returns the call with its sealed cursors opened."""
         if not self.sealer:
             return call
         plain, rev = {}, "REV" in call.options

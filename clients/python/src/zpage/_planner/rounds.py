@@ -12,7 +12,7 @@ class Request(NamedTuple):
     name: str
     args: tuple[bytes, ...]
     key: bytes
-    """It goes to this key's node."""
+    """The request goes to this key's node."""
     read_only: bool = True
     """Whether a replica may serve it."""
     has_one_key: bool = True

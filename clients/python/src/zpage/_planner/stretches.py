@@ -17,7 +17,7 @@ class Stretch:
     after: Entry | None
     """A read of it starts after this position."""
     first: float | None
-    """This is its first score. It is None if it starts where the range does."""
+    """The stretch starts at this score. It is None if it starts where the range does."""
     read_at: float
     until: Entry | None = None
     """This is the first entry of the next stretch."""

@@ -25,9 +25,9 @@ import zpage.planner.Bytes;
 import zpage.planner.Request;
 
 /**
- * The public ways into any client from Jedis 3.8 to 8. Each version lacks some of the classes that
- * are named here. So a client is told by the names of its classes, and only the code for its own
- * kind is ever linked.
+ * The public entry points of any client from Jedis 3.8 to 8. Each version lacks some of the classes
+ * that are named here. So a client is told by the names of its classes, and only the code for its
+ * own kind is ever linked.
  *
  * @param sender sends one command, and follows a cluster's redirections
  * @param pipeliner sends several to the one server. It is null for a cluster, and where there is no
@@ -101,7 +101,7 @@ record JedisClient(
     return round -> borrowing(pool, jedis -> pipeline(jedis.pipelined(), round));
   }
 
-  /** A pool holds either of these. */
+  /** A pool holds a Jedis or a bare connection, depending on its version. */
   static Jedis asJedis(Object pooled) {
     return pooled instanceof Jedis jedis ? jedis : new Jedis((Connection) pooled);
   }

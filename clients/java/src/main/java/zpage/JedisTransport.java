@@ -135,7 +135,7 @@ final class JedisTransport implements Transport {
         try {
           own.disconnect();
         } catch (JedisConnectionException alreadyGone) {
-          // Nothing is left to close.
+          // The connection is already broken, so nothing is left to close.
         }
       }
     };

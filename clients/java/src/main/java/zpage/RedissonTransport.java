@@ -14,7 +14,7 @@ import org.redisson.config.ReadMode;
 import zpage.planner.Bytes;
 import zpage.planner.Request;
 
-/** Sends rounds over Redisson, whose only public way to a raw reply is a script. */
+/** Sends rounds over Redisson, whose public API gives a raw reply only for a script. */
 record RedissonTransport(RedissonClient client) implements Transport {
   /** It runs any command, and puts the reply in a list so that one return type serves all. */
   private static final String ANY_COMMAND =

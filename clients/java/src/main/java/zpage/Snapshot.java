@@ -23,7 +23,7 @@ public final class Snapshot<K, V> implements AutoCloseable {
     frozen = new Frozen(pager.planner, pager.codec.key(source), options.ttl);
   }
 
-  /** The number of its entries. */
+  /** The number of entries in the snapshot. */
   public long size() {
     return frozen.size();
   }

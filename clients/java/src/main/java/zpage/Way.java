@@ -4,6 +4,6 @@ package zpage;
 public enum Way {
   MODULE,
   SCRIPT,
-  /** A plain page from classic reads, which the pager cuts itself. */
+  /** A plain page from classic reads, which the pager builds itself. */
   NATIVE
 }

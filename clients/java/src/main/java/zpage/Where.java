@@ -58,7 +58,7 @@ public final class Where<K> {
     return new Where<>("MATCH", glob);
   }
 
-  /** Its stored bytes match. */
+  /** The value's stored bytes match the glob. */
   public static <K> Where<K> match(byte[] glob) {
     return new Where<>("MATCH", glob);
   }

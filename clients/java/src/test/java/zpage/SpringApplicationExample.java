@@ -52,6 +52,7 @@ class SpringApplicationExample {
         show(() -> JedisPager.TEXT.of(bare).page("ids", o -> o.rev()));
       }
       case "windows" -> Windows.scroll(strings);
+      case "snapshot windows" -> Windows.scrollSnapshot(strings);
       default -> reactive(context.getBean(ReactiveStringRedisTemplate.class), strings);
     }
     System.exit(0);
@@ -175,6 +176,19 @@ class SpringApplicationExample {
           .startingAt(ScrollPosition.keyset())
           .forEachRemaining(item -> members.add(item.member()));
       System.out.println(members);
+    }
+
+    static void scrollSnapshot(StringRedisTemplate template) {
+      IntStream.range(0, 4).forEach(id -> template.opsForZSet().add("feed", "p" + id, id));
+      var pager = SpringPager.of(template);
+      Function<ScrollPosition, Window<Item<String>>> frozen =
+          at -> SpringWindow.of(pager, "feed", at, o -> o.count(2).snapshot());
+      Window<Item<String>> first = frozen.apply(ScrollPosition.keyset());
+      template.opsForZSet().add("feed", "p0", 9);
+      template.opsForZSet().add("feed", "p3", -1);
+      Window<Item<String>> second = frozen.apply(first.positionAt(1));
+      print(second);
+      print(frozen.apply(((KeysetScrollPosition) second.positionAt(0)).backward()));
     }
 
     private static void print(Window<Item<String>> window) {

@@ -36,7 +36,7 @@ final class Assembly {
   private final int mostRows;
   private final int mostListed;
 
-  /** These are the patterns of GET that no lane reads. */
+  /** No lane reads these GET patterns, so the pager must. */
   private final List<String> patterns;
 
   private final Set<Way> used = EnumSet.noneOf(Way.class);

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * Asks for one page.
  *
  * @param options those that come only once, by their names in the command
- * @param patterns those of GET
+ * @param patterns the pattern of each GET option
  */
 public record Call(
     List<String> keys,

@@ -7,7 +7,7 @@ import zpage.Info;
 
 /** The info of a page that the planner has put together. Its counts are right, or else null. */
 final class Counts {
-  /** The entries of the range, and those of them up to the page's end. */
+  /** How many entries the range has, and how many lie up to the page's end. */
   private record Sums(long total, long passed) {}
 
   private final Selector selector;

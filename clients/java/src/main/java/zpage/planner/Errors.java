@@ -36,7 +36,7 @@ public final class Errors {
     return kindOf(reply).equals(kind);
   }
 
-  /** Whether a request that has failed in this way is worth sending to another node. */
+  /** Whether a request that has failed with this error is worth sending to another node. */
   public static boolean isTransient(Throwable error) {
     return REPLY.matcher(said(error)).lookingAt() ? is("otherNode", error) : !isClosed(error);
   }

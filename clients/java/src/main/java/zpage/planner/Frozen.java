@@ -38,7 +38,7 @@ public final class Frozen {
     this.ttl = String.valueOf(ttl.toMillis());
   }
 
-  /** The number of its entries. */
+  /** The number of entries in the snapshot. */
   public long size() {
     return size;
   }
@@ -125,7 +125,8 @@ public final class Frozen {
                         isThere -> {
                           if (isThere.equals(0L)) {
                             throw Refusal.of(
-                                "snapshot lost, its copy expired, was evicted, or was lost in a failover");
+                                "snapshot lost, its copy expired, was evicted, "
+                                    + "or was lost in a failover");
                           }
                           page.rows().forEach(row -> row.keys = List.of(key));
                           return page;

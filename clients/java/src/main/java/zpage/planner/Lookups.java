@@ -241,7 +241,7 @@ final class Lookups {
         .apply(call)
         .then(
             page -> {
-              // A page that is cut short is asked for again in halves. Its cursor would miss a
+              // A page that comes back short is asked for again in halves. Its cursor would miss a
               // score that moves.
               int half = members.size() / 2;
               boolean isCutShort =

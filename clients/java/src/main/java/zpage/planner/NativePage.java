@@ -70,7 +70,7 @@ final class NativePage {
                 pin = highest.get(0).score();
                 window = window.within(window.range().upTo(pin));
               }
-              List<Entry> found = cut(entries(replies.get(replies.size() - 1)), length);
+              List<Entry> found = firstEntries(entries(replies.get(replies.size() - 1)), length);
               if (found != null) {
                 return Plan.done(page(found));
               }
@@ -115,7 +115,7 @@ final class NativePage {
   }
 
   /** The window's first entries, from a listing that starts no later. Null if it ends too soon. */
-  private List<Entry> cut(List<Entry> listing, int asked) {
+  private List<Entry> firstEntries(List<Entry> listing, int asked) {
     List<Entry> entries =
         listing.stream()
             .filter(entry -> !window.isBehind(entry) && !window.isBeyond(entry))
@@ -177,7 +177,7 @@ final class NativePage {
               if (first > 0 && behind == 0) {
                 return bisect(attempt, low, first, (low + first) / 2);
               }
-              List<Entry> found = cut(listing, length);
+              List<Entry> found = firstEntries(listing, length);
               long later = Math.max(guess + 1, first + behind);
               return found == null
                   ? bisect(attempt, later, high, (later + high) / 2)

@@ -57,7 +57,7 @@ public final class Planner {
     return Explanation.of(error, nodes, settings.sealer != null);
   }
 
-  /** The call with plain cursors. */
+  /** Returns the call with its sealed cursors opened. */
   Call open(Call call) {
     if (settings.sealer == null && !call.local().scope().isEmpty()) {
       throw new InvalidCallException(

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Locale;
 
 /**
- * What a call's options say, for the pages that the planner cuts itself. No server checks these
+ * What a call's options say, for the pages that the planner builds itself. No server checks these
  * options, so they are checked here, with the module's words and default limits.
  *
  * @param pin the one that the cursor carries

@@ -10,7 +10,7 @@ import java.util.function.Function;
  * Walks the merged lanes in batches, and applies the filters that no server can, within a budget.
  */
 final class Scan {
-  /** It gives those of the rows that pass. */
+  /** A test returns the rows that pass a filter which no server can apply. */
   interface Test extends Function<List<Row>, Plan<List<Row>>> {}
 
   /**

@@ -24,7 +24,7 @@ final class Stretches {
     /** A read of it starts after this position. */
     Entry after;
 
-    /** This is its first score. It is null if it starts where the range does. */
+    /** The stretch starts at this score. It is null if it starts where the range does. */
     Double first;
 
     /** This is the first entry of the next stretch. */
@@ -89,7 +89,7 @@ final class Stretches {
     return isNew;
   }
 
-  /** Cuts long stretches between ties, so that one late entry takes only a short read. */
+  /** Splits long stretches between ties, so that one late entry takes only a short read. */
   void split() {
     List<Stretch> parts = all.stream().flatMap(stretch -> parts(stretch).stream()).toList();
     all.clear();

@@ -6,7 +6,7 @@ import java.util.function.Function;
 /**
  * The part of the range that lies between a call's cursors, each of which may be null.
  *
- * @param descending the way that the walk goes, which with BEFORE is the reverse of display order
+ * @param descending the direction of the walk, which with BEFORE is the reverse of display order
  */
 record Window(Range range, Entry start, Entry until, boolean descending) {
   Window from(Entry start) {
