@@ -56,7 +56,7 @@ lint-clients: client-python client-node client-java
 	cd clients/node && npm run --silent lint
 	$(MAVEN) checkstyle:check
 	set -e; for module in clients/go tests/hosts/miniredis; do (cd $$module && \
-		test -z "$$(gofmt -l . | tee /dev/stderr)" && go vet ./... && \
+		test -z "$$(gofmt -l . | tee -a /dev/stderr)" && go vet ./... && \
 		go run honnef.co/go/tools/cmd/staticcheck@v0.8.2 ./...); done
 
 # The ignored tests need history or client-side caching, so they run on the newest Redis.
