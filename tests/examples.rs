@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::thread::sleep;
-use std::time::Duration;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
 
 use harness::{Cluster, Cmd, Entry, Launch, Server, Way, command, repository, stable_entries};
 use serde_json::{Value, json};
@@ -116,7 +116,9 @@ fn the_leaderboard_shows_each_player_once_from_two_workers() {
     for worker in workers.iter().cycle() {
         let page = worker.get(&format!("count=30&cursor={cursor}")).1;
         players.extend(page["players"].as_array().unwrap().clone());
-        (0..50).for_each(|_| _ = client.run(&format!("ZINCRBY board {} p{}", random.i16(..), random.u16(..600))));
+        (0..50).for_each(|_| {
+            _ = client.run(&format!("ZINCRBY board {} p{}", random.i16(..), random.u16(..600)))
+        });
         let Some(next) = page["next"].as_str() else { break };
         cursor = next.into();
     }
@@ -136,7 +138,8 @@ fn everyone_in_the_chat_room_gets_each_message_once() {
         server.client().send::<()>(command("ZADD room 1").arg(r#"{"name":"host","text":"hello\u001b"}"#));
         let names = ["ann", "bob", "cat", "dan"];
         let mut members = names.map(|name| {
-            let mut chat = program(&format!("python3 examples/python/chat_room.py {} room {name}", url(&server)));
+            let mut chat =
+                program(&format!("python3 examples/python/chat_room.py {} room {name}", url(&server)));
             let mut chat = chat.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
             let mut lines = BufReader::new(chat.stdout.take().unwrap()).lines().map(Result::unwrap);
             assert_eq!(lines.next().unwrap(), "host: hello");

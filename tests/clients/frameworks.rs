@@ -159,3 +159,9 @@ fn java_scrolls_windows_both_ways_and_under_a_filter() {
         ["[p2, p3] true", "[p0, p1] false", "[p28, p29] true", "[p7, p17, p27]"]
     );
 }
+
+#[test]
+#[ignore = "needs history"]
+fn java_windows_stay_in_their_snapshot() {
+    assert_eq!(spring_application("snapshot windows"), ["[p2, p3] false", "[p0, p1] false"]);
+}

@@ -22,9 +22,7 @@ impl Trial {
         fs::create_dir(root.path().join("app")).unwrap();
         shell(
             repository(),
-            &format!(
-                "mkdir {clone} && git ls-files -co --exclude-standard lua clients package.json | tar -cT - | tar -xC {clone}"
-            ),
+            &format!("mkdir {clone} && git ls-files -co --exclude-standard | tar -cT - | tar -xC {clone}"),
         );
         shell(
             Path::new(&clone),
@@ -54,14 +52,17 @@ impl Trial {
         self.write(file, &released);
         self.shell(install);
         for example in [self.block(language, 0), &released] {
-            let server = Launch::without_module().tcp().start();
-            self.write(file, &example.replace("6379", &server.port().to_string()));
-            let mark = if language == "python" { "  # " } else { " // " };
-            let expected: Vec<&str> =
-                example.lines().filter_map(|line| Some(line.split_once(mark)?.1)).collect();
-            assert!(!expected.is_empty());
-            assert_eq!(self.shell(run).lines().collect::<Vec<_>>(), expected);
+            self.check_example(language, file, example, run);
         }
+    }
+
+    fn check_example(&self, language: &str, file: &str, example: &str, run: &str) {
+        let server = Launch::without_module().tcp().start();
+        self.write(file, &example.replace("6379", &server.port().to_string()));
+        let mark = if language == "python" { "  # " } else { " // " };
+        let expected: Vec<&str> = example.lines().filter_map(|line| Some(line.split_once(mark)?.1)).collect();
+        assert!(!expected.is_empty());
+        assert_eq!(self.shell(run).lines().collect::<Vec<_>>(), expected);
     }
 }
 
@@ -162,4 +163,17 @@ fn java_from_the_local_repository_with_one_driver() {
     let install = format!("{}{resolve}", trial.block("sh", 0));
     trial.check("java", "Main.java", &install, "java -cp 'target/dependency/*' Main.java");
     trial.shell("ls zpage/clients/java/target/zpage-*-{sources,javadoc}.jar");
+}
+
+#[test]
+fn rust_from_git() {
+    let trial = Trial::of("rust");
+    trial.shell(&format!("cargo init --quiet --vcs none\n{}", trial.block("sh", 0)));
+    trial.check_example(
+        "rust",
+        "src/main.rs",
+        trial.block("rust", 0),
+        "cargo run --quiet --target-dir target",
+    );
+    assert!(!trial.shell("cargo tree").contains("tokio"), "a blocking user gets no runtime");
 }
