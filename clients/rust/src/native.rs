@@ -112,6 +112,8 @@ impl<N: Reads> Window<'_, N> {
             }
             None => (self.range, self.wanted),
         };
+        let last_score = self.until.as_ref().map(|until| until.entry().score.get());
+        let range = last_score.map_or(range, |score| range.starting_at(score, self.travel.reversed()));
         Ok(self.first_entries(self.by_score(range, self.travel, length).await?, length))
     }
 

@@ -106,6 +106,9 @@ func byScore(key string, w window, length int) Request {
 	if w.start != nil {
 		scores = scores.startingAt(w.start.Score, w.descending)
 	}
+	if w.until != nil {
+		scores = scores.startingAt(w.until.Score, !w.descending)
+	}
 	ends := []string{scores.low.text(), scores.high.text()}
 	if w.descending {
 		ends = []string{ends[1], ends[0], "REV"}

@@ -64,8 +64,9 @@ function readOf(call: Call, name: string, args: (Argument | number)[]): Request 
   return { ...read(name, call.key, args), readOnly: !call.onPrimary };
 }
 
-function byScore(call: Call, { range, start, descending }: Window, length: number): Request {
-  const { low, high } = start ? range.startingAt(start.score, descending) : range;
+function byScore(call: Call, { range, start, until, descending }: Window, length: number): Request {
+  const scores = start ? range.startingAt(start.score, descending) : range;
+  const { low, high } = until ? scores.startingAt(until.score, !descending) : scores;
   const ends = descending ? [high, low, "REV"] : [low, high];
   return readOf(call, "ZRANGE", [...ends.map(String), "BYSCORE", "LIMIT", 0, length, "WITHSCORES"]);
 }

@@ -71,7 +71,7 @@ struct Adapter {
 
 fn target(url: &str, setup: &Value) -> Result<Target> {
     Ok(if setup["sentinel"] == true {
-        SentinelClient::build(vec![url], "main", None, SentinelServerType::Master)?.into()
+        SentinelClient::build(vec![url], String::from("main"), None, SentinelServerType::Master)?.into()
     } else if setup["cluster"] == true {
         let client = ClusterClient::builder([url]).retries(4).min_retry_wait(10).max_retry_wait(100);
         let reads_replicas = setup["replicas"] == true;

@@ -72,7 +72,8 @@ def _read(call: Call, name: str, *args: bytes | int) -> Request:
 
 
 def _by_score(call: Call, window: Window, length: int) -> Request:
-    low, high = window.range.starting_at(window.start[0], window.descending) if window.start else window.range
+    scores = window.range.starting_at(window.start[0], window.descending) if window.start else window.range
+    low, high = scores.starting_at(window.until[0], not window.descending) if window.until else scores
     ends = (high.text(), low.text(), b"REV") if window.descending else (low.text(), high.text())
     return _read(call, "ZRANGE", *ends, b"BYSCORE", b"LIMIT", 0, length, b"WITHSCORES")
 

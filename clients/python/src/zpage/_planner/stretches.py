@@ -55,7 +55,7 @@ class Stretches:
         return True
 
     def split(self) -> None:
-        """Cuts long stretches between ties, so that one late entry takes only a short read."""
+        """Splits long stretches between ties, so that one late entry takes only a short read."""
         self.all = [part for stretch in self.all for part in self._parts(stretch)]
 
     def expired(self, delivered_by: float) -> list[Entry]:

@@ -101,6 +101,9 @@ final class NativePage {
         window.start() == null
             ? window.range()
             : window.range().startingAt(window.start().score(), window.descending());
+    if (window.until() != null) {
+      range = range.startingAt(window.until().score(), !window.descending());
+    }
     String low = range.low().text();
     String high = range.high().text();
     return window.descending()
