@@ -5,6 +5,7 @@ import random
 import statistics
 import sys
 import time
+import tracemalloc
 
 from redis import RedisCluster
 
@@ -74,3 +75,11 @@ print("| Keys | A page from each, KB | Its ms | Rounds | Commands | Bytes, × th
 print("|---|--:|--:|--:|--:|--:|--:|")
 for count in (10, 300, 3000):
     print(row(count), flush=True)
+
+keys, hidden = load(300), [f"{number:019x}" for number in range(10_000)]
+ms = statistics.median(measured(pager.page, keys, except_=hidden)[2] for _ in range(PAGES))
+tracemalloc.start()
+size = measured(pager.page, keys, except_=hidden)[1]
+print("\n| Page | ms | KB | The client's peak MB |\n|---|--:|--:|--:|")
+peak = tracemalloc.get_traced_memory()[1]
+print(f"| 300 keys, with an `except_` of 10,000 | {ms:.0f} | {size / 1e3:.0f} | {peak / 1e6:.1f} |")

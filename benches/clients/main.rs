@@ -1,15 +1,16 @@
-//! What the client packages cost: without the module, with sealed cursors, and across slots. Prints Markdown.
+//! What the client packages and the command-line tool cost. Prints Markdown.
 
 #[allow(dead_code)]
 #[path = "../../tests/clients/adapter.rs"]
 mod adapter;
+mod export;
 
 use harness::{Client, Cluster, Entry, Launch, Server, Way, repository};
 use serde_json::{Value, json};
 
-use adapter::{Adapter, program};
+use adapter::{Adapter, merged, program};
 
-const DRIVERS: [&str; 4] = ["python_redis", "node_ioredis", "go_redis", "java_lettuce"];
+const DRIVERS: [&str; 5] = ["python_redis", "node_ioredis", "go_redis", "java_lettuce", "rust_blocking"];
 const ENTRIES: usize = 100_000;
 const PAGES: usize = 500;
 const ROUNDS: usize = 21;
@@ -28,8 +29,36 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 /// The seconds that the application takes for `PAGES` pages.
 fn time(adapter: &mut Adapter, options: &Value) -> f64 {
-    let answer = adapter.exchange(&json!({"do": "time", "keys": ["k"], "options": options, "times": PAGES}));
+    seconds(adapter, json!({"options": options}))
+}
+
+fn seconds(adapter: &mut Adapter, request: Value) -> f64 {
+    let answer = adapter.exchange(&merged(json!({"do": "time", "keys": ["k"], "times": PAGES}), request));
     answer["seconds"].as_f64().unwrap_or_else(|| panic!("{answer}"))
+}
+
+/// The first's microseconds for a page, and the second's multiple of that.
+fn compare(mut round: impl FnMut() -> [f64; 2]) -> (f64, f64) {
+    // The first half lets the compilers of Java and Node warm up.
+    let rounds = Vec::from_iter((0..4 * ROUNDS).map(|_| round())).split_off(2 * ROUNDS);
+    let micros = median(rounds.iter().map(|[first, _]| first * 1e6 / PAGES as f64).collect());
+    (micros, median(rounds.iter().map(|[first, second]| second / first).collect()))
+}
+
+fn page() {
+    println!("| Driver | Its `ZRANGE`, µs | A page from the module, × that | Without the module, × that |");
+    println!("|---|--:|--:|--:|");
+    let servers = [Launch::default(), Launch::without_module()].map(|launch| launch.tcp().start());
+    let middle = servers.each_ref().map(|server| load(server, 1).swap_remove(ENTRIES / 2));
+    let zrange = json!({"zrangeFrom": middle[0].score.to_string()});
+    let options = json!({"cursor": middle[0].cursor(false), "withScores": true});
+    for driver in DRIVERS {
+        let [(micros, module), (_, native)] = servers.each_ref().map(|server| {
+            let mut adapter = Adapter::start(driver, server, json!({}));
+            compare(|| [seconds(&mut adapter, zrange.clone()), time(&mut adapter, &options)])
+        });
+        println!("| {driver} | {micros:.0} | {module:.2} | {native:.2} |");
+    }
 }
 
 /// For one page: the server's microseconds inside commands, and how often it reads from a socket.
@@ -83,28 +112,29 @@ fn sealing() {
             let first = adapter.ask("page", &["k"], json!({"offset": ENTRIES / 2}));
             (adapter, json!({"withScores": true, "cursor": first["cursor"]}))
         });
-        let mut round = || pagers.each_mut().map(|(adapter, options)| time(adapter, options));
-        // The first half lets the compilers of Java and Node warm up.
-        let rounds: Vec<[f64; 2]> =
-            (0..4 * ROUNDS).map(|_| round()).collect::<Vec<_>>().split_off(2 * ROUNDS);
-        let micros = median(rounds.iter().map(|[plain, _]| plain * 1e6 / PAGES as f64).collect());
-        let ratio = median(rounds.iter().map(|[plain, sealed]| sealed / plain).collect());
+        let (micros, ratio) = compare(|| pagers.each_mut().map(|(adapter, options)| time(adapter, options)));
         println!("| {driver} | {micros:.0} | {ratio:.2} |");
     }
 }
 
-fn across_slots() {
-    let cluster = Cluster::start(Way::Module);
+fn in_python(file: &str, server: &Server) {
     let mut python = program("python-run");
-    python.arg(repository().join("benches/clients/across_slots.py")).arg(cluster.nodes[0].port().to_string());
+    python.arg(repository().join("benches/clients").join(file)).arg(server.port().to_string());
     assert!(python.status().unwrap().success());
 }
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     println!("{}", Server::describe());
-    for (name, section) in [("native", native as fn()), ("sealing", sealing), ("across-slots", across_slots)]
-    {
+    let sections: [(&str, fn()); 6] = [
+        ("page", page),
+        ("native", native),
+        ("sealing", sealing),
+        ("across-slots", || in_python("across_slots.py", &Cluster::start(Way::Module).nodes[0])),
+        ("look-back", || in_python("look_back.py", &Launch::without_module().tcp().start())),
+        ("export", export::export),
+    ];
+    for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n### {name}\n");
             section();

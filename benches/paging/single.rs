@@ -6,7 +6,7 @@ use crate::meter::{Meter, PIPELINE, print_header, print_row};
 
 pub const MILLION: usize = 1_000_000;
 
-/// The cheapest seek and the dearest.
+/// The cheapest seek and the costliest.
 pub const EXTREMES: [(&str, Ties); 2] = [("no ties", Ties::Of(1)), ("huge tie", Ties::AllButEnds)];
 
 pub fn ties(meter: &mut Meter) {
