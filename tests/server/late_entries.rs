@@ -161,7 +161,10 @@ fn a_reader_that_alternates_between_nodes_stands_still_and_goes_on_after_a_failo
         clients[0].run(&format!("ZADD k {score} {score}"));
         primary.await_replica();
         assert_eq!(poll(&mut clients[reader], FOLLOW, &mut cursor), [score.to_string()]);
-        poll(&mut clients[0], FOLLOW, &mut cursor);
+        // The first of these puts in the primary's moment and can report a gap, which the second leaves out again.
+        for _ in 0..2 {
+            poll(&mut clients[0], FOLLOW, &mut cursor);
+        }
         let caught_up = cursor.clone();
         for (reader, call) in
             [(1, FOLLOW), (0, FOLLOW), (1, "BZPAGE k 0.01 CURSOR"), (1, "BZPAGE k 0.01 MATCH * CURSOR")]
