@@ -57,7 +57,10 @@ async function close(client: NodeRedisClient): Promise<void> {
   await (client.destroy ? client.destroy() : client.disconnect());
 }
 
-/** A cluster, a pool and a Sentinel client do not show their key prefix, so a script tells what a key has become. */
+/**
+ * A cluster, a pool and a Sentinel client do not show their key prefix. A plain client shows the option even in a
+ * version that ignores it. So a script tells what a key has become.
+ */
 async function keyPrefixOf(client: NodeRedisClient, key: Argument): Promise<Buffer> {
   const args = ["return KEYS[1]", { keys: [key] }] as [string, { keys: Argument[] }];
   try {
@@ -78,10 +81,12 @@ export function nodeRedis(client: NodeRedisClient, keyPrefix?: string | Buffer):
       delete transport.learnKeyPrefix;
     }
   }
+  const mayHavePrefix =
+    Boolean(client.withTypeMapping) && (!client.options || Boolean(client.options.keyPrefix));
   const transport: Transport = {
     isCluster: "getSlotMaster" in client,
-    keyPrefix: Buffer.from(keyPrefix ?? client.options?.keyPrefix ?? ""),
-    ...(keyPrefix === undefined && !client.options && Boolean(client.withTypeMapping) && { learnKeyPrefix }),
+    keyPrefix: Buffer.from(keyPrefix ?? ""),
+    ...(keyPrefix === undefined && mayHavePrefix && { learnKeyPrefix }),
     readsClusterReplicas: () => "getSlotMaster" in client && client.replicas?.length !== 0,
     nodeOf: (key) => nodeOf(client, key),
     send: (request) => send(client, request),
