@@ -6,16 +6,16 @@ use crate::memory::{Primary, words};
 use crate::snapshots::{add_many, board, page};
 
 /// The rest of a snapshot of `k`, or the error.
-fn rest(server: &mut Primary, cursor: &str) -> String {
+pub fn rest(server: &mut Primary, cursor: &str) -> String {
     let reply = server.call(&words(&format!("ZPAGE k SNAPSHOT COUNT 3 CURSOR {cursor}")));
     reply.map_or_else(|error| error, |reply| format!("{:?}", reply.parts()[1]))
 }
 
-fn open(server: &mut Primary) -> String {
+pub fn open(server: &mut Primary) -> String {
     page(server, "ZPAGE k SNAPSHOT COUNT 1").0
 }
 
-const WHOLE: &str = "['p00001', 'p00002', 'p00003']";
+pub const WHOLE: &str = "['p00001', 'p00002', 'p00003']";
 
 #[test]
 fn a_write_that_was_not_foreseen_loses_the_snapshot_and_not_the_next() {

@@ -3,7 +3,9 @@
 mod access;
 mod bounds;
 mod charges;
+mod filter_budget;
 mod history;
+mod history_edges;
 mod late;
 mod memory;
 mod property;

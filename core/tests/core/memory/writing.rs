@@ -18,6 +18,7 @@ pub struct Primary {
     pub is_replica: bool,
     /// The entries that the latest call read from the live keys.
     pub entries_read: usize,
+    pub module_commands: Vec<Bytes>,
     is_in_exec: bool,
 }
 
@@ -30,7 +31,17 @@ impl Primary {
         );
         histories.set_policy(Policy::new(&limits, 0));
         let now = Host::new(&data).now;
-        Self { data, histories, limits, now, is_replica: false, entries_read: 0, is_in_exec: false }
+        let module_commands = words("bump|up");
+        Self {
+            data,
+            histories,
+            limits,
+            now,
+            is_replica: false,
+            entries_read: 0,
+            module_commands,
+            is_in_exec: false,
+        }
     }
 
     pub fn host(&self) -> Host<'_> {
@@ -177,7 +188,7 @@ impl Observed for &Primary {
     }
 
     fn module_commands(&mut self) -> Vec<Bytes> {
-        vec!["bump|up".into()]
+        self.module_commands.clone()
     }
 
     fn is_in_exec(&self) -> bool {
