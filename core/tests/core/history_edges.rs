@@ -146,3 +146,12 @@ fn the_reported_memory_covers_the_members_that_are_held_and_one_command_keeps_to
         assert!(keys <= 1 && held.contains(&bytes), "{limit}: {bytes}");
     }
 }
+
+#[test]
+fn a_write_that_names_a_member_twice_may_leave_it_as_it_was() {
+    let mut server = board(20, "");
+    let cursor = open(&mut server);
+    server.announce(&words("ZADD k 9 p00001 1 p00001"));
+    server.histories.on_event(|| 0, b"k", b"zadd");
+    assert_eq!(rest(&mut server, &cursor), WHOLE);
+}

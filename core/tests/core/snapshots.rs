@@ -115,6 +115,46 @@ fn a_page_that_runs_out_of_time_among_changes_is_short_and_names_none_of_them() 
 }
 
 #[test]
+fn a_search_that_runs_out_of_time_among_changes_is_not_taken_for_the_end_of_the_set() {
+    let mut server = board(12, "");
+    server.write("ZADD j 3 p00003 5.5 other");
+    let calls = [
+        ("ZPAGE k", "PIN COUNT 2"),
+        ("ZPAGE k", "MIN 6 MAX 9 WITHRANKS WITHINFO"),
+        ("ZPAGE k", "AROUND p00006 COUNT 3"),
+        ("ZPAGE k", "AROUND p00006 COUNT 3 MATCH p*"),
+        ("ZPAGE k", "PREFIX p0001"),
+        ("ZMPAGE 2 k j", "COUNT 2 WITHINFO"),
+        ("ZMPAGE 2 k j", "COUNT 2 PIN DISTINCT"),
+    ];
+    let expected = calls.map(|(keys, options)| {
+        let opening = page(&mut server, &format!("{keys} SNAPSHOT COUNT 1")).0;
+        let call = words(&format!("{keys} {options} SNAPSHOT ASOF {opening}"));
+        (server.call(&call).unwrap(), call)
+    });
+    for score in [5.5, 99.0] {
+        add_many(
+            &mut server,
+            "k",
+            (0..20_000).map(|n| Entry::new(score, format!("{score}:{n:05}"))).collect(),
+        );
+    }
+    server.announce(&words("PING"));
+    server.limits = Limits::from_module_args(&["max-call-ms", "1"]).unwrap();
+    for ((whole, call), (_, options)) in expected.iter().zip(calls) {
+        match server.call(call) {
+            Err(refusal) => assert!(refusal.contains("max-call-ms"), "{options}: {refusal}"),
+            Ok(reply) if reply == *whole => {}
+            Ok(short) => {
+                let [items, all] = [&short, whole].map(|reply| reply.parts()[1].parts());
+                let goes_on = short.parts()[0].text() != "0" && all.starts_with(items);
+                assert!(goes_on && items.len() < all.len(), "{options}: {short:?}, and not {whole:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_snapshot_opens_only_with_its_own_keys_and_its_own_name() {
     let mut server = board(5, "");
     server.write("ZADD j 1 a 2 b");
