@@ -136,7 +136,10 @@ fn the_example_config_starts_a_server_and_shows_the_true_defaults() {
             .filter(|(name, _)| name.starts_with("zpage."))
             .map(|(name, value)| (name.into(), value.into()));
         assert_eq!(
-            Server::start().client().get::<HashMap<String, String>>("CONFIG GET zpage.*"),
+            Launch::with_module_args("")
+                .start()
+                .client()
+                .get::<HashMap<String, String>>("CONFIG GET zpage.*"),
             shown.collect()
         );
     }
