@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 
 use zpage_core::limits::Limits;
 
-use crate::api::{Context, Counter, Loader, Module, Replacement, ServerEvents, Str};
+use crate::api::{self, Context, Counter, Loader, Module, Replacement, ServerEvents, Str};
 use crate::{commands, history, settings, stats, waiting};
 
 /// By version, since what is needed is a command's option and no function of the API.
@@ -27,7 +27,7 @@ impl Module for Zpage {
     }
 
     fn load(loader: &Loader, args: &[Str]) -> Result<(), String> {
-        let version = server_version(loader);
+        let version = server_version();
         if version < Some(OLDEST_SERVER) {
             return Err("this server is too old, zpage needs ZRANGE REV from Redis 6.2 or later".to_owned());
         } else if version < Some(OLDEST_SAFE_SERVER) {
@@ -64,12 +64,12 @@ impl ServerEvents for Zpage {
     }
 }
 
-fn server_version(loader: &Loader) -> Option<[u8; 3]> {
+fn server_version() -> Option<[u8; 3]> {
     #[cfg(feature = "panic-probe")]
     if let Ok(version) = std::env::var("ZPAGE_SERVER_VERSION") {
         return version.split('.').flat_map(str::parse).collect::<Vec<u8>>().try_into().ok();
     }
-    loader.server_version()
+    api::server_version()
 }
 
 const fn number(text: &str) -> c_int {

@@ -13,6 +13,7 @@ use super::string::Str;
 
 #[derive(Clone, Copy)]
 pub enum Query {
+    Client,
     Command,
     Exists,
     Get,
@@ -38,6 +39,7 @@ impl Query {
 
     fn c_name(self) -> &'static CStr {
         match self {
+            Self::Client => c"CLIENT",
             Self::Command => c"COMMAND",
             Self::Module => c"MODULE",
             Self::Exists => c"EXISTS",

@@ -47,6 +47,11 @@ impl Context<'_> {
         self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_SLAVE)
     }
 
+    /// Whether any client's script is running.
+    pub fn is_in_script(self) -> bool {
+        self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_LUA)
+    }
+
     /// The server's `maxmemory`, or 0 if it has none. Asking takes a section of `INFO`.
     pub fn max_memory(self) -> usize {
         // SAFETY: the context is live, and the section is read before it is freed.
@@ -72,10 +77,7 @@ impl Context<'_> {
 
     /// `None` for a client that is another module, or the primary.
     pub fn user_name(self) -> Option<OwnedStr> {
-        // SAFETY: with no place for the answer, this only finds the client.
-        let is_connected =
-            unsafe { api!(RedisModule_GetClientInfoById(ptr::null_mut(), self.client_id())) } == OK;
-        if !is_connected || self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_REPLICATED) {
+        if !is_connected(self.client_id()) || self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_REPLICATED) {
             return None;
         }
         // SAFETY: a connected client that is not the primary has a user, without which Redis 7.0
@@ -128,6 +130,21 @@ impl Drop for User {
         // SAFETY: this is the handle's one owner.
         unsafe { api!(RedisModule_FreeModuleUser(self.0.as_ptr())) };
     }
+}
+
+/// False for the client of a script or of a module.
+pub(super) fn is_connected(id: u64) -> bool {
+    // SAFETY: with no place for the answer, this only finds the client.
+    OK == unsafe { api!(RedisModule_GetClientInfoById(ptr::null_mut(), id)) }
+}
+
+/// Major, minor and patch, which on Valkey are its own. `None` for a server too old to tell.
+pub fn server_version() -> Option<[u8; 3]> {
+    has_api!(RedisModule_GetServerVersion).then(|| {
+        // SAFETY: the function takes nothing.
+        let [_, version @ ..] = unsafe { api!(RedisModule_GetServerVersion()) }.to_be_bytes();
+        version
+    })
 }
 
 /// The `CLIENTINFO` flags of a connected client. Asking takes a system call.

@@ -6,20 +6,32 @@ use std::{ptr, slice};
 
 use redis_module::raw;
 
-use super::OK;
 use super::call::{CallFlags, CallReply, Query};
 use super::context::{Context, client_flags};
 use super::string::OwnedStr;
 use super::zset::{INERT, Key, UNCOUNTED, Zset};
+use super::{OK, no_touch};
 
 /// It has a client of the module's own. It needs Redis 7.2.
-pub struct Inspector<'a>(Context<'a>);
+pub struct Inspector<'a> {
+    ctx: Context<'a>,
+    /// In a filter this is the command's client, until that is known to allow look-ups.
+    unchecked: Option<u64>,
+}
 
 impl<'a> Inspector<'a> {
     /// # Safety
-    /// The context's client is not a user's.
-    pub(super) unsafe fn new(ctx: Context<'a>) -> Self {
-        Self(ctx)
+    /// The context's client is not a user's. In a filter, `filtered` is the command's client.
+    pub(super) unsafe fn new(ctx: Context<'a>, filtered: Option<u64>) -> Self {
+        Self { ctx, unchecked: filtered }
+    }
+
+    /// Whether keys can be read here. Asking for one where they cannot is a panic.
+    #[inline]
+    pub fn can_read(&mut self) -> bool {
+        // SAFETY: no key is open, since `self` is not borrowed.
+        self.unchecked.take_if(|&mut client| unsafe { no_touch::allows_look_up(self.ctx, client) });
+        self.unchecked.is_none()
     }
 
     /// Lets `body` read a key. That gets `None` if the key is missing, has expired or is no sorted set.
@@ -30,16 +42,18 @@ impl<'a> Inspector<'a> {
         name: &[u8],
         body: impl FnOnce(Option<Zset<'_, 'a>>) -> T,
     ) -> T {
+        assert!(self.can_read());
         let (name, is_selected) = (OwnedStr::new(name), self.select(database));
         // SAFETY: this look-up runs no callback, and `self` stays borrowed until the key is closed.
         body(unsafe {
-            let key = is_selected.then(|| Key::open(self.0, name.as_str(), INERT | UNCOUNTED)).flatten();
-            key.and_then(|key| Zset::new(self.0, name.as_str(), key))
+            let key = is_selected.then(|| Key::open(self.ctx, name.as_str(), INERT | UNCOUNTED)).flatten();
+            key.and_then(|key| Zset::new(self.ctx, name.as_str(), key))
         })
     }
 
     /// The reply of `ZRANGE` for some ranks. Unlike the rest here, this counts as a use of the key.
     pub fn zrange(&mut self, database: c_int, name: &[u8], ranks: Range<usize>) -> Option<CallReply<'a>> {
+        assert!(self.can_read());
         let args = [
             OwnedStr::new(name),
             OwnedStr::from_index(ranks.start),
@@ -47,13 +61,13 @@ impl<'a> Inspector<'a> {
         ];
         // SAFETY: no key is open, since `self` is not borrowed.
         let call =
-            || unsafe { CallReply::of(self.0, CallFlags::Plain, Query::Zrange, OwnedStr::as_strs(&args)) };
+            || unsafe { CallReply::of(self.ctx, CallFlags::Plain, Query::Zrange, OwnedStr::as_strs(&args)) };
         self.select(database).then(call)?.ok()
     }
 
     /// Whether any client's transaction is running.
     pub fn is_in_exec(&self) -> bool {
-        self.0.has_any_flag(raw::REDISMODULE_CTX_FLAGS_MULTI)
+        self.ctx.has_any_flag(raw::REDISMODULE_CTX_FLAGS_MULTI)
     }
 
     /// Whether writes are being held back.
@@ -76,7 +90,7 @@ impl<'a> Inspector<'a> {
         let ask = |query: Query, words: &[&[u8]]| {
             let args = Vec::from_iter(words.iter().map(|word| OwnedStr::new(word)));
             // SAFETY: no key is open, since `self` is not borrowed. With these words both commands only read.
-            let reply = unsafe { CallReply::of(self.0, CallFlags::Plain, query, OwnedStr::as_strs(&args)) };
+            let reply = unsafe { CallReply::of(self.ctx, CallFlags::Plain, query, OwnedStr::as_strs(&args)) };
             reply.map_or(Vec::new(), |reply| texts(&reply))
         };
         let fields = ask(Query::Module, &[b"LIST"]);
@@ -91,8 +105,13 @@ impl<'a> Inspector<'a> {
         // SAFETY: the arguments are live. The server gives null, or two new arrays of `len` for the caller to free.
         unsafe {
             let argv = argv.as_ptr().cast_mut().cast();
-            let places =
-                api!(RedisModule_GetCommandKeysWithFlags(self.0.as_ptr(), argv, argc, &mut len, &mut flags));
+            let places = api!(RedisModule_GetCommandKeysWithFlags(
+                self.ctx.as_ptr(),
+                argv,
+                argc,
+                &mut len,
+                &mut flags
+            ));
             if places.is_null() {
                 return Vec::new();
             }
@@ -111,6 +130,6 @@ impl<'a> Inspector<'a> {
 
     fn select(&self, database: c_int) -> bool {
         // SAFETY: the context is live, and its client is not a user's.
-        OK == unsafe { api!(RedisModule_SelectDb(self.0.as_ptr(), database)) }
+        OK == unsafe { api!(RedisModule_SelectDb(self.ctx.as_ptr(), database)) }
     }
 }

@@ -104,15 +104,6 @@ impl Loader<'_> {
         self.ctx.log(level, line);
     }
 
-    /// Major, minor and patch. `None` for a server too old to tell.
-    pub fn server_version(&self) -> Option<[u8; 3]> {
-        has_api!(RedisModule_GetServerVersion).then(|| {
-            // SAFETY: the function takes nothing.
-            let [_, version @ ..] = unsafe { api!(RedisModule_GetServerVersion()) }.to_be_bytes();
-            version
-        })
-    }
-
     /// Tells the server that the module keeps no data of its own. Without this, the server turns off
     /// `repl-diskless-load swapdb`, and Valkey its atomic slot migration and forkless saves.
     pub fn declare_stateless(&self) {

@@ -35,6 +35,7 @@ mod reply;
 mod zset;
 
 mod keys;
+mod no_touch;
 
 mod inspector;
 mod invocation;
@@ -59,7 +60,7 @@ use redis_module::raw;
 pub use blocking::{BlockPermit, Blocked, unblock};
 pub use call::{CallError, CallReply, Failure, Query, can_call_as_client, parses_every_reply};
 pub use command::Handler;
-pub use context::{Context, random_bytes};
+pub use context::{Context, random_bytes, server_version};
 pub use events::{Replacement, ServerEvents, WriteWatcher, watch_writes};
 pub use guard::{Counter, PANICS};
 pub use inspector::Inspector;

@@ -12,13 +12,13 @@ use redis_module::raw::{
     RedisModuleString,
 };
 
-use super::OK;
 use super::context::Context;
 use super::guard::guarded;
 use super::inspector::Inspector;
 use super::string::Str;
 use super::timer::Alarm;
 use super::zset::{Key, Zset};
+use super::{OK, no_touch};
 
 const ZSET_EVENTS: c_int = raw::REDISMODULE_NOTIFY_ZSET as c_int;
 const KEY_EVENT: RedisModuleEvent = RedisModuleEvent { id: raw::REDISMODULE_EVENT_KEY, dataver: 1 };
@@ -73,6 +73,7 @@ pub fn stop_observing<O: Observer>(alarm: &mut Alarm) {
     if filter.is_null() {
         return;
     }
+    no_touch::forget_all();
     // SAFETY: the context is live, the filter is registered, and during an alarm none of these callbacks is in progress.
     unsafe {
         api!(RedisModule_UnregisterCommandFilter(ctx, filter));
@@ -108,9 +109,17 @@ impl Incoming<'_> {
 }
 
 unsafe extern "C" fn on_command<O: Observer>(command: *mut RedisModuleCommandFilterCtx) {
+    let command = Incoming(command, PhantomData);
+    let client = no_touch::is_prone().then(|| command.client());
     // SAFETY: the context is never freed, and has a client of its own. A filter runs under the server's lock.
-    let inspector = unsafe { Inspector::new(Context::new(FILTER_CONTEXT.load(Relaxed))) };
-    guarded(|| O::on_command(&Incoming(command, PhantomData), inspector));
+    let inspector = unsafe { Inspector::new(Context::new(FILTER_CONTEXT.load(Relaxed)), client) };
+    guarded(|| O::on_command(&command, inspector));
+    // This comes last, as the observer may have had the client cleared. `CLIENT` itself may have been renamed.
+    if let Some(client) = client
+        && command.arg(1).is_some_and(|word| word.eq_ignore_ascii_case(b"NO-TOUCH"))
+    {
+        no_touch::forget(client);
+    }
 }
 
 unsafe extern "C" fn on_event<O: Observer>(

@@ -78,7 +78,7 @@ impl<'a> Alarm<'a> {
 
     pub fn inspector(&mut self) -> Inspector<'_> {
         // SAFETY: a timer has a client of the server's own.
-        unsafe { Inspector::new(self.0) }
+        unsafe { Inspector::new(self.0, None) }
     }
 
     /// Lets `body` read the keys of a database, with `args` as its arguments, of which the first is a key.

@@ -15,6 +15,11 @@ impl<'a> Observed for Inspected<'a> {
     type Set<'k> = Set<'k, 'a>;
 
     #[inline]
+    fn can_read(&mut self) -> bool {
+        self.0.can_read()
+    }
+
+    #[inline]
     fn peek<T>(
         &mut self,
         database: Database,

@@ -7,18 +7,18 @@ use crate::snapshots::{players, rest};
 use crate::waiting::stat;
 
 /// Fills the key anew, and returns a cursor before all of a snapshot of it.
-fn open(client: &mut Client, key: &str, len: u32) -> String {
+pub fn open(client: &mut Client, key: &str, len: u32) -> String {
     client.run(&format!("DEL {key}"));
     client.add(key, players(len).iter().chain([&Entry::new(-1.0, "first")]));
     client.get::<(String, Value)>(&format!("ZPAGE {key} SNAPSHOT COUNT 1")).0
 }
 
-fn read(client: &mut Client, key: &str, cursor: &str) -> Result<Vec<Entry>, String> {
+pub fn read(client: &mut Client, key: &str, cursor: &str) -> Result<Vec<Entry>, String> {
     rest(client, &format!("ZPAGE {key} COUNT 1000"), cursor, |_| {})
 }
 
 #[track_caller]
-fn assert_lost(client: &mut Client, key: &str, cursor: &str, cause: &str) {
+pub fn assert_lost(client: &mut Client, key: &str, cursor: &str, cause: &str) {
     let error = read(client, key, cursor).unwrap_err();
     assert!(error.starts_with("ERR snapshot lost, ") && error.contains(cause), "{error}");
 }

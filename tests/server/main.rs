@@ -37,6 +37,7 @@ mod error_replies;
 mod exactness;
 mod following;
 mod globs;
+mod history_harm;
 mod history_limits;
 mod history_model;
 mod history_writes;

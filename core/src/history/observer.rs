@@ -84,7 +84,7 @@ impl Observer {
         self.is_in_transaction = false;
         for id in self.unsettled.drain(..) {
             store.change(id, |key, timeline| {
-                if key.forecast.is_stale {
+                if key.forecast.is_stale && server.can_read() {
                     key.look_up(server, timeline);
                 }
                 // A key that has expired since is compared with its forecast when the server deletes it.
@@ -116,7 +116,8 @@ impl Observer {
         targets(store, verb, args, server, &mut self.unsettled);
         if self.unsettled.len() == first {
             return;
-        } else if self.enqueue(store, verb, args, client, server) || server.is_paused() {
+        } else if self.enqueue(store, verb, args, client, server) || server.is_paused() || !server.can_read()
+        {
             return self.unsettled.truncate(first);
         }
         let write = verb.write(args);
@@ -129,7 +130,7 @@ impl Observer {
     }
 
     fn on_exec(&mut self, store: &mut Store, queue: Queue, server: &mut impl Observed) {
-        if server.is_paused() {
+        if server.is_paused() || !server.can_read() {
             return;
         }
         let slack = if queue.has_scripts { SCRIPT_DRIFT } else { 0 };

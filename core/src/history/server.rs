@@ -13,6 +13,9 @@ pub trait Observed {
     /// An open sorted set. Only its size, its scores and its scan are used.
     type Set<'k>: SortedSet;
 
+    /// Whether keys can be read now. For some clients that would crash some servers.
+    fn can_read(&mut self) -> bool;
+
     /// Lets `body` read a key. That gets `None` if the key is missing, has expired or is no sorted set.
     fn peek<T>(
         &mut self,

@@ -178,6 +178,10 @@ impl Primary {
 impl Observed for &Primary {
     type Set<'k> = Set<'k>;
 
+    fn can_read(&mut self) -> bool {
+        true
+    }
+
     fn peek<T>(&mut self, _: Database, key: &[u8], body: impl FnOnce(Option<&mut Set>) -> T) -> T {
         let (entries, work) = (self.data.entries(key), Work::default());
         body((!entries.is_empty()).then(|| Set::new(entries, &work)).as_mut())
