@@ -3,7 +3,7 @@
 use zpage_core::error::{Error, Result};
 use zpage_core::{Call, CallStats};
 
-use crate::api::{Context, Failure, Invocation};
+use crate::api::{self, Context, Failure, Invocation};
 use crate::host::{Client, Server, call_error};
 use crate::{history, settings, stats};
 
@@ -35,7 +35,9 @@ pub fn run<'a, T>(
     });
     if stats.has_used_history {
         history::observe(ctx);
-        stats::HISTORY_LOST.add(stats.has_lost_moment.into());
+    }
+    if api::is_observing() {
+        history::serve_needs();
     }
     stats::record(&stats, outcome.as_ref().err());
     outcome

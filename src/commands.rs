@@ -6,7 +6,7 @@ use zpage_core::request::Command;
 
 use crate::api::{BlockPermit, Context, Failure, Handler, Invocation, Loader, Str};
 use crate::attempt::{attempt, reply_failure};
-use crate::{metadata, waiting};
+use crate::{history, metadata, waiting};
 
 pub fn register(loader: &Loader) -> Result<(), String> {
     Nth::<0>::register(loader)?;
@@ -30,7 +30,7 @@ impl<const INDEX: usize> Handler for Nth<INDEX> {
     const IS_BLOCKING: bool = Self::COMMAND.waits();
 
     fn run(invocation: Invocation, permit: Option<BlockPermit>) {
-        answer(invocation, permit, Self::COMMAND);
+        history::around_call(invocation, |invocation| answer(invocation, permit, Self::COMMAND));
     }
 
     fn reply_failure(ctx: Context, failure: Failure) {

@@ -40,7 +40,7 @@ impl Module for Zpage {
         loader.declare_stateless();
         commands::register(loader)?;
         settings::register(loader, &limits)?;
-        history::load();
+        history::load(waiting::on_alerts);
         history::configure(loader.ctx);
         loader.log(c"notice", concat!("zpage ", env!("CARGO_PKG_VERSION"), " is ready"));
         Ok(())
@@ -48,7 +48,9 @@ impl Module for Zpage {
 }
 
 impl ServerEvents for Zpage {
-    fn on_new_data(ctx: Context, replacement: Replacement) {
+    type Observer = history::Callbacks;
+
+    fn on_new_data(ctx: Context, replacement: &Replacement) {
         history::on_new_data(replacement);
         if matches!(replacement, Replacement::Swap(_) | Replacement::Loaded) {
             waiting::on_new_data(ctx);

@@ -23,9 +23,10 @@ pub static WAITS: Counter = Counter::new(c"waits");
 pub static WAKES: Counter = Counter::new(c"wakes");
 pub static HISTORY_KEYS: Counter = Counter::new(c"history_keys");
 pub static HISTORY_BYTES: Counter = Counter::new(c"history_bytes");
-pub static HISTORY_LOST: Counter = Counter::new(c"history_lost");
+static HISTORY_LOST: Counter = Counter::new(c"history_lost");
+static HISTORY_REFUSED: Counter = Counter::new(c"history_refused");
 
-pub static ALL: [&Counter; 17] = [
+pub static ALL: [&Counter; 18] = [
     &PAGES,
     &ENTRIES,
     &REFUSED_CURSORS,
@@ -43,6 +44,7 @@ pub static ALL: [&Counter; 17] = [
     &HISTORY_KEYS,
     &HISTORY_BYTES,
     &HISTORY_LOST,
+    &HISTORY_REFUSED,
 ];
 
 pub fn record(stats: &CallStats, error: Option<&Error>) {
@@ -51,6 +53,8 @@ pub fn record(stats: &CallStats, error: Option<&Error>) {
     REFUSED_CURSORS.add(matches!(error, Some(Error::InvalidCursor(..))).into());
     SEEKS.iter().zip(stats.seeks).for_each(|(counter, seeks)| counter.add(seeks));
     EXAMINED.add(stats.examined);
+    HISTORY_LOST.add(stats.has_lost_moment.into());
+    HISTORY_REFUSED.add(stats.is_history_refused.into());
     match stats.shortage {
         Some(Shortage::Entries | Shortage::FilteredBytes) => OUT_OF_BUDGET.add(1),
         Some(Shortage::Time) => OUT_OF_TIME.add(1),

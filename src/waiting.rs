@@ -4,6 +4,7 @@ use std::ffi::c_int;
 use std::sync::Once;
 
 use zpage_core::error::Error;
+use zpage_core::history::Histories;
 use zpage_core::request::Command;
 use zpage_core::wait::{Ticket, TimerChange, TimerLook};
 
@@ -40,6 +41,11 @@ pub fn start(invocation: Invocation, permit: BlockPermit, command: Command) {
 pub fn on_new_data(ctx: Context) {
     WAITERS.on_new_data();
     update(ctx.into());
+}
+
+pub fn on_alerts(histories: &Histories) {
+    histories.take_alerts(|database, key| WAITERS.on_alert(database, key));
+    update(api::own_context().into());
 }
 
 /// Brings the timer and the count in `INFO` into line with the waiters.

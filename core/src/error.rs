@@ -81,14 +81,40 @@ pub enum Loss {
     Unused,
     /// Its changes were dropped to keep to the memory limit.
     Memory,
-    /// A write, with the event of this name, was not seen coming.
-    Unforeseen(&'static str),
-    /// A key has lost entries that were not known to be at stake.
-    Removal,
+    /// Recording a write would have taken too long.
+    Time,
+    /// A write was not seen coming.
+    Unforeseen,
+    /// A write came while others that a pause had held back could run.
+    Paused,
+    /// A write came from a connection for which keys could not be read.
+    NoTouch,
+    /// A write was not read ahead for, since refused commands had used up the time for that.
+    Throttled,
+    /// A write removed too many entries.
+    TooManyRemoved,
+    /// A write removed a range whose ends only the server can read.
+    UnknownBound,
+    /// A write removed a range of members from a large key with several scores.
+    UndefinedRange,
     /// A key was deleted or replaced while it was too large to record.
     TooLarge,
-    /// This has happened to a key, which its history cannot outlast.
-    Event(&'static str),
+    /// A key was evicted.
+    Evicted,
+    /// Its database was flushed.
+    Flushed,
+    /// Its database was swapped.
+    Swapped,
+    /// The server has loaded its data.
+    Loaded,
+    /// A key's slot has moved to or from this node.
+    SlotMoved,
+    /// Another module's command has run on a key.
+    OtherModule,
+    /// A key looks missing, and the server has not said that it has gone.
+    Hidden,
+    /// A key has changed while history was being read.
+    Reentered,
 }
 
 /// What is wrong with the options.
@@ -222,19 +248,39 @@ impl Display for Error {
 
 impl Display for Loss {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let (seconds, bytes, scan) = (Setting::HistorySeconds, Setting::MaxHistoryBytes, Setting::MaxScan);
+        let (seconds, bytes) = (Setting::HistorySeconds, Setting::MaxHistoryBytes);
+        let (scan, millis) = (Setting::MaxScan, Setting::MaxCallMs);
         match self {
             Self::OtherProcess => f.write_str("it was opened on another server, or before a restart"),
             Self::OtherKeys => f.write_str("it was not opened on these keys"),
-            Self::Forgotten => write!(f, "it was unused for {seconds}, or history ran out of {bytes}"),
+            Self::Forgotten => {
+                write!(f, "it was unused for {seconds}, or history reached {bytes} or its share of maxmemory")
+            }
             Self::Unused => write!(f, "it was unused for {seconds}"),
-            Self::Memory => write!(f, "history reached {bytes}, or a twentieth of maxmemory"),
-            Self::Unforeseen(event) => write!(f, "a write ({event}) was not seen coming"),
-            Self::Removal => {
-                write!(f, "one command removed more entries than {scan}, or was not seen coming")
+            Self::Memory => write!(f, "history reached {bytes}, or its share of maxmemory"),
+            Self::Time => write!(f, "recording a write would have taken longer than {millis}"),
+            Self::Unforeseen => f.write_str("a write was not seen coming"),
+            Self::Paused => f.write_str("a write that a pause had held back was not seen coming"),
+            Self::NoTouch => f.write_str(
+                "a write came from a connection that may have CLIENT NO-TOUCH on, for which this server cannot read a key",
+            ),
+            Self::Throttled => {
+                f.write_str("a range was removed while refused commands had used up the time for reading ahead")
+            }
+            Self::TooManyRemoved => write!(f, "one command or transaction removed more entries than {scan}"),
+            Self::UnknownBound => f.write_str("ZREMRANGEBYSCORE had a bound that is not a decimal number"),
+            Self::UndefinedRange => {
+                write!(f, "ZREMRANGEBYLEX ran on a key with several scores and more entries than {scan}")
             }
             Self::TooLarge => write!(f, "a key with more entries than {scan} was deleted or replaced"),
-            Self::Event(what) => f.write_str(what),
+            Self::Evicted => f.write_str("a key was evicted"),
+            Self::Flushed => f.write_str("its database was flushed"),
+            Self::Swapped => f.write_str("its database was swapped"),
+            Self::Loaded => f.write_str("the server has loaded its data anew"),
+            Self::SlotMoved => f.write_str("a key's slot has moved"),
+            Self::OtherModule => f.write_str("another module's command has named a key"),
+            Self::Hidden => f.write_str("a key has gone without notice, or has expired and was not deleted yet"),
+            Self::Reentered => f.write_str("a key changed while history was being read"),
         }
     }
 }

@@ -23,6 +23,8 @@ pub struct CallStats {
     pub has_used_history: bool,
     /// Whether its cursor had a moment that was not there.
     pub has_lost_moment: bool,
+    /// Whether there was no room for a history that it would have started.
+    pub is_history_refused: bool,
 }
 
 impl CallStats {

@@ -113,7 +113,7 @@ impl<'b> Cursors<'b> {
         let expected = if request.extras.cursors { page.items.len().max(1) } else { 1 };
         let mut encoder = Encoder::new(request.display, page.pin, budget.limits);
         encoder.moment = page.moment;
-        encoder.has_gap = page.following.as_ref().is_some_and(|following| following.has_gap);
+        encoder.has_gap = page.has_gap;
         Self { encoder, texts: Values::with_capacity(expected, 176), reservation: budget.reserve() }
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::error::Result;
-use crate::history::{Histories, KeyNames, PastSet, Viewpoint};
+use crate::error::{Error, Result};
+use crate::history::{Histories, KeyNames, PastSet, Unavailable, Viewpoint};
 use crate::host::{Database, Keyspace, Kind, Read, Reader};
 use crate::moment::Moment;
 use crate::paged_keys::PagedKeys;
@@ -19,7 +19,12 @@ pub fn resolve(
         Some(given) => histories.check_snapshot(keys, given).map(|()| given),
         None => {
             let sets = paged.open()?;
-            histories.open_snapshot(keys, |key| sets.of_key(key), now)
+            let opened = histories.open_snapshot(keys, |key| sets.of_key(key), now);
+            drop(sets);
+            opened.map_err(|cause| {
+                paged.stats.is_history_refused = cause == Unavailable::Full;
+                Error::SnapshotNeeds(cause.need())
+            })
         }
     }
 }

@@ -52,25 +52,13 @@ impl Context<'_> {
         self.has_any_flag(raw::REDISMODULE_CTX_FLAGS_LUA)
     }
 
-    /// The server's `maxmemory`, or 0 if it has none. Asking takes a section of `INFO`.
-    pub fn max_memory(self) -> usize {
-        // SAFETY: the context is live, and the section is read before it is freed.
-        unsafe {
-            let info = api!(RedisModule_GetServerInfo(self.0, c"memory".as_ptr()));
-            let bytes =
-                api!(RedisModule_ServerInfoGetFieldUnsigned(info, c"maxmemory".as_ptr(), ptr::null_mut()));
-            api!(RedisModule_FreeServerInfo(self.0, info));
-            bytes.try_into().unwrap_or(usize::MAX)
-        }
-    }
-
     /// The number of the selected database.
     pub fn database(self) -> c_int {
         // SAFETY: the context is live and has a client.
         unsafe { api!(RedisModule_GetSelectedDb(self.0)) }
     }
 
-    pub(super) fn client_id(self) -> u64 {
+    pub fn client_id(self) -> u64 {
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_GetClientId(self.0)) }
     }
@@ -97,8 +85,13 @@ impl Context<'_> {
     }
 
     pub(super) fn has_any_flag(self, flags: u32) -> bool {
+        self.flags() & flags != 0
+    }
+
+    #[inline]
+    pub(super) fn flags(self) -> u32 {
         // SAFETY: the context is live.
-        unsafe { api!(RedisModule_GetContextFlags(self.0)) }.cast_unsigned() & flags != 0
+        unsafe { api!(RedisModule_GetContextFlags(self.0)) }.cast_unsigned()
     }
 }
 

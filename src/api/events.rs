@@ -1,13 +1,15 @@
 //! What the server tells the module of: writes to sorted sets, data that is replaced as a whole, and settings.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::ops::RangeInclusive;
 
 use redis_module::raw::{self, RedisModuleCtx, RedisModuleEvent, RedisModuleString};
 
-use super::OK;
 use super::context::Context;
 use super::guard::guarded;
+use super::observing::{self, Observer};
 use super::string::Str;
+use super::{OK, slots};
 
 pub trait WriteWatcher {
     /// A sorted set has changed. Returns whether to offer the key to the clients that are blocked on it.
@@ -24,8 +26,7 @@ pub fn watch_writes<W: WriteWatcher>(ctx: Context) {
     unsafe { api!(RedisModule_SubscribeToKeyspaceEvents(ctx.as_ptr(), writes, Some(on_write::<W>))) };
 }
 
-/// How the data of whole databases is replaced.
-#[derive(Clone, Copy)]
+/// How the data of whole databases or slots is replaced.
 pub enum Replacement {
     /// This database is emptied, or all are.
     Flush(Option<c_int>),
@@ -33,10 +34,14 @@ pub enum Replacement {
     /// A load has started or failed.
     Loading,
     Loaded,
+    /// These slots come or go.
+    Slots(Vec<RangeInclusive<u16>>),
 }
 
 pub trait ServerEvents {
-    fn on_new_data(ctx: Context, replacement: Replacement);
+    type Observer: Observer;
+
+    fn on_new_data(ctx: Context, replacement: &Replacement);
 
     /// `CONFIG SET` has changed a setting of the server or of a module.
     fn on_config(ctx: Context);
@@ -47,13 +52,15 @@ pub trait ServerEvents {
 
 /// These events are rare, so they cost other commands nothing. A server refuses those that it does not have.
 pub(super) fn watch_server<E: ServerEvents>(ctx: Context) {
-    for id in [
+    // The subscription to loading must not be the last. See `observing::on_loading`.
+    let ids = [
         raw::REDISMODULE_EVENT_CONFIG,
         raw::REDISMODULE_EVENT_FLUSHDB,
         raw::REDISMODULE_EVENT_LOADING,
         raw::REDISMODULE_EVENT_MODULE_CHANGE,
         raw::REDISMODULE_EVENT_SWAPDB,
-    ] {
+    ];
+    for &id in ids.iter().chain(slots::events()) {
         let event = RedisModuleEvent { id, dataver: 1 };
         // SAFETY: the context is live.
         unsafe { api!(RedisModule_SubscribeToServerEvent(ctx.as_ptr(), event, Some(on_server_event::<E>))) };
@@ -83,27 +90,27 @@ unsafe extern "C" fn on_server_event<E: ServerEvents>(
     data: *mut c_void,
 ) {
     // SAFETY: the context is live and has a client of the server's own, and each event has data of its own type.
-    let (ctx, replacement) = unsafe {
+    guarded(|| unsafe {
+        let ctx = Context::new(ctx);
         let replacement = match event.id {
+            raw::REDISMODULE_EVENT_CONFIG => return E::on_config(ctx),
+            raw::REDISMODULE_EVENT_MODULE_CHANGE => return E::on_module_change(),
             raw::REDISMODULE_EVENT_FLUSHDB => {
                 let database = (*data.cast::<raw::RedisModuleFlushInfo>()).dbnum;
-                Some(Replacement::Flush((database >= 0).then_some(database)))
+                Replacement::Flush((database >= 0).then_some(database))
             }
             raw::REDISMODULE_EVENT_SWAPDB => {
                 let swap = &*data.cast::<raw::RedisModuleSwapDbInfo>();
-                Some(Replacement::Swap([swap.dbnum_first, swap.dbnum_second]))
+                Replacement::Swap([swap.dbnum_first, swap.dbnum_second])
             }
-            raw::REDISMODULE_EVENT_LOADING if stage == raw::REDISMODULE_SUBEVENT_LOADING_ENDED => {
-                Some(Replacement::Loaded)
+            raw::REDISMODULE_EVENT_LOADING => {
+                let has_ended = stage == raw::REDISMODULE_SUBEVENT_LOADING_ENDED;
+                let has_started = !has_ended && stage != raw::REDISMODULE_SUBEVENT_LOADING_FAILED;
+                observing::on_loading::<E::Observer>(ctx, has_started);
+                if has_ended { Replacement::Loaded } else { Replacement::Loading }
             }
-            raw::REDISMODULE_EVENT_LOADING => Some(Replacement::Loading),
-            _ => None,
+            id => Replacement::Slots(slots::affected(id, stage, data)),
         };
-        (Context::new(ctx), replacement)
-    };
-    guarded(|| match replacement {
-        Some(replacement) => E::on_new_data(ctx, replacement),
-        None if event.id == raw::REDISMODULE_EVENT_CONFIG => E::on_config(ctx),
-        None => E::on_module_change(),
+        E::on_new_data(ctx, &replacement);
     });
 }

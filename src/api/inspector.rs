@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use redis_module::raw;
 
 use super::call::{CallFlags, CallReply, Query};
-use super::context::{Context, client_flags};
+use super::context::{Context, client_flags, is_connected};
 use super::string::OwnedStr;
 use super::zset::{INERT, Key, UNCOUNTED, Zset};
 use super::{OK, no_touch};
@@ -65,15 +65,23 @@ impl<'a> Inspector<'a> {
         self.select(database).then(call)?.ok()
     }
 
-    /// Whether any client's transaction is running.
-    pub fn is_in_exec(&self) -> bool {
-        self.ctx.has_any_flag(raw::REDISMODULE_CTX_FLAGS_MULTI)
+    /// Whether any client's transaction is running, and whether any client's script is.
+    #[inline]
+    pub fn nesting(&self) -> [bool; 2] {
+        let flags = self.ctx.flags();
+        [raw::REDISMODULE_CTX_FLAGS_MULTI, raw::REDISMODULE_CTX_FLAGS_LUA].map(|flag| flags & flag != 0)
     }
 
-    /// Whether writes are being held back.
-    pub fn is_paused(&self) -> bool {
-        // SAFETY: it takes no arguments.
-        unsafe { api!(RedisModule_AvoidReplicaTraffic()) != 0 }
+    pub fn is_connected(&self, client: u64) -> bool {
+        is_connected(client)
+    }
+
+    /// Whether a read that the module runs now leaves this client's tracking as it is. Behind a script's or a module's
+    /// client is one that is not known.
+    pub fn is_untracked(&self, client: u64) -> bool {
+        !self.ctx.is_in_script()
+            && client_flags(client)
+                .is_some_and(|flags| flags & u64::from(raw::REDISMODULE_CLIENTINFO_FLAG_TRACKING) == 0)
     }
 
     pub fn is_queueing(&self, client: u64) -> bool {

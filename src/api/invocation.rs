@@ -5,7 +5,9 @@ use std::ffi::c_int;
 use redis_module::raw::{RedisModuleCtx, RedisModuleString};
 
 use super::context::Context;
+use super::inspector::Inspector;
 use super::keys::Keys;
+use super::monitor::own_context;
 use super::string::Str;
 
 /// One call from a client.
@@ -16,6 +18,13 @@ pub struct Invocation<'a> {
 }
 
 impl Invocation<'_> {
+    /// Lets `body` have it, and then lets `inspect` read keys without a trace. It needs observing to have started.
+    pub fn then_inspect(self, body: impl FnOnce(Invocation), inspect: impl FnOnce(Inspector)) {
+        body(self);
+        // SAFETY: that context has a client of its own, and the call's keys are closed with the invocation.
+        inspect(unsafe { Inspector::new(own_context(), None) });
+    }
+
     /// # Safety
     /// They are what the server passed to the callback in progress, which makes only this one of them
     /// and does not let it outlive the call.

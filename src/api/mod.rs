@@ -30,7 +30,9 @@ mod string;
 mod context;
 
 mod call;
+mod monitor;
 mod reply;
+mod slots;
 
 mod zset;
 
@@ -38,14 +40,16 @@ mod keys;
 mod no_touch;
 
 mod inspector;
+
 mod invocation;
 mod redis70;
 
-mod events;
 mod timer;
 
 mod blocking;
 mod observing;
+
+mod events;
 
 mod command;
 
@@ -68,7 +72,11 @@ pub use invocation::Invocation;
 pub use keys::{KeyType, Keys, NotAZset};
 pub(crate) use load::export_module;
 pub use load::{Loader, Module, on_load, on_unload};
-pub use observing::{Incoming, Observer, can_observe, is_observing, start_observing, stop_observing};
+pub use monitor::{InfoSection, is_paused, memory_share, own_context};
+pub use observing::{
+    Incoming, Observer, can_observe, is_observing, start_observing, stop_observing, stop_watching_turns,
+    watch_turns,
+};
 pub use reply::formats_doubles_slowly;
 pub use string::{OwnedStr, Str};
 pub use syntax::{Arg, ArgKind, Spec};

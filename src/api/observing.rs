@@ -15,18 +15,18 @@ use redis_module::raw::{
 use super::context::Context;
 use super::guard::guarded;
 use super::inspector::Inspector;
+use super::monitor::{make_own_context, own_context};
 use super::string::Str;
 use super::timer::Alarm;
 use super::zset::{Key, Zset};
 use super::{OK, no_touch};
 
 const ZSET_EVENTS: c_int = raw::REDISMODULE_NOTIFY_ZSET as c_int;
-const KEY_EVENT: RedisModuleEvent = RedisModuleEvent { id: raw::REDISMODULE_EVENT_KEY, dataver: 1 };
+static DEPARTURES: Subscription = Subscription::new(raw::REDISMODULE_EVENT_KEY);
+static TURNS: Subscription = Subscription::new(raw::REDISMODULE_EVENT_EVENTLOOP);
 
 /// Null while nothing is observed.
 static FILTER: AtomicPtr<RedisModuleCommandFilter> = AtomicPtr::new(ptr::null_mut());
-/// A filter gets no context, so it has this one, which is never freed.
-static FILTER_CONTEXT: AtomicPtr<RedisModuleCtx> = AtomicPtr::new(ptr::null_mut());
 static IS_SUBSCRIBED: AtomicBool = AtomicBool::new(false);
 
 pub trait Observer {
@@ -34,10 +34,37 @@ pub trait Observer {
     fn on_command(command: &Incoming, inspector: Inspector);
 
     /// A sorted set has changed, or is in the middle of that.
-    fn on_event(ctx: Context, key: &[u8], event: &[u8]);
+    fn on_event(ctx: Context, key: &[u8], event: &[u8], inspector: Inspector);
 
     /// A sorted set is about to be deleted or overwritten.
     fn on_departure(database: c_int, key: &[u8], set: Zset, is_eviction: bool);
+
+    /// The server is about to sleep. This comes only after [`watch_turns`].
+    fn on_turn();
+}
+
+/// A subscription to a server event. Ending one that is not there would make the server call a null pointer.
+struct Subscription {
+    id: u64,
+    is_on: AtomicBool,
+}
+
+impl Subscription {
+    const fn new(id: u64) -> Self {
+        Self { id, is_on: AtomicBool::new(false) }
+    }
+
+    /// # Safety
+    /// The callback is for this event. To end it, the server is not in the middle of it or about to come to it in
+    /// its list of subscriptions.
+    unsafe fn set(&self, ctx: Context, callback: raw::RedisModuleEventCallback) {
+        if self.is_on.load(Relaxed) != callback.is_some() {
+            self.is_on.store(callback.is_some(), Relaxed);
+            let event = RedisModuleEvent { id: self.id, dataver: 1 };
+            // SAFETY: the context is live, and the caller's promise.
+            unsafe { api!(RedisModule_SubscribeToServerEvent(ctx.as_ptr(), event, callback)) };
+        }
+    }
 }
 
 /// Whether this server can tell a filter its client, and hand over a key that goes away. Both came in Redis 7.2.
@@ -53,18 +80,47 @@ pub fn start_observing<O: Observer>(ctx: Context) {
     if is_observing() {
         return;
     }
+    make_own_context(ctx);
+    watch_departures::<O>(ctx);
     let (ctx, not_own) = (ctx.as_ptr(), raw::REDISMODULE_CMDFILTER_NOSELF as c_int);
     // SAFETY: the context is live, and the filter's context is there before the filter is.
     unsafe {
-        if FILTER_CONTEXT.load(Relaxed).is_null() {
-            FILTER_CONTEXT.store(api!(RedisModule_GetDetachedThreadSafeContext(ctx)), Relaxed);
-        }
         FILTER.store(api!(RedisModule_RegisterCommandFilter(ctx, Some(on_command::<O>), not_own)), Relaxed);
-        api!(RedisModule_SubscribeToServerEvent(ctx, KEY_EVENT, Some(on_departure::<O>)));
         if !IS_SUBSCRIBED.swap(true, Relaxed) {
             api!(RedisModule_SubscribeToKeyspaceEvents(ctx, ZSET_EVENTS, Some(on_event::<O>)));
         }
     }
+}
+
+/// The server's event of a key that goes away retains the key's name. A load that replaces a key has that name on
+/// the stack, and the server would abort. So the event is off while data is loaded in place.
+///
+/// # Safety
+/// The server is in the module's callback for loading, after which comes another of its lasting subscriptions.
+pub(super) unsafe fn on_loading<O: Observer>(ctx: Context, has_started: bool) {
+    if has_started && !ctx.has_any_flag(raw::REDISMODULE_CTX_FLAGS_ASYNC_LOADING) {
+        // SAFETY: the caller's promise.
+        unsafe { DEPARTURES.set(ctx, None) };
+    } else if is_observing() {
+        watch_departures::<O>(ctx);
+    }
+}
+
+fn watch_departures<O: Observer>(ctx: Context) {
+    // SAFETY: the callback is for this event.
+    unsafe { DEPARTURES.set(ctx, Some(on_departure::<O>)) };
+}
+
+/// This costs each turn of the event loop a little.
+#[inline]
+pub fn watch_turns<O: Observer>() {
+    // SAFETY: the callback is for this event.
+    unsafe { TURNS.set(own_context(), Some(on_turn::<O>)) };
+}
+
+pub fn stop_watching_turns(alarm: &mut Alarm) {
+    // SAFETY: during an alarm no server event is in progress.
+    unsafe { TURNS.set(alarm.context(), None) };
 }
 
 /// Only Redis 8.2 and later can end a subscription to keyspace events. Elsewhere they are passed over.
@@ -77,7 +133,7 @@ pub fn stop_observing<O: Observer>(alarm: &mut Alarm) {
     // SAFETY: the context is live, the filter is registered, and during an alarm none of these callbacks is in progress.
     unsafe {
         api!(RedisModule_UnregisterCommandFilter(ctx, filter));
-        api!(RedisModule_SubscribeToServerEvent(ctx, KEY_EVENT, None));
+        DEPARTURES.set(alarm.context(), None);
         if let Some(unsubscribe) = raw::RedisModule_UnsubscribeFromKeyspaceEvents {
             IS_SUBSCRIBED.store(unsubscribe(ctx, ZSET_EVENTS, Some(on_event::<O>)) != OK, Relaxed);
         }
@@ -111,8 +167,8 @@ impl Incoming<'_> {
 unsafe extern "C" fn on_command<O: Observer>(command: *mut RedisModuleCommandFilterCtx) {
     let command = Incoming(command, PhantomData);
     let client = no_touch::is_prone().then(|| command.client());
-    // SAFETY: the context is never freed, and has a client of its own. A filter runs under the server's lock.
-    let inspector = unsafe { Inspector::new(Context::new(FILTER_CONTEXT.load(Relaxed)), client) };
+    // SAFETY: that context has a client of its own.
+    let inspector = unsafe { Inspector::new(own_context(), client) };
     guarded(|| O::on_command(&command, inspector));
     // This comes last, as the observer may have had the client cleared. `CLIENT` itself may have been renamed.
     if let Some(client) = client
@@ -131,7 +187,9 @@ unsafe extern "C" fn on_event<O: Observer>(
     if is_observing() && !event.is_null() {
         // SAFETY: all three are live, and the context has a client in the key's database.
         let (ctx, event, key) = unsafe { (Context::new(ctx), CStr::from_ptr(event), Str::from_raw(key)) };
-        guarded(|| key.map(|key| O::on_event(ctx, key.bytes(), event.to_bytes())));
+        // SAFETY: that client is the server's own.
+        let inspector = unsafe { Inspector::new(ctx, None) };
+        guarded(|| key.map(|key| O::on_event(ctx, key.bytes(), event.to_bytes(), inspector)));
     }
     OK
 }
@@ -151,4 +209,15 @@ unsafe extern "C" fn on_departure<O: Observer>(
         O::on_departure(ctx.database(), name.bytes(), set, cause == raw::REDISMODULE_SUBEVENT_KEY_EVICTED);
         Some(())
     });
+}
+
+unsafe extern "C" fn on_turn<O: Observer>(
+    _: *mut RedisModuleCtx,
+    _: RedisModuleEvent,
+    stage: u64,
+    _: *mut c_void,
+) {
+    if stage == raw::REDISMODULE_SUBEVENT_EVENTLOOP_BEFORE_SLEEP {
+        guarded(O::on_turn);
+    }
 }

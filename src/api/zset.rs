@@ -121,6 +121,12 @@ impl<'k, 'a> Zset<'k, 'a> {
         self.key.len()
     }
 
+    /// Whether its time to live has run out.
+    pub fn has_expired(&self) -> bool {
+        // SAFETY: the key is open.
+        unsafe { api!(RedisModule_GetExpire(self.key.0.as_ptr())) == 0 }
+    }
+
     pub fn score(&self, member: &[u8]) -> Option<f64> {
         let (member, mut score) = (OwnedStr::new(member), 0.0);
         // SAFETY: the key is an open sorted set, and the member is live.

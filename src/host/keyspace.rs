@@ -1,12 +1,12 @@
 //! The server's keys as a [`Keyspace`].
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use rustix::time::ClockId;
 use zpage_core::error::{Error, Result};
 use zpage_core::host::{Database, Keyspace, Kind, Read, Reader};
 
 use super::call_error;
+use super::gauges::{thread_time, unix_time};
 use super::resp::{RespReader, Value};
 use super::set::{RangeReply, Set};
 use crate::api::{self, Context, KeyType, Keys, NotAZset, OwnedStr, Query, Str};
@@ -120,7 +120,7 @@ impl<'a> Keyspace for Server<'a> {
     }
 
     fn thread_time() -> Duration {
-        rustix::time::clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+        thread_time()
     }
 }
 
@@ -143,10 +143,6 @@ fn run(
         }
     }
     Ok(())
-}
-
-pub fn unix_time() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 fn query(read: Read) -> Query {

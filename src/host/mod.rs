@@ -1,12 +1,14 @@
 //! The server as the core's host: its keys, its sorted sets, and the client's reply.
 
+mod gauges;
 mod keyspace;
 mod observed;
 mod reply;
 mod resp;
 mod set;
 
-pub use keyspace::{Server, unix_time};
+pub use gauges::{ServerGauges, max_memory, unix_time};
+pub use keyspace::Server;
 pub use observed::Inspected;
 pub use reply::Client;
 pub use set::Set;

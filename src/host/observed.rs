@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use zpage_core::history::{Arguments, ClientId, Observed};
+use zpage_core::history::{Arguments, ClientId, Nesting, Observed};
 use zpage_core::host::Database;
 
 use super::resp::{RespReader, Value};
@@ -29,8 +29,14 @@ impl<'a> Observed for Inspected<'a> {
         self.0.with_zset(database, key, |zset| body(zset.map(Set).as_mut()))
     }
 
-    fn list(&mut self, database: Database, key: &[u8], ranks: Range<usize>) -> Option<Vec<Vec<u8>>> {
-        let reply = self.0.zrange(database, key, ranks)?;
+    fn list(
+        &mut self,
+        client: ClientId,
+        database: Database,
+        key: &[u8],
+        ranks: Range<usize>,
+    ) -> Option<Vec<Vec<u8>>> {
+        let reply = self.0.is_untracked(client).then(|| self.0.zrange(database, key, ranks))??;
         Some(texts(&reply)).filter(|members| !members.is_empty())
     }
 
@@ -38,12 +44,14 @@ impl<'a> Observed for Inspected<'a> {
         self.0.module_commands(b"zpage", texts)
     }
 
-    fn is_in_exec(&self) -> bool {
-        self.0.is_in_exec()
+    #[inline]
+    fn nesting(&self) -> Nesting {
+        let [in_exec, in_script] = self.0.nesting();
+        Nesting { in_exec, in_script }
     }
 
-    fn is_paused(&self) -> bool {
-        self.0.is_paused()
+    fn is_connected(&self, client: ClientId) -> bool {
+        self.0.is_connected(client)
     }
 
     fn is_queueing(&self, client: ClientId) -> bool {

@@ -99,17 +99,19 @@ impl<'a> Encoder<'a> {
             self.raw(br#","snapshot_at":"#);
             self.score(pin);
         }
-        if let Some(moment) = self.moment {
-            self.append_moment(moment);
+        if self.moment.is_some() || self.has_gap {
+            self.append_history();
         }
         self.raw(b"}");
         Ok(check(base64_len(self.json.len() - start))?)
     }
 
     #[inline(never)]
-    fn append_moment(&mut self, moment: Moment) {
-        write!(self.json, r#","moment":"{moment}""#).expect("a vector takes any write");
-        if moment.is_snapshot() {
+    fn append_history(&mut self) {
+        if let Some(moment) = self.moment {
+            write!(self.json, r#","moment":"{moment}""#).expect("a vector takes any write");
+        }
+        if self.moment.is_some_and(Moment::is_snapshot) {
             self.raw(br#","v":2"#);
         } else if self.has_gap {
             self.raw(br#","gap":true"#);

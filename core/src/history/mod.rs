@@ -4,49 +4,34 @@
 //! applications to write through the module would leave out the sets that they have. So history keeps only
 //! what changes, and finds that out by watching ordinary commands. All readers of a key share its one history.
 //!
-//! A history is exact, or it is known to be lost. The parts, from the bottom up:
+//! A moment is held whole, or it is known to be gone. The parts, from the bottom up:
 //!
 //! | Part | Job |
 //! |---|---|
-//! | `log`, `leases`, `anchors`, `key` | One key's changes, and who needs them |
-//! | `write`, `modules`, `forecast`, `foresee`, `tracked` | What a command may change, and the check of what it did |
-//! | `store`, `observer`, `vault`, `histories` | All keys, the stream of commands, and what the server calls |
-//! | `past`, `late`, `reading` | A set as it was, the late entries, and what a call reads through |
+//! | `policy`, `server` | The limits, and what history asks of its server |
+//! | `key` | One key's changes, and which of them its snapshots and its followers need |
+//! | `store` | The histories of all keys, within the memory limit |
+//! | `writes` | Turns the server's commands and events into changes, or into a loss with its cause |
+//! | `lock`, `histories` | The one lock on all of that, and what the server calls |
+//! | `reads` | What a call does with the histories of its keys |
 
-mod anchors;
-mod leases;
-mod log;
 mod policy;
+mod server;
 
 mod key;
 
-mod forecast;
-mod write;
-
-mod server;
-
-mod modules;
-mod tracked;
-
-mod foresee;
 mod store;
 
-mod observer;
+mod writes;
 
-mod vault;
+mod lock;
 
 mod histories;
 
-mod late;
-mod past;
-
-mod reading;
+mod reads;
 
 pub use histories::Histories;
-pub(crate) use late::LateSearch;
-pub(crate) use past::{PastSet, Viewpoint};
-pub use policy::Policy;
-pub(crate) use reading::{KeyNames, Standing};
-pub use server::{ClientId, Observed};
-pub use tracked::Departure;
-pub use write::Arguments;
+pub use policy::{MaxMemory, Policy};
+pub(crate) use reads::{Follower, KeyNames, LateSearch, PastSet, Standing, Unavailable, Viewpoint};
+pub use server::{Arguments, ClientId, Gauges, Nesting, Observed, Tally};
+pub use writes::Departure;

@@ -12,7 +12,7 @@ use crate::budget::Shortage;
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::filter::FilterChain;
-use crate::history::{Histories, LateSearch, Standing};
+use crate::history::{Follower, Histories, LateSearch, Standing, Unavailable};
 use crate::host::Keyspace;
 use crate::moment::{Moment, Tick};
 use crate::order::{Entry, Position};
@@ -38,14 +38,26 @@ pub fn page<'c, K: Keyspace>(
     let position = request.follower_position();
     let (keys, now, budget, travel) = (paged.names(), paged.keyspace.now(), paged.budget, request.travel);
     let sets = paged.open()?;
-    let place = position.map(|position| (&**position, travel));
-    let standing = histories.follow(keys, |key| sets.of_key(key), request.moment, place, now);
-    drop(sets);
-    let Some(Standing { now: present, late_after, is_lost }) = standing else {
-        return find_in_order(paged, request, context);
+    let follower = Follower {
+        moment: request.moment,
+        position: position.map(Arc::as_ref),
+        travel,
+        waits: request.timeout.is_some(),
     };
-    (paged.stats.has_used_history, paged.stats.has_lost_moment) =
-        (true, paged.stats.has_lost_moment || is_lost);
+    let standing = histories.follow(keys, |key| sets.of_key(key), follower, now);
+    drop(sets);
+    // Nothing can have landed behind a follower that has no position.
+    let can_lose = request.moment.is_some() && position.is_some();
+    let Standing { now: present, late_after, is_lost } = match standing {
+        Ok(standing) => standing,
+        Err(cause) => {
+            paged.stats.is_history_refused |= cause == Unavailable::Full;
+            paged.stats.has_lost_moment |= can_lose;
+            return Ok(Page { has_gap: can_lose, ..find_in_order(paged, request, context)? });
+        }
+    };
+    let mut is_lost = is_lost && can_lose;
+    paged.stats.has_used_history = true;
 
     let (mut moment, mut ticks) = (present, Vec::new());
     let mut page = match late_after.filter(|_| position.is_some()) {
@@ -53,6 +65,7 @@ pub fn page<'c, K: Keyspace>(
         Some(tick) => {
             let late = gather(paged, histories, request, context, tick)?;
             let (is_done, shortage) = (late.search.is_done, budget.shortage());
+            is_lost |= late.search.has_gap;
             moment.tick = if is_done { present.tick } else { late.search.tick };
             budget.restart_filters();
             let count = if is_done { context.count - late.entries.len() } else { 0 };
@@ -81,12 +94,9 @@ pub fn page<'c, K: Keyspace>(
     let foreign = request.moment.filter(|given| given.process != present.process);
     let kept = foreign.filter(|_| page.items.len() == 0 && paged.keyspace.is_replica());
     page.moment = Some(kept.map_or(moment, |kept| Moment { signature: None, ..kept }));
-    page.following = Some(Box::new(Following {
-        late: ticks,
-        position: position.cloned(),
-        moment,
-        has_gap: is_lost && kept.is_none(),
-    }));
+    page.following = Some(Box::new(Following { late: ticks, position: position.cloned(), moment }));
+    page.has_gap = is_lost && kept.is_none();
+    paged.stats.has_lost_moment |= is_lost;
     Ok(page)
 }
 
@@ -100,8 +110,11 @@ fn gather<'c>(
 ) -> Result<Late<'c>> {
     let (budget, keys) = (paged.budget, paged.names());
     let new_entries = || Entries::new(budget, 0).with_holders(request.extras.keys);
-    let mut late =
-        Late { entries: new_entries(), ticks: Vec::new(), search: LateSearch { tick, is_done: false } };
+    let mut late = Late {
+        entries: new_entries(),
+        ticks: Vec::new(),
+        search: LateSearch { tick, is_done: false, has_gap: false },
+    };
     let mut chain = FilterChain::bind(paged, &request.filters)?;
     let range = Range::new(&mut paged.open()?, request, context.due, budget)?;
     let behind = range.span.until(window(request, range.span).start(), request.travel);
@@ -132,7 +145,7 @@ fn gather<'c>(
             match chain.apply(paged, &mut passing, range.span, request.display, false) {
                 Ok(true) => budget.examine(batch.len()),
                 Ok(false) | Err(Error::OutOfTime(_)) if before > tick => {
-                    late.search = LateSearch { tick: before, is_done: false };
+                    late.search = LateSearch { tick: before, is_done: false, ..late.search };
                     budget.run_out_of(if budget.is_out_of_filtered_bytes() {
                         Shortage::FilteredBytes
                     } else {

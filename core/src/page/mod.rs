@@ -40,6 +40,8 @@ pub struct Page<'c, L> {
     /// Every cursor of the reply carries this moment, except those of late entries.
     pub moment: Option<Moment>,
     pub following: Option<Box<Following>>,
+    /// The follower may have missed a late entry, or be given one again.
+    pub has_gap: bool,
     /// There is a rank for each entry if they were asked for.
     pub ranks: Vec<usize>,
     pub info: Option<Info>,
@@ -55,8 +57,6 @@ pub struct Following {
     pub position: Option<Arc<Position>>,
     /// The follower's moment of this server. The page's may be that of another.
     pub moment: Moment,
-    /// The moment of its cursor was not there.
-    pub has_gap: bool,
 }
 
 impl<'c, L> Page<'c, L> {
@@ -68,6 +68,7 @@ impl<'c, L> Page<'c, L> {
             pin,
             moment: None,
             following: None,
+            has_gap: false,
             ranks: Vec::new(),
             info: None,
             may_be_short: false,

@@ -136,6 +136,11 @@ impl WaiterRegistry {
         self.with_state(State::note_new_data);
     }
 
+    /// Has the timer look at a key for each of its waiters, as history asks.
+    pub fn on_alert(&self, database: Database, key: &[u8]) {
+        self.with_state(|state| state.note_alert(database, key));
+    }
+
     /// Notes that the server offers a key to a waiter. Returns whether it must [`Self::wake`].
     pub fn on_offer(&self, ticket: Ticket, database: Database, key: &[u8]) -> bool {
         self.with_state(|state| state.note_offer(ticket, database, key)) == Some(true)
@@ -173,8 +178,8 @@ impl WaiterRegistry {
             waits_on = progress.is_some();
             Ok(progress.or_else(|| Some(Progress::default())))
         })?;
-        // If it ran out of budget, so will the look for the reply, which is the one that counts.
-        call.stats.shortage = None;
+        // If it ran out of budget or found its moment gone, so will the look for the reply, which is the one that counts.
+        (call.stats.shortage, call.stats.has_lost_moment) = (None, false);
         Ok(waits_on)
     }
 

@@ -86,6 +86,16 @@ impl State {
         }
     }
 
+    /// Has the key's waiters look at it.
+    pub fn note_alert(&mut self, database: Database, name: &[u8]) {
+        for (&ticket, &index) in self.keys.get(database, name).iter().flat_map(|key| &key.waiters) {
+            if let Some(record) = self.records.get_mut(&ticket) {
+                record.changed.insert(index);
+                record.enqueue(ticket, &mut self.queue);
+            }
+        }
+    }
+
     /// Returns whether the waiter is to look now. If not, the timer will have it look.
     pub fn note_offer(&mut self, ticket: Ticket, database: Database, name: &[u8]) -> bool {
         let Some((record, key)) = self.records.get_mut(&ticket).zip(self.keys.get(database, name)) else {

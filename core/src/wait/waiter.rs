@@ -321,15 +321,19 @@ impl Waiter {
         };
         if page.items.len() == 0 {
             page.moment = self.foreign_moment.or(page.moment);
+        } else {
+            // This server's moment takes the place of the one that the call came with.
+            page.has_gap |= self.foreign_moment.is_some();
         }
-        if page.items.len() == 0 && budget.shortage().is_none() && occasion != Occasion::End {
+        if page.items.len() == 0 && !page.has_gap && budget.shortage().is_none() && occasion != Occasion::End
+        {
             budget.run_out_of(Shortage::Entries);
         }
         reply::send(&mut paged, request, page, &mut details, call.reply).map(|()| None)
     }
 
     /// Adds to `progress` what a page of the keys with these `indexes` has shown. Returns false if the waiter
-    /// cannot just wait on, as when the page has entries or the budget has run out.
+    /// cannot just wait on, as when the page has entries or a gap, or the budget has run out.
     fn pass<L>(
         &self,
         paged: &mut PagedKeys<impl Keyspace>,
@@ -339,10 +343,12 @@ impl Waiter {
         progress: &mut Progress,
     ) -> Result<bool> {
         let (request, budget) = (&self.request, paged.budget);
-        if page.items.len() > 0 || budget.shortage().is_some() {
+        if page.items.len() > 0 || page.has_gap || budget.shortage().is_some() {
             return Ok(false);
         }
         match (&page.following, indexes) {
+            // There was no room for all of its histories, and a moment must be of them all.
+            (Some(_), [_]) if self.key_args.len() > 1 && request.moment.is_none() => return Ok(false),
             (Some(following), &[index]) if self.key_args.len() > 1 => {
                 progress.seen.push((index, following.moment))
             }

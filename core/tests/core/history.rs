@@ -21,21 +21,21 @@ pub const WHOLE: &str = "['p00001', 'p00002', 'p00003']";
 fn a_write_that_was_not_foreseen_loses_the_snapshot_and_not_the_next() {
     type Write = fn(&mut Primary);
     let writes: [(Write, &str); 8] = [
-        (|server| server.apply(&words("ZADD k 9 p00002")), "(ZADD) was not seen coming"),
-        (|server| server.apply(&words("ZREM k p00002")), "removed more entries"),
+        (|server| server.apply(&words("ZADD k 9 p00002")), "not seen coming"),
+        (|server| server.apply(&words("ZREM k p00002")), "not seen coming"),
         (
             |server| {
                 server.announce(&words("ZADD k 1 refused"));
                 server.apply(&words("ZADD k 9 p00002"));
             },
-            "another than was expected",
+            "not seen coming",
         ),
         (
             |server| {
                 server.write("ZADD k 1 p00007");
                 server.apply(&words("ZINCRBY k 9 p00002"));
             },
-            "(ZINCRBY) was not seen coming",
+            "not seen coming",
         ),
         (
             |server| {
@@ -46,10 +46,10 @@ fn a_write_that_was_not_foreseen_loses_the_snapshot_and_not_the_next() {
                     ),
                 )
             },
-            "new members",
+            "not seen coming",
         ),
-        (|server| server.histories.on_event(|| 0, b"k", b"zshuffle"), "an unknown event"),
-        (|server| server.announce(&words("BUMP k p00002")), "another module's command"),
+        (|server| server.raise(b"k", "zshuffle"), "not seen coming"),
+        (|server| server.write("BUMP k p00002"), "another module's command"),
         (|server| server.write("ZREMRANGEBYRANK k 0 10"), "than zpage.max-scan"),
     ];
     for (write, cause) in writes {

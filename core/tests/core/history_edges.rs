@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use model::{Entry, Stored};
+use zpage_core::error::Loss;
 
 use crate::history::{WHOLE, open, rest};
 use crate::memory::{Primary, words};
@@ -65,10 +66,15 @@ fn a_script_or_a_function_in_a_transaction_may_move_the_entries_of_a_later_range
     for script in ["EVAL body 0", "FCALL name 0"] {
         let mut server = board(20, "");
         let cursor = open(&mut server);
-        ["MULTI", script, "ZREMRANGEBYRANK k 0 0", "EXEC"]
-            .iter()
-            .for_each(|line| server.announce(&words(line)));
-        ["ZREM k p00000 p00001", "ZREMRANGEBYRANK k 0 0"].iter().for_each(|line| server.apply(&words(line)));
+        server.queue(&[words(script), words("ZREMRANGEBYRANK k 0 0"), words("ZPOPMAX k 1")]);
+        server.exec(|server| {
+            for line in
+                ["ZREM k p00000", "ZPOPMIN k 2", "ZADD k -1 a -2 b", "ZREMRANGEBYSCORE k -2 8", "ZPOPMAX k 7"]
+            {
+                server.in_script(|server| server.write(line));
+            }
+            ["ZREMRANGEBYRANK k 0 0", "ZPOPMAX k 1"].iter().for_each(|line| server.apply(&words(line)));
+        });
         assert_eq!(rest(&mut server, &cursor), WHOLE, "{script}");
     }
 }
@@ -86,18 +92,18 @@ fn geoadd_names_a_member_after_each_pair_of_coordinates() {
 fn new_data_loses_the_snapshots_of_its_own_databases() {
     let mut server = board(20, "");
     let cursor = open(&mut server);
-    server.histories.on_new_data("SWAPDB", |database| database == 1);
+    server.histories.on_new_data(Loss::Swapped, |database, _| database == 1);
     assert_eq!(rest(&mut server, &cursor), WHOLE);
-    server.histories.on_new_data("SWAPDB", |database| database == 0);
-    assert!(is_lost(&mut server, &cursor, "SWAPDB"));
+    server.histories.on_new_data(Loss::Swapped, |database, _| database == 0);
+    assert!(is_lost(&mut server, &cursor, "swapped"));
 }
 
 #[test]
 fn a_store_whose_old_set_was_not_handed_over_loses_the_snapshot() {
     let mut server = board(20, "");
     let cursor = open(&mut server);
-    server.histories.on_event(|| 0, b"k", b"zunionstore");
-    assert!(is_lost(&mut server, &cursor, "an unknown event"));
+    server.raise(b"k", "zunionstore");
+    assert!(is_lost(&mut server, &cursor, "not seen coming"));
 }
 
 #[test]
@@ -152,6 +158,6 @@ fn a_write_that_names_a_member_twice_may_leave_it_as_it_was() {
     let mut server = board(20, "");
     let cursor = open(&mut server);
     server.announce(&words("ZADD k 9 p00001 1 p00001"));
-    server.histories.on_event(|| 0, b"k", b"zadd");
+    server.raise(b"k", "zadd");
     assert_eq!(rest(&mut server, &cursor), WHOLE);
 }

@@ -62,7 +62,7 @@ impl Subject for Primary {
 impl Moving for Primary {
     fn run(&mut self, commands: &[Vec<Bytes>], random: &mut Rng) {
         if random.bool() {
-            self.transact(commands)
+            _ = self.transact(commands)
         } else {
             commands.iter().for_each(|argv| self.run(argv))
         }
@@ -77,7 +77,7 @@ impl Moving for Primary {
 }
 
 /// `SEEDS` sets how many, for a longer search.
-fn seeds(usual: u64) -> std::ops::Range<u64> {
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("SEEDS").map_or(usual, |seeds| seeds.parse().unwrap())
 }
 

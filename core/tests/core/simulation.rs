@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::mem;
+use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use model::{Bytes, Data, Entry, Reply, Stored, cursor_entry, cursor_json};
-use zpage_core::limits::Limits;
+use model::{Bytes, Entry, Reply, Stored, cursor_entry, cursor_json};
 use zpage_core::wait::{Ticket, TimerChange, TimerLook, WaiterRegistry};
 
-use crate::memory::{Client, Host, Work, data, words};
+use crate::memory::{Client, Host, Primary, Work, data, words};
 
 #[derive(Default)]
 pub struct Server {
-    pub data: Data,
+    pub primary: Primary,
+    /// Whether its calls get the primary's history.
+    pub has_history: bool,
     pub registry: WaiterRegistry,
-    pub now: Duration,
-    pub limits: Limits,
     pub is_cluster: bool,
     pub is_importing: bool,
     pub is_denied: bool,
@@ -41,16 +41,46 @@ struct Caller {
     /// `None` once it has its reply.
     ticket: Option<Ticket>,
     reply: String,
+    page: Option<Reply>,
+}
+
+impl Caller {
+    fn set_outcome(&mut self, outcome: Result<Option<Reply>, String>) {
+        self.page = outcome.clone().ok().flatten();
+        self.reply = show(outcome);
+    }
+}
+
+impl Deref for Server {
+    type Target = Primary;
+
+    fn deref(&self) -> &Primary {
+        &self.primary
+    }
+}
+
+impl DerefMut for Server {
+    fn deref_mut(&mut self) -> &mut Primary {
+        &mut self.primary
+    }
 }
 
 impl Server {
     pub fn with(keys: &[&str]) -> Self {
-        Self { data: data(keys), ..Self::default() }
+        let mut server = Self::default();
+        server.data = data(keys);
+        server
+    }
+
+    pub fn with_history(primary: Primary) -> Self {
+        Self { primary, has_history: true, ..Self::default() }
     }
 
     /// Returns the caller's number.
     pub fn call(&mut self, line: &str) -> usize {
         let (argv, mut keys) = (words(line), BTreeSet::new());
+        self.announce(&argv);
+        self.look_up(&argv);
         let outcome = self.with_host(|host, registry| {
             host.attempt(&argv, |call, command| {
                 let parked = registry.start(call, command, 0)?;
@@ -59,7 +89,9 @@ impl Server {
             })
         });
         let ticket = outcome.as_ref().ok().and_then(|&(ticket, _)| ticket);
-        self.callers.push(Caller { argv, keys, ticket, reply: show(outcome.map(|(_, reply)| reply)) });
+        let mut caller = Caller { argv, keys, ticket, reply: String::new(), page: None };
+        caller.set_outcome(outcome.map(|(_, reply)| reply));
+        self.callers.push(caller);
         self.set_timer();
         self.callers.len() - 1
     }
@@ -67,6 +99,39 @@ impl Server {
     /// The caller's reply with the entry at its cursor in place of that, or else `waits`.
     pub fn reply(&self, caller: usize) -> &str {
         &self.callers[caller].reply
+    }
+
+    /// The caller's reply as it came, or its error. `None` while it waits.
+    pub fn outcome(&self, caller: usize) -> Option<Result<Reply, String>> {
+        let Caller { ticket, reply, page, .. } = &self.callers[caller];
+        ticket.is_none().then(|| page.clone().ok_or(reply.clone()))
+    }
+
+    /// Serves the waiters after commands that were sent to the primary itself, with no time passing.
+    pub fn serve_waiters(&mut self) {
+        for key in mem::take(&mut self.primary.written) {
+            self.registry.on_write(0, &key);
+            self.signalled.insert(key);
+        }
+        self.offer_signalled_keys();
+        let mut turns = 0..100;
+        while self.histories.has_alerts() || self.timer.is_some_and(|time| time <= self.now) {
+            turns.next().expect("the waiters come to rest");
+            self.history().take_alerts(|database, key| self.registry.on_alert(database, key));
+            self.set_timer();
+            self.timer.is_some().then(|| self.fire_timer());
+        }
+    }
+
+    /// Lets time pass, a sweep at a time, with the renewals of the waiters' moments.
+    pub fn pass(&mut self, seconds: u64) {
+        for _ in 0..seconds {
+            if self.histories.is_renewal_due(self.now) {
+                self.registry.renew_moments(self.history(), self.now);
+            }
+            self.wait(1);
+            self.serve_waiters();
+        }
     }
 
     /// Runs lines such as `ZADD k 1 a` as one transaction.
@@ -133,16 +198,23 @@ impl Server {
 
     pub fn time_out(&mut self, caller: usize) -> &str {
         let (ticket, argv) = (self.callers[caller].ticket.take().unwrap(), self.callers[caller].argv.clone());
-        self.callers[caller].reply = show(if self.registry.needs_last_look(ticket) {
+        let outcome = if self.registry.needs_last_look(ticket) {
             self.cost.looks += 1;
             self.with_host(|host, registry| host.attempt(&argv, |call, _| registry.finish(ticket, call)))
                 .map(|((), reply)| reply)
         } else {
             let mut client = Client::new(false, false);
-            let outcome =
-                self.registry.give_up(ticket, &mut client, &self.limits, None, self.now, || self.is_denied);
+            let outcome = self.registry.give_up(
+                ticket,
+                &mut client,
+                &self.limits,
+                self.has_history.then(|| self.history()),
+                self.now,
+                || self.is_denied,
+            );
             outcome.map(|()| Some(client.finish())).map_err(|error| error.to_string())
-        });
+        };
+        self.callers[caller].set_outcome(outcome);
         self.set_timer();
         self.reply(caller)
     }
@@ -161,7 +233,7 @@ impl Server {
                         host.attempt(&argv, |call, _| registry.wake(ticket, call))
                     });
                     self.callers[caller].ticket = matches!(outcome, Ok((false, _))).then_some(ticket);
-                    self.callers[caller].reply = show(outcome.map(|(_, reply)| reply));
+                    self.callers[caller].set_outcome(outcome.map(|(_, reply)| reply));
                     self.set_timer();
                 }
             }
@@ -181,10 +253,11 @@ impl Server {
     }
 
     fn with_host<T>(&mut self, body: impl FnOnce(&mut Host, &WaiterRegistry) -> T) -> T {
-        let Self { now, limits, is_cluster, is_importing, is_denied, .. } = *self;
+        let Self { has_history, is_cluster, is_importing, is_denied, .. } = *self;
         let work = mem::take(&mut self.cost.work);
-        let mut host =
-            Host { now, limits, is_cluster, is_importing, is_denied, work, ..Host::new(&self.data) };
+        let usual = self.primary.host();
+        let histories = usual.histories.filter(|_| has_history);
+        let mut host = Host { histories, is_cluster, is_importing, is_denied, work, ..usual };
         let outcome = body(&mut host, &self.registry);
         self.cost.examined += host.stats.examined;
         self.cost.work = host.work;

@@ -24,7 +24,7 @@ pub fn add_many(server: &mut Primary, key: &str, entries: Vec<Entry>) {
     let set = Stored::SortedSet(entries.clone());
     server.announce(&set.command(key.as_bytes()));
     server.data.put(key, Stored::SortedSet([server.data.entries(key), &entries].concat()));
-    server.histories.on_event(|| 0, key.as_bytes(), b"zadd");
+    server.raise(key.as_bytes(), "zadd");
 }
 
 fn walk(server: &mut Primary, call: &str, mut cursor: String) -> (Vec<Reply>, Vec<String>) {

@@ -3,6 +3,8 @@
 
 mod client;
 pub mod clock;
+pub mod gauges;
+mod primary;
 mod set;
 mod writing;
 
@@ -11,9 +13,9 @@ use std::time::{Duration, SystemTime};
 
 pub use client::Client;
 use model::{Bytes, Data, Reply, Stored};
+pub use primary::{NO_TOUCH, Primary, SCRIPT, TRACKING};
 use set::List;
 pub use set::Set;
-pub use writing::Primary;
 use zpage_core::error::{Error, Result};
 use zpage_core::history::Histories;
 use zpage_core::host::{Database, Keyspace, Kind, Read, Reader};
@@ -29,6 +31,8 @@ pub struct Work {
     pub calls: Cell<usize>,
     /// Entries that were read from them.
     pub entries: Cell<usize>,
+    /// Scores that were looked up in them.
+    pub scores: Cell<usize>,
     /// Commands on other keys.
     pub reads: Cell<usize>,
     /// Listings that went to the client as they were.

@@ -49,6 +49,7 @@ impl SortedSet for Set<'_> {
     }
 
     fn score(&self, member: &[u8]) -> Option<Score> {
+        self.work.scores.update(|scores| scores + 1);
         self.look_ups.update(|look_ups| look_ups + 1);
         if self.look_ups.get() < 20 {
             return Score::new(self.entries.iter().find(|entry| entry.member == member)?.score);

@@ -1,96 +1,48 @@
-//! A server in memory that takes writes, and tells history of them as a real one does.
+//! What the writes of the server in memory do to its keys, and the events that they raise.
 
-use std::ops::Range;
-use std::time::Duration;
+use model::{Bytes, Entry, Stored};
+use zpage_core::history::Departure;
 
-use model::{Bytes, Data, Entry, Reply, Stored};
-use zpage_core::history::{Arguments, ClientId, Departure, Histories, Observed, Policy};
-use zpage_core::host::Database;
-use zpage_core::limits::Limits;
-
-use super::{Host, Set, Work, words};
-
-pub struct Primary {
-    pub data: Data,
-    pub histories: Histories,
-    pub limits: Limits,
-    pub now: Duration,
-    pub is_replica: bool,
-    /// The entries that the latest call read from the live keys.
-    pub entries_read: usize,
-    pub module_commands: Vec<Bytes>,
-    is_in_exec: bool,
-}
+use super::{Primary, Set};
 
 impl Primary {
-    /// `settings` are module arguments.
-    pub fn new(data: Data, settings: &str) -> Self {
-        let (limits, histories) = (
-            Limits::from_module_args(&words(settings)).unwrap(),
-            Histories::new(std::array::from_fn(|_| fastrand::u8(..))),
-        );
-        histories.set_policy(Policy::new(&limits, 0));
-        let now = Host::new(&data).now;
-        let module_commands = words("bump|up");
-        Self {
-            data,
-            histories,
-            limits,
-            now,
-            is_replica: false,
-            entries_read: 0,
-            module_commands,
-            is_in_exec: false,
+    /// Lets a key expire, which the server has yet to notice.
+    pub fn expire(&mut self, key: &[u8]) {
+        self.expired.0.extend(self.data.0.remove_entry(key));
+    }
+
+    /// Deletes those of the keys that have expired, as a primary does when a command looks them up.
+    pub fn look_up(&mut self, keys: &[Bytes]) {
+        if !self.is_replica && !self.is_paused {
+            keys.iter().for_each(|key| self.delete_expired(key));
         }
     }
 
-    pub fn host(&self) -> Host<'_> {
-        let Self { limits, now, is_replica, .. } = *self;
-        Host { limits, now, is_replica, histories: Some(&self.histories), ..Host::new(&self.data) }
-    }
-
-    pub fn call(&mut self, argv: &[Bytes]) -> Result<Reply, String> {
-        self.announce(argv);
-        let mut host = self.host();
-        let reply = host.call(argv);
-        self.entries_read = host.work.entries.get();
-        reply
-    }
-
-    /// Runs a line of words.
-    pub fn write(&mut self, line: &str) {
-        self.run(&words(line));
-    }
-
-    pub fn run(&mut self, argv: &[Bytes]) {
-        self.announce(argv);
-        self.apply(argv);
-    }
-
-    pub fn transact(&mut self, commands: &[Vec<Bytes>]) {
-        [&[words("MULTI")], commands, &[words("EXEC")]].concat().iter().for_each(|argv| self.announce(argv));
-        self.is_in_exec = true;
-        commands.iter().for_each(|argv| self.apply(argv));
-        self.is_in_exec = false;
-    }
-
-    /// Shows a command to history, as the server does before it checks it.
-    pub fn announce(&self, argv: &[Bytes]) {
-        self.histories.on_command(&argv.to_vec(), || 1, &mut &*self);
-    }
-
-    /// Lets time pass, with the sweeps that go with it.
-    pub fn wait(&mut self, seconds: u64) {
-        self.now += Duration::from_secs(seconds);
-        while self.histories.sweep(self.now, &mut &*self) == Some(Duration::ZERO) {}
+    pub fn delete_expired(&mut self, key: &[u8]) {
+        if let Some(Stored::SortedSet(entries)) = self.expired.0.remove(key) {
+            self.depart(key, &entries, Departure::Expiry);
+        }
     }
 
     /// Runs a command with its events, and without showing it first.
     pub fn apply(&mut self, argv: &[Bytes]) {
         let word = |at: usize| String::from_utf8_lossy(&argv[at]).to_uppercase();
         let (name, key) = (word(0), &argv[1]);
+        self.look_up(argv);
         let (from, to, len) = match &*name {
-            "DEL" | "PEXPIREAT" => return self.remove(key),
+            "DEL" | "PEXPIREAT" => return self.remove(key, Departure::Other),
+            // Another module's command, which rescores with no event.
+            "BUMP" => {
+                let mut entries = self.data.entries(key).to_vec();
+                entries
+                    .iter_mut()
+                    .filter(|entry| entry.member == argv[2])
+                    .for_each(|entry| entry.score += 1.0);
+                self.tally.runs += 1;
+                return self.data.put(&**key, Stored::SortedSet(entries));
+            }
+            // `ZADD` under another name.
+            "PUT" => return self.edit(&[&["ZADD".into()], &argv[1..]].concat()),
             "RENAME" | "COPY" if !self.data.0.contains_key(key) || *key == argv[2] => return,
             "RENAME" | "COPY" => (key, &argv[2], usize::MAX),
             "ZRANGESTORE" => (&argv[2], key, 21),
@@ -101,12 +53,14 @@ impl Primary {
             _ => return self.edit(argv),
         };
         let entries = Vec::from_iter(self.data.entries(from).iter().take(len).cloned());
-        self.remove(to);
+        self.remove(to, Departure::Other);
+        self.written.insert(to.clone());
         self.data.put(&**to, Stored::SortedSet(entries));
         match &*name {
-            "RENAME" => self.remove(from),
+            "RENAME" => self.remove(from, Departure::Other),
             "COPY" => {}
-            _ => self.histories.on_event(|| 0, to, name.to_lowercase().as_bytes()),
+            _ if self.data.entries(to).is_empty() => {}
+            _ => self.raise(to, &name.to_lowercase()),
         }
     }
 
@@ -159,55 +113,32 @@ impl Primary {
                 }
             }
         }
-        if set != before {
-            self.data.put(&**key, Stored::SortedSet(set));
-            if self.data.entries(key).is_empty() {
-                self.histories.on_departure(0, key, &mut Set::new(&[], &Work::default()), Departure::Other);
-            }
-            self.histories.on_event(|| 0, key, event.as_bytes());
+        if set == before {
+            return;
+        }
+        // A pop raises its event after its first entry, and any other command when it is done.
+        let is_pop = name.starts_with("zpop");
+        if is_pop {
+            let rest = if name == "zpopmin" { &before[1..] } else { &before[..before.len() - 1] };
+            self.data.put(&**key, Stored::SortedSet(rest.into()));
+            self.raise(key, event);
+        }
+        self.data.put(&**key, Stored::SortedSet(set));
+        if self.data.entries(key).is_empty() {
+            self.depart(key, &[], Departure::Other);
+        }
+        if !is_pop {
+            self.raise(key, event);
         }
     }
 
-    fn remove(&mut self, key: &[u8]) {
+    pub fn remove(&mut self, key: &[u8], departure: Departure) {
         if let Some(Stored::SortedSet(entries)) = self.data.0.remove(key) {
-            self.histories.on_departure(0, key, &mut Set::new(&entries, &Work::default()), Departure::Other);
+            self.depart(key, &entries, departure);
         }
     }
-}
 
-impl Observed for &Primary {
-    type Set<'k> = Set<'k>;
-
-    fn can_read(&mut self) -> bool {
-        true
-    }
-
-    fn peek<T>(&mut self, _: Database, key: &[u8], body: impl FnOnce(Option<&mut Set>) -> T) -> T {
-        let (entries, work) = (self.data.entries(key), Work::default());
-        body((!entries.is_empty()).then(|| Set::new(entries, &work)).as_mut())
-    }
-
-    fn list(&mut self, _: Database, key: &[u8], ranks: Range<usize>) -> Option<Vec<Bytes>> {
-        Some(self.data.entries(key)[ranks].iter().map(|entry| entry.member.clone()).collect())
-    }
-
-    fn module_commands(&mut self) -> Vec<Bytes> {
-        self.module_commands.clone()
-    }
-
-    fn is_in_exec(&self) -> bool {
-        self.is_in_exec
-    }
-
-    fn is_paused(&self) -> bool {
-        false
-    }
-
-    fn is_queueing(&self, _: ClientId) -> bool {
-        true
-    }
-
-    fn written_keys(&self, _: &impl Arguments) -> Vec<usize> {
-        vec![1]
+    fn depart(&self, key: &[u8], entries: &[Entry], departure: Departure) {
+        self.history().on_departure(0, key, &mut Set::new(entries, &self.history_work), departure);
     }
 }

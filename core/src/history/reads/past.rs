@@ -10,14 +10,13 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::anchors::OwnedCut;
-use super::key::KeyHistory;
-use super::store::Id;
-use super::vault::Guard;
 use crate::budget::{Budget, ENTRY_WORK};
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::gap;
+use crate::history::key::{KeyHistory, OwnedCut};
+use crate::history::lock::Guard;
+use crate::history::store::Id;
 use crate::host::{ExactStart, ScanStart, SortedSet};
 use crate::moment::Tick;
 use crate::order::Direction::{Ascending, Descending};
@@ -100,13 +99,13 @@ impl<'k> Scan<'k> {
 
 impl<'k, S: SortedSet> Source<'k, S> {
     fn history(&self) -> &KeyHistory {
-        &self.guard.store.get(self.id).expect("no history is dropped while the lock is held").history
+        self.guard.store().get(self.id).expect("no history is dropped while the lock is held")
     }
 
     /// Replaces the scan's batch by the next, which may be empty. The scan is left as it was if this fails.
     fn read_batch(&self, scan: &mut Scan<'k>) -> Result<()> {
         let Some(from) = &scan.from else { return Ok(()) };
-        let (from, direction, log) = (from.get(), scan.direction, &self.history().log);
+        let (from, direction, log) = (from.get(), scan.direction, self.history().log());
         let Viewpoint { tick, budget, .. } = *self.view;
         budget.begin(scan.size * ENTRY_WORK)?;
         let (mut live, mut has_more_live) = (Entries::new(budget, scan.size), false);
@@ -176,14 +175,15 @@ impl<'k, S: SortedSet> Source<'k, S> {
     /// How many entries lie below `cut`.
     fn count_below(&self, cut: Cut) -> Result<usize> {
         let (history, Viewpoint { tick, travel, .. }) = (self.history(), self.view);
-        let first_change = history.log.index_after(*tick);
-        let reach = (history.log.len() - first_change) / CHANGES_PER_ENTRY;
+        let first_change = history.log().index_after(*tick);
+        let reach = (history.log().len() - first_change) / CHANGES_PER_ENTRY;
         if reach < self.view.expected.min(LARGEST_BATCH) {
             return self.count_by_changes(cut, first_change);
         }
+        let anchors = history.anchors().expect("the snapshot is held");
         let (owned, end) =
             (OwnedCut::from(cut), (Span::ALL.start(*travel).into(), travel.pick(0, self.size)));
-        let (anchor, below_anchor) = history.anchors.borrow().behind(*tick, &owned, *travel).unwrap_or(end);
+        let (anchor, below_anchor) = anchors.borrow().behind(*tick, &owned, *travel).unwrap_or(end);
         let mut between = 0;
         if anchor != owned {
             self.each(anchor.get(), *travel, self.view.expected, |entry| {
@@ -196,7 +196,7 @@ impl<'k, S: SortedSet> Source<'k, S> {
             true => travel.pick(below_anchor + between, below_anchor.saturating_sub(between)),
             false => self.count_by_changes(cut, first_change)?,
         };
-        history.anchors.borrow_mut().add(*tick, owned, below);
+        anchors.borrow_mut().add(*tick, owned, below);
         Ok(below)
     }
 
@@ -212,7 +212,7 @@ impl<'k, S: SortedSet> Source<'k, S> {
                 budget,
             )?;
         }
-        for run in self.history().log.runs_from(first_change) {
+        for run in self.history().log().runs_from(first_change) {
             budget.begin(run.len() * ENTRY_WORK / 8)?;
             for change in run {
                 count += usize::from(is_below(change.old()) && (self.live.is_some() || change.since <= tick));
@@ -316,9 +316,8 @@ impl<S: SortedSet> SortedSet for PastSet<'_, S> {
 
     fn score(&self, member: &[u8]) -> Option<Score> {
         let Viewpoint { tick, budget, .. } = *self.source.view;
-        let (change, steps) = self.source.history().log.first_change_after(member, tick);
-        budget.work(steps * ENTRY_WORK);
-        match change {
+        let changes = self.source.history().log().changes_after(member, tick);
+        match changes.inspect(|_| budget.work(ENTRY_WORK)).last() {
             Some(change) => change.old().filter(|_| change.since <= tick).map(|entry| entry.score),
             None => self.source.live.as_ref()?.borrow().score(member),
         }

@@ -5,26 +5,8 @@
 
 use std::ops::Range;
 
+use crate::history::server::Arguments;
 use crate::order::{Cut, Direction, Score, Span};
-
-/// A command's arguments, which start with its name.
-pub trait Arguments {
-    /// How many there are.
-    fn count(&self) -> usize;
-
-    /// The argument at `index`, or nothing if there is none.
-    fn get(&self, index: usize) -> &[u8];
-}
-
-impl<T: AsRef<[u8]>> Arguments for Vec<T> {
-    fn count(&self) -> usize {
-        self.len()
-    }
-
-    fn get(&self, index: usize) -> &[u8] {
-        self[..].get(index).map_or(b"", AsRef::as_ref)
-    }
-}
 
 /// The commands that history must know of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,17 +22,18 @@ pub enum Verb {
     BlockingPop(Direction),
     /// `ZMPOP` or `BZMPOP`, with the place of its `numkeys`.
     MultiPop(usize),
-    Restore,
+    /// It puts a whole set at the key in this place, and raises no event of a sorted set.
+    Replace(usize),
     /// Any command of another module.
     OfModule,
-    Script,
+    /// Any other command in a transaction. It may be one of the above under another name.
+    Unknown,
     Multi,
     Exec,
-    Discard,
 }
 
 /// What a command may do to one of its keys.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Write<'a> {
     /// It may change the members that are every `step` arguments from `first`, and may add them if `adds`.
     Members {
@@ -63,10 +46,17 @@ pub enum Write<'a> {
     Scores(Span<'static>),
     /// It removes between these two, which are written as for `ZRANGEBYLEX`.
     Lex(&'a [u8], &'a [u8]),
-    /// It changes no entry of a key that exists, without the server handing that over first.
+    /// It removes between two scores that are written in a form which only the server reads, if any.
+    UnknownScores,
+    Replacement,
     Nothing,
-    /// There is no telling.
-    Anything,
+}
+
+impl Write<'_> {
+    /// Whether it removes entries that it does not name.
+    pub fn is_range(self) -> bool {
+        !matches!(self, Self::Members { .. } | Self::Replacement | Self::Nothing)
+    }
 }
 
 impl Verb {
@@ -94,15 +84,15 @@ impl Verb {
                 ("BZPOPMAX", Self::BlockingPop(Descending)),
                 ("BZMPOP", Self::MultiPop(2)),
             ]),
-            b'D' => among(&[("DISCARD", Self::Discard)]),
-            b'E' => among(&[("EXEC", Self::Exec), ("EVAL", Self::Script), ("EVALSHA", Self::Script)]),
-            b'F' => among(&[("FCALL", Self::Script)]),
+            b'C' => among(&[("COPY", Self::Replace(2))]),
+            b'E' => among(&[("EXEC", Self::Exec)]),
             b'G' => among(&[("GEOADD", Self::Geoadd)]),
-            b'M' => among(&[("MULTI", Self::Multi)]),
+            b'M' => among(&[("MULTI", Self::Multi), ("MOVE", Self::Replace(1))]),
             b'R' => among(&[
-                ("RESET", Self::Discard),
-                ("RESTORE", Self::Restore),
-                ("RESTORE-ASKING", Self::Restore),
+                ("RENAME", Self::Replace(2)),
+                ("RENAMENX", Self::Replace(2)),
+                ("RESTORE", Self::Replace(1)),
+                ("RESTORE-ASKING", Self::Replace(1)),
             ]),
             _ => None,
         }
@@ -111,13 +101,24 @@ impl Verb {
     /// The places of the arguments that may be keys that it writes.
     pub fn keys(self, args: &impl Arguments) -> Range<usize> {
         let (first, end) = match self {
-            Self::Script | Self::Multi | Self::Exec | Self::Discard => (0, 0),
+            Self::Multi | Self::Exec => (0, 0),
+            // No command that adds or rescores is that short.
+            Self::Unknown if args.count() < 4 => (0, 0),
             Self::BlockingPop(_) => (1, args.count().saturating_sub(1)),
             Self::MultiPop(at) => (at + 1, (at + 1).saturating_add(integer(args.get(at)).unwrap_or(0))),
+            Self::Replace(at) => (at, at + 1),
             Self::OfModule => (1, args.count()),
             _ => (1, 2),
         };
         first..end.min(args.count())
+    }
+
+    /// Whether all that it can do is remove entries.
+    pub fn only_removes(self) -> bool {
+        !matches!(
+            self,
+            Self::Zadd | Self::Zincrby | Self::Geoadd | Self::Replace(_) | Self::OfModule | Self::Unknown
+        )
     }
 
     /// What it may do to each of those keys.
@@ -143,7 +144,7 @@ impl Verb {
             Self::RemoveByScore => {
                 match (bound(args.get(2), Direction::Ascending), bound(args.get(3), Direction::Descending)) {
                     (Some(low), Some(high)) => Write::Scores(Span { low, high }),
-                    _ => Write::Nothing,
+                    _ => Write::UnknownScores,
                 }
             }
             Self::RemoveByLex => Write::Lex(args.get(2), args.get(3)),
@@ -153,8 +154,35 @@ impl Verb {
                 let at = self.keys(args).end;
                 pop(Direction::from_rev(is_any(at, &["MAX"])), args.get(at + 2))
             }
-            Self::OfModule => Write::Anything,
-            Self::Restore | Self::Script | Self::Multi | Self::Exec | Self::Discard => Write::Nothing,
+            Self::Unknown => Write::Members { first: 3, step: 1, adds: false },
+            Self::Replace(_) => Write::Replacement,
+            Self::OfModule | Self::Multi | Self::Exec => Write::Nothing,
+        }
+    }
+}
+
+/// What a keyspace event of a sorted set says has happened.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    /// Members were added or rescored.
+    Addition,
+    Removal,
+    /// The first entry of a pop has gone, and the others are still to go.
+    Pop,
+    /// A `STORE` command has made the key. The server has handed over the old set, if there was one.
+    Store,
+    Unknown,
+}
+
+impl Event {
+    #[inline]
+    pub fn of(name: &[u8]) -> Self {
+        match name {
+            b"zadd" | b"zincr" => Self::Addition,
+            b"zrem" | b"zremrangebyrank" | b"zremrangebyscore" | b"zremrangebylex" => Self::Removal,
+            b"zpopmin" | b"zpopmax" => Self::Pop,
+            _ if name.ends_with(b"store") => Self::Store,
+            _ => Self::Unknown,
         }
     }
 }
