@@ -29,7 +29,10 @@ impl Gauges for ServerGauges {
     fn tally(&self, command: &[u8]) -> Tally {
         let section = InfoSection::new(c"commandstats");
         let count = |command: &str, name: &str| -> u64 {
-            let mut pairs = section.field(&format!("cmdstat_{command}")).unwrap_or_default().split(',');
+            // The field has the command's name in the case in which its module has registered it.
+            let field = |command: &str| section.field(&format!("cmdstat_{command}"));
+            let mut pairs =
+                field(command).or_else(|| field(&command.to_uppercase())).unwrap_or_default().split(',');
             pairs.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('=')?.parse().ok()).unwrap_or(0)
         };
         let command = &*String::from_utf8_lossy(command);

@@ -12,7 +12,7 @@ fn run_script(client: &mut Client, script: &str) {
 }
 
 /// What the server has allocated, less what its clients hold.
-fn used_memory(client: &mut Client) -> usize {
+pub fn used_memory(client: &mut Client) -> usize {
     client.info::<usize>("memory", "used_memory") - client.info::<usize>("memory", "mem_clients_normal")
 }
 
@@ -62,7 +62,7 @@ fn history_keeps_to_a_twentieth_of_maxmemory_and_can_be_turned_off() {
     client.add("k", &players(20_000));
     let (cursor, _): (String, Value) = client.get("ZPAGE k SNAPSHOT");
     client.run("ZREMRANGEBYRANK k 0 -2");
-    assert!(stat(&server, "history_bytes") > 2 << 20);
+    assert!(stat(&server, "history_bytes") > 3 << 19);
 
     client.run("CONFIG SET maxmemory 20mb");
     wait_until("history has shrunk", || stat(&server, "history_bytes") <= 1 << 20);

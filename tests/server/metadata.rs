@@ -146,6 +146,6 @@ fn info_counts_pages_entries_refusals_and_each_kind_of_seek() {
         "# zpage zpage_pages:12 zpage_entries:50 zpage_refused_cursors:1 zpage_seeks_scan:4 zpage_seeks_lex:2 \
          zpage_seeks_rank:5 zpage_seeks_search:4 zpage_panics:0 zpage_examined:107 zpage_out_of_budget:1 \
          zpage_waiters:0 zpage_waits:0 zpage_wakes:0 zpage_out_of_time:0 zpage_history_keys:0 \
-         zpage_history_bytes:0 zpage_history_lost:0"
+         zpage_history_bytes:0 zpage_history_lost:0 zpage_history_refused:0"
     );
 }

@@ -277,7 +277,7 @@ impl Store {
         let Some(found) = self.slots.find_mut(id.table_hash(), |slot| slot.0.id == id) else { return };
         let (Slot { history, bytes: counted, used, .. }, filing) = &mut **found;
         let (can_shed, has_spare_change) = (history.can_shed(), history.has_spare_change());
-        let bytes = fixed_bytes(&history.name) + history.bytes() + usize::from(can_shed) * SIZE_INDEX_BYTES;
+        let bytes = slot_bytes(&history.name) + history.bytes() + usize::from(can_shed) * SIZE_INDEX_BYTES;
         let bytes = u32::try_from(bytes).unwrap_or(u32::MAX);
         self.bytes = self.bytes + bytes as usize - std::mem::replace(counted, bytes) as usize;
 
@@ -330,8 +330,13 @@ impl Store {
     }
 }
 
-#[inline]
+/// What a history takes once it has a reader, before it has any change.
 fn fixed_bytes(name: &[u8]) -> usize {
+    slot_bytes(name) + KeyHistory::LEAST_BYTES
+}
+
+#[inline]
+fn slot_bytes(name: &[u8]) -> usize {
     allocated(size_of::<(Slot, Filing)>()) + INDEX_BYTES + Name::heap_bytes(name.len())
 }
 

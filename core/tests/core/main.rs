@@ -7,6 +7,8 @@ mod charges;
 mod filter_budget;
 mod history;
 mod history_edges;
+mod history_room;
+mod history_work;
 mod late;
 mod memory;
 mod property;

@@ -186,6 +186,7 @@ impl Server {
         while let Some(TimerLook { ticket, keys, .. }) = self.registry.next_timer_look() {
             self.cost.looks += 1;
             let argv = Vec::from_iter(keys.iter().map(|key| key.to_vec()));
+            self.look_up(&argv);
             let looked =
                 self.with_host(|host, registry| host.run(&argv, |call| registry.look_on_timer(ticket, call)));
             if !looked.unwrap().0 {
@@ -200,6 +201,7 @@ impl Server {
         let (ticket, argv) = (self.callers[caller].ticket.take().unwrap(), self.callers[caller].argv.clone());
         let outcome = if self.registry.needs_last_look(ticket) {
             self.cost.looks += 1;
+            self.look_up(&argv);
             self.with_host(|host, registry| host.attempt(&argv, |call, _| registry.finish(ticket, call)))
                 .map(|((), reply)| reply)
         } else {
@@ -229,6 +231,7 @@ impl Server {
                 {
                     let (ticket, argv) = (*ticket, argv.clone());
                     self.cost.looks += 1;
+                    self.look_up(&argv);
                     let outcome = self.with_host(|host, registry| {
                         host.attempt(&argv, |call, _| registry.wake(ticket, call))
                     });

@@ -79,6 +79,12 @@ impl Client {
         self.connection.send_packed_command(&self.way.adapt(command).get_packed_command()).unwrap();
     }
 
+    /// The same for several commands, which go in one piece.
+    pub fn post_all(&mut self, lines: &[impl AsRef<str>]) {
+        let packed = |line: &_| self.way.adapt(&command(AsRef::as_ref(line))).get_packed_command();
+        self.connection.send_packed_command(&Vec::from_iter(lines.iter().flat_map(packed))).unwrap();
+    }
+
     /// A closed connection is an error too. What the server pushes meanwhile is passed over.
     pub fn receive(&mut self) -> Result<Value, String> {
         loop {

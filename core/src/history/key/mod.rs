@@ -75,6 +75,9 @@ pub struct KeyHistory {
 }
 
 impl KeyHistory {
+    /// The least of [`Self::bytes`] once it has a reader, which is for one lease.
+    pub const LEAST_BYTES: usize = size_of::<(Tick, u64)>();
+
     pub fn new(database: Database, name: &[u8]) -> Self {
         Self {
             database,

@@ -147,7 +147,7 @@ impl Queues {
             queue.commands.push_back(command());
             (queue.bytes, self.bytes) = (queue.bytes + bytes, self.bytes + bytes);
         } else {
-            self.bytes -= queue.drop_commands();
+            queue.shortfall = Some(Loss::Memory);
         }
     }
 }

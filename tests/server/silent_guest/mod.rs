@@ -1,6 +1,8 @@
 //! The module changes nothing about any other command: a server on which it is at work answers, holds and
 //! replicates just what a bare one does.
 
+mod every_command;
+
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
@@ -140,6 +142,16 @@ fn seeded_commands_get_the_replies_and_leave_the_data_of_a_bare_server() {
             let [expected, reply] =
                 clients.each_mut().map(|clients| format!("{:?}", clients[sender].try_send(&sent)));
             assert_eq!(reply, expected, "round {round}: {}", sent.get_packed_command().escape_ascii());
+        }
+        for server in [&bare[0], &hosts[0]] {
+            // After a new ID the replica needs a full resync.
+            let lines = match round % 10 {
+                3 => "DEBUG RELOAD NOFLUSH MERGE",
+                6 => "DEBUG RELOAD",
+                9 => "DEBUG CHANGE-REPL-ID; CLIENT KILL TYPE replica",
+                _ => "PING",
+            };
+            lines.split("; ").for_each(|line| _ = server.client().run(line));
         }
         [&bare[0], &hosts[0]].into_iter().for_each(Server::await_replica);
         let expected = contents(&bare[0]);
