@@ -20,7 +20,9 @@ PLATFORM := linux-$(shell uname -m)
 SYSTEM_SERVER := redis-server
 NEWEST_REDIS := redis-server=8.8.0
 MATRIX := redis-server=6.2.6 $(NEWEST_REDIS) valkey-server=9.1.0
-OLDEST_WITH_HISTORY := redis-server=7.2.11
+# These and Debian's Valkey run only the tests of history. They differ in what the module may do while it looks at a command.
+HISTORY_MATRIX := redis-server=7.2.11 redis-server=7.4.7
+HISTORY_TESTS := cargo test --locked --test server -- --ignored --skip on_valkey --skip history_scale
 
 .PHONY: build server run demo install uninstall lua dist dist-all clean
 .PHONY: lint lint-rust lint-lua test test-matrix test-locale test-hosts test-dist test-platforms link-macos valgrind fuzz soak bench
@@ -38,11 +40,11 @@ server:
 	@scripts/need server
 
 run: build server
-	@echo 'Connect with: redis-cli -p $(PORT)'
-	$(or $(REDIS_SERVER),redis-server) redis.conf.example --port $(PORT)
+	@server=$$(scripts/server-to-try) && echo 'Connect with: redis-cli -p $(PORT)' && \
+		exec "$$server" redis.conf.example --port $(PORT)
 
 demo: build server
-	cargo run --locked --quiet --example demo
+	@server=$$(scripts/server-to-try) && REDIS_SERVER=$$server cargo run --locked --quiet --example demo
 
 # Executable, or the server refuses to load it.
 install: build
@@ -96,8 +98,11 @@ test-matrix: build
 		prefix=$$(scripts/conda-package $$package); \
 		REDIS_SERVER=$$prefix/bin/redis-server scripts/server-tests --test server --; \
 	done
-	prefix=$$(scripts/conda-package $(OLDEST_WITH_HISTORY)) && \
-		REDIS_SERVER=$$prefix/bin/redis-server cargo test --locked --test server -- --ignored --skip on_valkey
+	set -e; for package in $(HISTORY_MATRIX); do \
+		prefix=$$(scripts/conda-package $$package); \
+		REDIS_SERVER=$$prefix/bin/redis-server $(HISTORY_TESTS); \
+	done
+	server=$$(scripts/platform-server debian-valkey) && REDIS_SERVER=$$server $(HISTORY_TESTS)
 
 # Lua compares strings by the server's locale.
 test-locale: build server

@@ -3,11 +3,13 @@
 //! The server does not say when a command ends. But every command passes the filter first, so a forecast is closed
 //! by its event or else by the next command, whatever that is. A transaction's forecasts stay open while it runs.
 
+mod multi;
+
 use super::command::{Event, Verb};
 use super::forecast::Scope;
 use super::modules::Suspects;
 use super::pause::Held;
-use super::queue::{Queue, Queued, Queues};
+use super::queue::Queues;
 use super::read_ahead::{Plan, ReadAhead, find_targets};
 use super::recorder::Recorder;
 use super::transaction::Transaction;
@@ -16,7 +18,6 @@ use crate::history::key::KeyHistory;
 use crate::history::server::{Arguments, ClientId, Gauges, Observed};
 use crate::history::store::{Id, Store};
 use crate::host::{Database, SortedSet};
-use crate::moment::Tick;
 
 pub struct Observer {
     pub recorder: Recorder,
@@ -71,12 +72,6 @@ impl Observer {
         self.held.is_some()
             || !self.suspects.is_empty()
             || self.recorder.allowance.is_low(&self.recorder.store.policy)
-    }
-
-    /// Whether a transaction is running whose calls of zpage must be passed on.
-    #[inline]
-    pub fn needs_calls(&self) -> bool {
-        self.transaction.as_ref().is_some_and(Transaction::has_runs)
     }
 
     #[inline]
@@ -158,26 +153,6 @@ impl Observer {
         });
     }
 
-    /// Notes that a client's call of zpage starts.
-    pub fn enter_call(&mut self, client: ClientId, args: &impl Arguments) {
-        let Some(transaction) = self.transaction.as_mut().filter(|transaction| transaction.client == client)
-        else {
-            return;
-        };
-        if !transaction.enter_call(self.queues.digest(args), &mut self.recorder) {
-            // The server has denied an earlier call, so there is no telling how far the transaction has got.
-            self.drop_transaction();
-        }
-    }
-
-    /// Notes that it has returned.
-    pub fn leave_call(&mut self, server: &mut impl Observed) {
-        self.end_command(server);
-        if let Some(transaction) = &mut self.transaction {
-            transaction.leave_call(&mut self.ahead, &mut self.recorder, server);
-        }
-    }
-
     /// Makes sure that no other module has written keys that are about to be read.
     #[inline]
     pub fn clear_suspicion(&mut self, mut ids: impl Iterator<Item = Id>) {
@@ -218,14 +193,6 @@ impl Observer {
         self.recorder.tidy();
         self.open.shrink_to(16);
         self.queues.retain(|client| server.is_queueing(client));
-    }
-
-    /// Has queued commands give way, if history holds more than it may.
-    #[inline]
-    pub fn keep_queues_to_limit(&mut self) {
-        if !self.queues.is_empty() && self.bytes() > self.recorder.store.ceiling() {
-            self.queues.shrink_to(self.room_for_queues());
-        }
     }
 
     #[inline]
@@ -290,60 +257,6 @@ impl Observer {
         scope.is_some()
     }
 
-    fn on_multi(&mut self, client: ClientId, server: &mut impl Observed) {
-        // The server refuses a second `MULTI`, and goes on with the first.
-        if self.queues.get(client).is_none() || !server.is_queueing(client) {
-            self.queues.open(client, self.recorder.store.timeline.now());
-            // Where this must be asked of the server, only an answer from outside a transaction can be kept.
-            server.can_read();
-        }
-    }
-
-    fn on_exec(&mut self, client: ClientId, server: &mut impl Observed) {
-        let queue = self.queues.take(client).filter(|_| self.transaction.is_none());
-        let is_paused = self.recorder.gauges.is_paused();
-        if is_paused {
-            let whole = queue.as_ref().filter(|queue| queue.shortfall.is_none());
-            Held::add(&mut self.held, &[], whole.map_or(0, |queue| queue.since));
-        }
-        let Some(queue) = queue else { return };
-        self.note_unforeseeable(&queue, is_paused, server);
-        if !is_paused {
-            (self.ahead.queued_bytes, self.recorder.store.transaction_bytes) =
-                (self.queues.bytes(), queue.bytes);
-            let transaction = self.transaction.insert(Transaction::new(client, queue));
-            transaction.start_run(&mut self.ahead, &mut self.recorder, server);
-        }
-    }
-
-    /// Notes the commands of a transaction that no forecast will explain.
-    fn note_unforeseeable(&mut self, queue: &Queue, is_paused: bool, server: &impl Observed) {
-        let mut ids = Vec::new();
-        for command in &queue.commands {
-            let Queued::Write(verb, args) = command else { continue };
-            if is_paused || *verb == Verb::OfModule {
-                find_targets(&self.recorder.store, *verb, args, server, &mut ids);
-            }
-            if is_paused {
-                Held::add(&mut self.held, &ids, Tick::MAX);
-            }
-            if *verb == Verb::OfModule && !ids.is_empty() {
-                self.suspects.add(Arguments::get(args, 0), &ids, &mut self.ahead.waste, self.recorder.gauges);
-            }
-        }
-        for command in queue.dropped_module_commands() {
-            let all = Vec::from_iter(self.recorder.store.all().map(|(id, _)| id));
-            self.suspects.add(command, &all, &mut self.ahead.waste, self.recorder.gauges);
-        }
-    }
-
-    #[inline]
-    fn is_queueing(&mut self, client: ClientId, server: &impl Observed) -> bool {
-        let Some(queue) = self.queues.get(client) else { return false };
-        queue.is_confirmed = queue.is_confirmed || server.is_queueing(client);
-        queue.is_confirmed || self.queues.take(client).is_none()
-    }
-
     /// Closes the forecasts of the latest command, and of a transaction that has ended.
     #[inline]
     fn end_command(&mut self, server: &impl Observed) {
@@ -356,20 +269,6 @@ impl Observer {
         self.end_transaction(server);
         if self.transaction.is_none() {
             self.ahead.note_end(self.recorder.gauges);
-        }
-    }
-
-    #[inline]
-    fn end_transaction(&mut self, server: &impl Observed) {
-        if self.transaction.is_some() && !server.nesting().in_exec {
-            self.drop_transaction();
-        }
-    }
-
-    fn drop_transaction(&mut self) {
-        if let Some(mut transaction) = self.transaction.take() {
-            transaction.end_run(&mut self.recorder);
-            (self.recorder.store.transaction_bytes, self.has_closed) = (0, true);
         }
     }
 
@@ -401,11 +300,5 @@ impl Observer {
     fn judge_suspects(&mut self) {
         let may_run_later = self.transaction.is_some() || self.held.is_some();
         self.suspects.judge(&mut self.recorder, &mut self.ahead.waste, may_run_later);
-    }
-
-    /// They take only room that is free, and leave some of that for their forecasts.
-    fn room_for_queues(&self) -> usize {
-        let store = &self.recorder.store;
-        store.ceiling().saturating_sub(store.bytes()) * 2 / 3
     }
 }
