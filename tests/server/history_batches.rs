@@ -88,7 +88,8 @@ fn a_renamed_write_in_a_transaction_is_not_taken_for_another() {
 fn batches_of_pops_and_trims_are_outlasted() {
     let server = Server::start();
     let mut client = server.client();
-    let batches: [(u32, fn(u32) -> String); 7] = [
+    type Line = fn(u32) -> String;
+    let batches: [(u32, Line); 7] = [
         (1000, |_| "ZPOPMIN k".into()),
         (3000, |n| ["ZPOPMIN k 3", "ZPOPMAX k", "ZMPOP 1 k MAX COUNT 2"][n as usize % 3].into()),
         (500, |n| format!("ZADD k {} new{n}; ZREMRANGEBYSCORE k -inf {}", 30_000 + n, 10 * n)),

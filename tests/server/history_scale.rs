@@ -93,7 +93,8 @@ fn the_bytes_that_history_counts_are_those_that_it_uses() {
     client.add("board", &board);
     for_rooms(&mut client, ROOMS, |room| format!("ZADD room:{room} 2 late:{room} 9 message:{room}"));
     client.run_all(&["ZPAGE board SNAPSHOT", "ZINCRBY board 1 player:0000000000"]);
-    let steps: [(usize, fn(usize) -> String, usize); 3] = [
+    type Line = fn(usize) -> String;
+    let steps: [(usize, Line, usize); 3] = [
         (ROOMS, |room| format!("ZPAGE room:{room} FOLLOW CURSOR $"), 350),
         (ROOMS, |room| format!("ZADD room:{room} 1 late:{room}"), 750 - 350),
         (100_000, |n| format!("ZINCRBY board 0.5 player:{:010}", n * 7919 % 100_000), 110),
