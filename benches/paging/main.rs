@@ -9,6 +9,7 @@ mod history;
 mod merged;
 mod meter;
 mod options;
+mod scale;
 mod single;
 mod waiting;
 mod worst;
@@ -19,7 +20,7 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("ties", single::ties),
     ("cached", single::cached),
     ("shapes", single::shapes),
@@ -31,6 +32,7 @@ const SECTIONS: [(&str, Section); 13] = [
     ("waiting", waiting::waiting),
     ("snapshots", history::snapshots),
     ("late", history::late),
+    ("scale", scale::scale),
     ("large", worst::large),
     ("worst", worst::worst),
 ];

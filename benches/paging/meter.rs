@@ -121,7 +121,7 @@ impl Meter {
         self.time(&Tape { batches: vec![batch], pages: 1 }, 1)
     }
 
-    fn cpu_seconds(&mut self) -> f64 {
+    pub fn cpu_seconds(&mut self) -> f64 {
         let info: String = self.client.get("INFO cpu");
         let fields = info.lines().filter_map(|line| line.split_once(':'));
         fields
