@@ -68,10 +68,9 @@ impl Histories {
         }
         let name = args.get(0);
         let verb = Verb::of(name).or_else(|| self.modules.contains(name, server).then_some(Verb::OfModule));
-        if (verb.is_some() || self.lock.needs.every_command.load(Relaxed))
-            && let Some(mut guard) = self.lock.take()
+        if self.lock.needs.every_command.load(Relaxed) || verb.is_some_and(|verb| self.may_matter(verb, args))
         {
-            guard.on_command(verb, args, client(), server);
+            self.pass_on_command(verb, args, client(), server);
         }
     }
 
@@ -84,7 +83,9 @@ impl Histories {
         event: &[u8],
         server: &mut impl Observed,
     ) {
-        if let Some(mut guard) = self.lock.take() {
+        if (self.lock.sketch.may_have(key) || self.lock.needs.every_command.load(Relaxed))
+            && let Some(mut guard) = self.lock.take()
+        {
             guard.on_event(database, key, Event::of(event), server);
         }
     }
@@ -97,7 +98,8 @@ impl Histories {
         old: &mut impl SortedSet,
         departure: Departure,
     ) {
-        if let Some(mut guard) = self.lock.take()
+        if self.lock.sketch.may_have(key)
+            && let Some(mut guard) = self.lock.take()
             && let Some(id) = guard.store().find(database, key)
         {
             guard.recorder.on_departure(id, old, departure);
@@ -189,6 +191,28 @@ impl Histories {
         }
         guard.reset();
         None
+    }
+
+    /// A write that a pause holds may run when its key has a history.
+    #[inline]
+    fn may_matter(&self, verb: Verb, args: &impl Arguments) -> bool {
+        matches!(verb, Verb::Multi | Verb::Exec)
+            || verb.keys(args).any(|at| self.lock.sketch.may_have(args.get(at)))
+            || self.lock.gauges.is_paused()
+    }
+
+    /// This is apart so that the commands which are turned away need not make room for it on the stack.
+    #[inline(never)]
+    fn pass_on_command(
+        &self,
+        verb: Option<Verb>,
+        args: &impl Arguments,
+        client: ClientId,
+        server: &mut impl Observed,
+    ) {
+        if let Some(mut guard) = self.lock.take() {
+            guard.on_command(verb, args, client, server);
+        }
     }
 
     /// Frees what it must at once, as the server is about to check its memory for a command.

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use super::server::Gauges;
+use super::sketch::Sketch;
 use super::store::Store;
 use super::writes::Observer;
 use crate::error::Loss;
@@ -20,6 +21,7 @@ pub struct Lock {
     observer: Mutex<Observer>,
     has_missed: AtomicBool,
     pub needs: Needs,
+    pub sketch: Sketch,
     pub gauges: &'static dyn Gauges,
 }
 
@@ -36,8 +38,9 @@ pub struct Needs {
 
 impl Lock {
     pub fn new(gauges: &'static dyn Gauges) -> Self {
-        let observer = Mutex::new(Observer::new(Store::default(), gauges));
-        Self { observer, has_missed: AtomicBool::new(false), needs: Needs::default(), gauges }
+        let store = Store::default();
+        let (sketch, observer) = (store.sketch.clone(), Mutex::new(Observer::new(store, gauges)));
+        Self { observer, has_missed: AtomicBool::new(false), needs: Needs::default(), sketch, gauges }
     }
 
     /// Whether the server's other data has left too little room for history.

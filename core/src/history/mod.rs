@@ -10,7 +10,7 @@
 //! |---|---|
 //! | `policy`, `server` | The limits, and what history asks of its server |
 //! | `key` | One key's changes, and which of them its snapshots and its followers need |
-//! | `store` | The histories of all keys, within the memory limit |
+//! | `sketch`, `store` | Which keys may have a history, and the histories of all, within the memory limit |
 //! | `writes` | Turns the server's commands and events into changes, or into a loss with its cause |
 //! | `lock`, `histories` | The one lock on all of that, and what the server calls |
 //! | `reads` | What a call does with the histories of its keys |
@@ -19,6 +19,7 @@ mod policy;
 mod server;
 
 mod key;
+mod sketch;
 
 mod store;
 

@@ -66,7 +66,9 @@ impl MaxMemory {
 /// What the server's allocator takes for a block. It has four sizes between one power of two and the next.
 #[inline]
 pub fn allocated(bytes: usize) -> usize {
-    bytes.next_multiple_of((bytes.next_power_of_two() / 8).max(16))
+    // Each write counts its history's blocks again, so this rounds up by setting the low bits.
+    let last = bytes.wrapping_sub(1);
+    (last | usize::MAX >> (last | 127).leading_zeros() >> 3).wrapping_add(1)
 }
 
 #[cfg(test)]

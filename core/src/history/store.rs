@@ -13,6 +13,7 @@ use hashbrown::HashTable;
 
 use super::key::{Contents, Edit, KeyHistory, Name, Timeline, hash, spread};
 use super::policy::{Policy, allocated};
+use super::sketch::Sketch;
 use crate::host::Database;
 
 /// A history's share of the hash table, of `by_use` and of `by_expiry`, when those are at their emptiest.
@@ -75,6 +76,7 @@ pub struct Store {
     pub forecast_bytes: usize,
     /// The same for the commands of the transaction that is running.
     pub transaction_bytes: usize,
+    pub sketch: Sketch,
     slots: HashTable<Box<(Slot, Filing)>>,
     by_size: BTreeSet<(u8, Id)>,
     by_use: BTreeSet<(Worth, u32, Id)>,
@@ -94,7 +96,9 @@ impl Store {
         for slot in &mut self.slots {
             slot.0.history.alert(&mut self.timeline);
         }
+        self.sketch.clear();
         Self {
+            sketch: self.sketch.clone(),
             timeline: std::mem::take(&mut self.timeline),
             policy: self.policy,
             limit: self.limit,
@@ -164,6 +168,7 @@ impl Store {
         self.slots.insert_unique(id.table_hash(), Box::new((slot, filing)), |slot| slot.0.id.table_hash());
         self.by_use.insert((filing.worth, filing.used, id));
         self.fixed_bytes += fixed_bytes(name);
+        self.sketch.add(name);
         id
     }
 
@@ -314,6 +319,7 @@ impl Store {
         self.by_expiry.remove(&(filing.expiry, id));
         self.bytes -= slot.bytes as usize;
         self.fixed_bytes -= fixed_bytes(&slot.history.name);
+        self.sketch.remove(&slot.history.name);
         if self.slots.len() * 3 < self.slots.capacity() {
             self.slots.shrink_to_fit(|slot| slot.0.id.table_hash());
         }
