@@ -2077,7 +2077,9 @@ local function parse(text, display)
   end
 
   local version = field(fields.v, "number")
-  if version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
+  if version == 3 then
+    return nil, "it was made with CHANGES: add CHANGES, and give it after CURSOR"
+  elseif version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end
@@ -2213,7 +2215,7 @@ local WORDS = {
   SNAPSHOT = 0, ASOF = 1,
   WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
   MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, DISJOINT = 0,
-  MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, PAGED = 1,
+  MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, CHANGES = 0, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
@@ -2243,7 +2245,9 @@ function options.read(args)
     end
     at = at + 1 + operands
   end
-  if given.BEFORE or given.AROUND or given.FOLLOW then
+  if given.CHANGES then
+    error("ERR CHANGES needs the module, as a script cannot see writes", 0)
+  elseif given.BEFORE or given.AROUND or given.FOLLOW then
     for a, b in CONFLICTS:gmatch("(%u+)/(%u+)") do
       if given[a] and given[b] then
         parts.error.syntax(a .. " cannot be used with " .. b)

@@ -20,11 +20,11 @@ fn increments(key: &str, count: usize, random: &mut Rng) -> Vec<String> {
 }
 
 /// Microseconds of server CPU for each of the commands.
-fn time_each(meter: &mut Meter, lines: &[String]) -> f64 {
+pub fn time_each(meter: &mut Meter, lines: &[String]) -> f64 {
     lines.chunks(5000).map(|chunk| meter.time_once(chunk)).sum::<f64>() / lines.len() as f64
 }
 
-fn first_cursor(client: &mut Client, call: &str) -> String {
+pub fn first_cursor(client: &mut Client, call: &str) -> String {
     client.get::<(String, Value)>(call).0
 }
 
@@ -33,7 +33,7 @@ fn history_bytes(client: &mut Client) -> f64 {
 }
 
 /// The cursors of one walk, in its order.
-fn walk(client: &mut Client, call: &str, first: String) -> Vec<String> {
+pub fn walk(client: &mut Client, call: &str, first: String) -> Vec<String> {
     std::iter::successors(Some(first), |cursor| {
         Some(first_cursor(client, &format!("{call} CURSOR {cursor}")))
     })
@@ -41,7 +41,7 @@ fn walk(client: &mut Client, call: &str, first: String) -> Vec<String> {
     .collect()
 }
 
-fn pages(meter: &mut Meter, call: &str, cursors: &[String]) -> Tape {
+pub fn pages(meter: &mut Meter, call: &str, cursors: &[String]) -> Tape {
     meter.record(cursors, |server, cursor| assert_full(server, &format!("{call} CURSOR {cursor}")))
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Arguments pick sections by name. docs/benchmark.md gives the method.
 
+mod changes;
 mod contenders;
 mod data;
 mod filters;
@@ -20,7 +21,7 @@ use meter::Meter;
 
 type Section = fn(&mut Meter);
 
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("ties", single::ties),
     ("cached", single::cached),
     ("shapes", single::shapes),
@@ -32,6 +33,7 @@ const SECTIONS: [(&str, Section); 14] = [
     ("waiting", waiting::waiting),
     ("snapshots", history::snapshots),
     ("late", history::late),
+    ("changes", changes::changes),
     ("scale", scale::scale),
     ("large", worst::large),
     ("worst", worst::worst),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use crate::budget::Budget;
+use crate::changes;
 use crate::details::Details;
 use crate::error::{Error, Result};
 use crate::history::{Histories, Viewpoint};
@@ -53,6 +54,7 @@ impl<K: Keyspace, R: Reply<Listing = K::Listing>> Call<'_, K, R> {
             HistoryUse::Snapshot => {
                 answer_from_snapshot(&mut paged, self.histories, &request, context, self.reply)
             }
+            HistoryUse::Changes => answer_with_changes(&mut paged, self.histories, &mut request, self.reply),
             _ => page::fix_start(&mut paged, &mut request, due)
                 .and_then(|()| answer(&mut paged, self.histories, None, &request, context, self.reply)),
         };
@@ -85,6 +87,17 @@ fn answer<K: Keyspace>(
     }
     paged.keyspace.check_scans()?;
     reply::send(paged, request, page, &mut details, reply)
+}
+
+#[inline(never)]
+fn answer_with_changes(
+    paged: &mut PagedKeys<impl Keyspace>,
+    histories: Option<&Histories>,
+    request: &mut Request,
+    reply: &mut impl Reply,
+) -> Result<()> {
+    let rows = changes::find(paged, histories, request, request.count)?;
+    changes::send(paged, histories, request, rows, reply)
 }
 
 #[inline(never)]

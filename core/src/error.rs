@@ -58,6 +58,10 @@ pub enum Error {
     SnapshotLost(Loss),
     /// `SNAPSHOT` needs this, which the server lacks.
     SnapshotNeeds(&'static str),
+    /// The moment of a cursor of `CHANGES` is not here.
+    HistoryLost(Loss),
+    /// `CHANGES` needs this, which the server lacks.
+    ChangesNeeds(&'static str),
     /// A key that is absent here may be on another node.
     SlotMigrating,
     /// A command that the module calls has been renamed away.
@@ -99,6 +103,8 @@ pub enum Loss {
     UndefinedRange,
     /// A key was deleted or replaced while it was too large to record.
     TooLarge,
+    /// A whole set was put in a key's place.
+    Replaced,
     /// A key was evicted.
     Evicted,
     /// Its database was flushed.
@@ -130,6 +136,8 @@ pub enum Syntax {
     Repeated(Name),
     /// An option, and an option or a command that it does not go with.
     Conflict(Name, Name),
+    /// An option or a command that `CHANGES` does not go with, and why.
+    NotWithChanges(Name, &'static str),
     /// An option, and what it lacks.
     Needs(Name, &'static str),
     /// An option, the words that it takes, and what it got.
@@ -167,6 +175,10 @@ pub enum CursorFault {
     NeedsNoRev,
     /// It names a snapshot, and the call has neither `SNAPSHOT` nor `FOLLOW`.
     NeedsSnapshot,
+    /// It is of a walk with `CHANGES`, and the call has none.
+    NeedsChanges,
+    /// The call has `CHANGES`, and it is of another walk.
+    NotOfChanges,
     /// It is `$`, where that has no meaning.
     StrayDollar,
 }
@@ -234,6 +246,8 @@ impl Display for Error {
             ),
             Self::SnapshotLost(cause) => write!(f, "ERR snapshot lost, {cause}"),
             Self::SnapshotNeeds(what) => write!(f, "ERR SNAPSHOT needs {what}"),
+            Self::HistoryLost(cause) => write!(f, "ERR history lost, {cause}"),
+            Self::ChangesNeeds(what) => write!(f, "ERR CHANGES needs {what}"),
             Self::SlotMigrating => {
                 f.write_str("TRYAGAIN the slot is migrating, and a key may be on the other node")
             }
@@ -273,6 +287,7 @@ impl Display for Loss {
                 write!(f, "ZREMRANGEBYLEX ran on a key with several scores and more entries than {scan}")
             }
             Self::TooLarge => write!(f, "a key with more entries than {scan} was deleted or replaced"),
+            Self::Replaced => f.write_str("a whole set was put in the key's place"),
             Self::Evicted => f.write_str("a key was evicted"),
             Self::Flushed => f.write_str("its database was flushed"),
             Self::Swapped => f.write_str("its database was swapped"),
@@ -295,6 +310,7 @@ impl Display for Syntax {
             }
             Self::Repeated(option) => write!(f, "{option} is given twice"),
             Self::Conflict(a, b) => write!(f, "{a} cannot be used with {b}"),
+            Self::NotWithChanges(name, why) => write!(f, "CHANGES cannot be used with {name}: {why}"),
             Self::Needs(option, what) => write!(f, "{option} needs {what}"),
             Self::NotOneOf(option, words, got) => write!(f, "{option} takes {words}, got {got}"),
             Self::TooFewKeys => f.write_str("numkeys is more than the arguments that follow it"),
@@ -325,6 +341,10 @@ impl Display for CursorFault {
             Self::NeedsRev => f.write_str("it was made in the other direction: add REV"),
             Self::NeedsNoRev => f.write_str("it was made in the other direction: drop REV"),
             Self::NeedsSnapshot => f.write_str("it belongs to a snapshot: add SNAPSHOT"),
+            Self::NeedsChanges => {
+                f.write_str("it was made with CHANGES: add CHANGES, and give it after CURSOR")
+            }
+            Self::NotOfChanges => f.write_str("it was not made with CHANGES: start from 0, or from $"),
             Self::StrayDollar => f.write_str("it needs FOLLOW, and goes after CURSOR or BEFORE"),
         }
     }

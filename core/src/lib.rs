@@ -3,7 +3,7 @@
 //! A call passes through the modules in order. Its arguments become a [`request`]. `page` finds the entries, by one `walk`
 //! through the [`order`] that a `filter` may wrap. `reply` writes them, with the values of `GET`.
 //! [`Call`] ties these together, over the traits in [`host`], and [`wait`] keeps the calls that wait.
-//! [`history`] remembers what was written, for snapshots and for late entries. All of a call's work is charged to its `budget`.
+//! [`history`] remembers what was written, for snapshots, late entries and `changes`. All of a call's work is charged to its `budget`.
 //!
 //! Each module imports only from those that are declared above it.
 
@@ -49,6 +49,7 @@ mod details;
 
 mod reply;
 
+mod changes;
 mod snapshot;
 
 mod call;

@@ -95,10 +95,14 @@ pub fn send_empty(
         Some(position) => encoder.encode(position.entry(), &mut next)?,
         None => next.extend(cursor::NONE.as_bytes()),
     }
-    reply.array(2);
-    reply.bytes(&next);
-    reply.array(0);
+    send_no_items(reply, &next);
     Ok(())
+}
+
+pub fn send_no_items(reply: &mut impl Reply, cursor: &[u8]) {
+    reply.array(2);
+    reply.bytes(cursor);
+    reply.array(0);
 }
 
 /// The cursors of a reply, each encoded once. They start with one for each entry, if those were asked for.

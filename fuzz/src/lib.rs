@@ -5,7 +5,7 @@ mod history;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
 pub use history::check_history;
-use zpage_core::cursor::{Cursor, Encoder};
+use zpage_core::cursor::{ChangesCursor, Cursor, Encoder};
 use zpage_core::error::Error;
 use zpage_core::glob::Glob;
 use zpage_core::limits::{Limits, Setting};
@@ -38,6 +38,10 @@ pub fn check_arguments(input: &[u8]) {
 pub fn check_cursor(input: &[u8]) {
     let (limits, display) = (Limits::default(), Direction::Ascending);
     for text in [input, URL_SAFE.encode(input).as_bytes()] {
+        if let Ok(Some(cursor)) = ChangesCursor::decode(text, display, &limits) {
+            let text = cursor.encode(&limits).unwrap();
+            assert_eq!(ChangesCursor::decode(text.as_bytes(), display, &limits), Ok(Some(cursor)));
+        }
         match Cursor::decode(text, display, &limits) {
             Ok(Some(cursor)) => {
                 let (mut text, entry) = (Vec::new(), cursor.position.entry());

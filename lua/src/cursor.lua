@@ -52,7 +52,9 @@ local function parse(text, display)
   end
 
   local version = field(fields.v, "number")
-  if version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
+  if version == 3 then
+    return nil, "it was made with CHANGES: add CHANGES, and give it after CURSOR"
+  elseif version and version ~= 1 and version ~= 2 and version >= 0 and version % 1 == 0 then
     return nil,
       version == 0 and "there is no format 0" or ("format %.0f comes from a newer release of zpage"):format(version)
   end

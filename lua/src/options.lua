@@ -17,7 +17,7 @@ local WORDS = {
   SNAPSHOT = 0, ASOF = 1,
   WITHSCORES = 0, WITHRANKS = 0, WITHCURSORS = 0, WITHKEYS = 0, GET = 1, WITHINFO = 0,
   MATCH = 1, PREFIX = 1, IN = 1, NOTIN = 1, AMONG = 1, EXCEPT = 1, WHERE = 3, DISTINCT = 0, DISJOINT = 0,
-  MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, PAGED = 1,
+  MAXSCAN = 1, FOLLOW = 0, INORDER = 0, DUE = 1, LAG = 1, CHANGES = 0, PAGED = 1,
 }
 
 local CONFLICTS = "CURSOR/BEFORE CURSOR/AROUND BEFORE/AROUND AROUND/UNTIL AROUND/OFFSET"
@@ -50,7 +50,9 @@ function options.read(args)
     end
     at = at + 1 + operands
   end
-  if given.BEFORE or given.AROUND or given.FOLLOW then
+  if given.CHANGES then
+    error("ERR CHANGES needs the module, as a script cannot see writes", 0)
+  elseif given.BEFORE or given.AROUND or given.FOLLOW then
     for a, b in CONFLICTS:gmatch("(%u+)/(%u+)") do
       if given[a] and given[b] then
         require("error").syntax(a .. " cannot be used with " .. b)

@@ -1,4 +1,4 @@
-//! Snapshots and followers against the model, under seeded writes that are sent in every way.
+//! Snapshots, followers and readers of changes against the model, under seeded writes that are sent in every way.
 
 use fastrand::Rng;
 use harness::{Client, Cluster, Cmd, Launch, Server, Value, Way, command, entries, model_reply};
@@ -137,7 +137,8 @@ impl Moving for Remote {
 
 fn check(subject: &mut Remote, seeds: std::ops::Range<u64>) {
     moving::every_snapshot_answers_as_a_copy_would(subject, seeds.clone());
-    moving::a_follower_gets_every_entry_that_is_written_and_stays_once(subject, seeds);
+    moving::a_follower_gets_every_entry_that_is_written_and_stays_once(subject, seeds.clone());
+    model::changes::a_copy_equals_its_range_whenever_it_has_caught_up(subject, seeds);
 }
 
 #[test]

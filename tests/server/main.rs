@@ -31,6 +31,7 @@ macro_rules! both_ways {
 }
 
 mod acl;
+mod changes;
 mod cluster;
 mod details;
 mod error_replies;

@@ -72,7 +72,7 @@ fn redis_cli_has_help_for_every_command() {
             "0.1.0",
             "key [CURSOR cursor|BEFORE cursor|AROUND member] [UNTIL cursor] [OFFSET offset] [COUNT count] [REV] \
              [MIN score] [MAX score] [PIN] [SNAPSHOT] [ASOF cursor] [WITHSCORES] [WITHRANKS] [WITHCURSORS] ",
-            "...]] [MAXSCAN entries] [FOLLOW] [INORDER] [DUE S|MS|US] [LAG milliseconds]",
+            "...]] [MAXSCAN entries] [FOLLOW] [INORDER] [DUE S|MS|US] [LAG milliseconds] [CHANGES]",
         ),
         (
             "ZMPAGE",

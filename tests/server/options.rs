@@ -14,11 +14,20 @@ fn read(path: &str) -> String {
     fs::read_to_string(repository().join(path)).unwrap()
 }
 
-/// Asserts that the file has every option's name as a word.
-fn assert_has_every_option(path: &str, text: &str) {
+/// The options of a package's page. A reply with `CHANGES` is no such page.
+fn page_options() -> impl Iterator<Item = Keyword> {
+    Keyword::all().filter(|&word| word != Keyword::Changes)
+}
+
+/// Asserts that the file has each option's name as a word.
+fn assert_has(path: &str, text: &str, options: impl Iterator<Item = Keyword>) {
     let words: BTreeSet<&str> = text.split(|char: char| !char.is_ascii_alphabetic()).collect();
-    let missing: Vec<&str> = Keyword::all().map(Keyword::name).filter(|name| !words.contains(name)).collect();
+    let missing: Vec<&str> = options.map(Keyword::name).filter(|name| !words.contains(name)).collect();
     assert!(missing.is_empty(), "{path} lacks {missing:?}");
+}
+
+fn assert_has_every_option(path: &str, text: &str) {
+    assert_has(path, text, Keyword::all());
 }
 
 fn example(name: &str, operand: Operand) -> String {
@@ -49,9 +58,11 @@ fn the_script_takes_and_refuses_every_pair_of_options_as_the_module_does() {
         let call = format!("{} {} {}", if is_merge { "ZMPAGE 2 k j" } else { "ZPAGE k" }, first.1, second.1);
         let [module, script] = clients.each_mut().map(|client| client.try_send(&command(&call)));
         let is_too_old = module.as_ref().is_err_and(|error| error.contains("needs Redis 7.0"));
-        // Each names what it lacks for a snapshot.
-        let lacks_history = call.contains("SNAPSHOT")
-            && script.as_ref().is_err_and(|error| error.starts_with("ERR SNAPSHOT needs"));
+        // Each names what it lacks for a snapshot or for changes.
+        let lacks_history = ["SNAPSHOT", "CHANGES"].iter().any(|word| {
+            call.contains(word)
+                && script.as_ref().is_err_and(|error| error.starts_with(&format!("ERR {word} needs")))
+        });
         assert!(module == script || is_too_old || lacks_history, "{call}: {module:?} and {script:?}");
     }
 }
@@ -63,10 +74,11 @@ fn the_manual_the_fuzzer_and_the_model_have_every_option() {
     let prose = manual.splitn(3, "```").last().unwrap().to_owned()
         + &read("docs/filters.md")
         + &read("docs/following.md")
-        + &read("docs/snapshots.md");
+        + &read("docs/snapshots.md")
+        + &read("docs/changes.md");
     assert_has_every_option("the manual", &prose);
     assert_has_every_option("fuzz/words.dict", &read("fuzz/words.dict"));
-    let model = ["query", "filter", "world", "suites", "moving"]
+    let model = ["query", "filter", "world", "suites", "moving", "changes"]
         .map(|file| read(&format!("tests/model/src/{file}.rs")));
     assert_has_every_option("the model", &model.concat());
 }
@@ -84,7 +96,7 @@ fn each_client_and_the_shared_cases_have_every_option() {
     for file in files {
         // Each language has its own letter case, and Python has underscores.
         let text = read(&format!("clients/{file}")).replace('_', "").to_uppercase();
-        assert_has_every_option(file, &text);
+        assert_has(file, &text, page_options());
     }
 }
 
@@ -97,7 +109,7 @@ fn the_clients_have_the_modules_table() {
         let row = json!({
             "isFlag": word.operand() == Operand::Nothing,
             "keys": keys.iter().find(|(_, command)| !is_for(*command)).map_or("any", |(keys, _)| keys),
-            "conflicts": Value::from_iter(word.conflicting().map(Keyword::name)),
+            "conflicts": Value::from_iter(word.conflicting().filter(|&other| other != Keyword::Changes).map(Keyword::name)),
         });
         format!("    \"{}\": {row}", word.name())
     };
@@ -108,7 +120,7 @@ fn the_clients_have_the_modules_table() {
         "maxPageBytes": limits[Setting::MaxPageBytes], "maxFilters": MAX_FILTERS, "maxPatterns": MAX_PATTERNS,
         "maxPatternBytes": MAX_PATTERN_BYTES,
     });
-    let rows = Vec::from_iter(Keyword::all().map(row)).join(",\n");
+    let rows = Vec::from_iter(page_options().map(row)).join(",\n");
     let about = "The module's options and default limits. tests/server/options.rs makes this file.";
     let text = format!(
         "{{\n  \"about\": \"{about}\",\n  \"limits\": {limits},\n  \"options\": {{\n{rows}\n  }}\n}}\n"

@@ -2,6 +2,7 @@
 //!
 //! Cursors outlive releases: whatever `decode` has accepted once, it must accept for good.
 
+mod changes;
 mod encoder;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use base64::engine::general_purpose::NO_PAD_INDIFFERENT;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 
+pub use changes::{ChangesCursor, Listing};
 pub use encoder::Encoder;
 
 use crate::error::{CursorFault, Result};
@@ -33,6 +35,8 @@ static BASE64: LazyLock<base64::engine::GeneralPurpose> =
 
 /// A snapshot's cursors have this format, so that a reader that knows no snapshots refuses them.
 const SNAPSHOT_FORMAT: f64 = 2.0;
+/// Those of a walk with `CHANGES` have this one.
+const CHANGES_FORMAT: f64 = 3.0;
 
 /// A cursor that a client sent.
 #[derive(Debug, PartialEq)]
@@ -85,15 +89,7 @@ impl Cursor {
     /// Reads a cursor of either direction. Also says whether it was made with `REV`, if it tells.
     #[inline]
     pub fn decode_any(text: &[u8], limits: &Limits) -> Result<Option<(Self, Option<bool>)>, CursorFault> {
-        let limit = limits[Setting::MaxCursorBytes];
-        if text.len() > limit {
-            return Err(CursorFault::TooLong(limit));
-        }
-        let text = text.trim_ascii();
-        if text.is_empty() || text == NONE.as_bytes() {
-            return Ok(None);
-        }
-        let json = BASE64.decode(text).map_err(|_| CursorFault::NotBase64)?;
+        let Some(json) = unwrap(text, limits)? else { return Ok(None) };
         let fields = Fields::parse(&json)?;
 
         let score = fields.score.ok_or(CursorFault::Malformed("it has no score"))?;
@@ -124,6 +120,20 @@ impl Cursor {
     }
 }
 
+/// The JSON inside a cursor. `None` for one that stands for no position.
+#[inline(always)]
+fn unwrap(text: &[u8], limits: &Limits) -> Result<Option<Vec<u8>>, CursorFault> {
+    let limit = limits[Setting::MaxCursorBytes];
+    if text.len() > limit {
+        return Err(CursorFault::TooLong(limit));
+    }
+    let text = text.trim_ascii();
+    if text.is_empty() || text == NONE.as_bytes() {
+        return Ok(None);
+    }
+    BASE64.decode(text).map(Some).map_err(|_| CursorFault::NotBase64)
+}
+
 impl<'j> Fields<'j> {
     fn parse(json: &'j [u8]) -> Result<Self, CursorFault> {
         // Serde would also fill a struct from an array.
@@ -142,6 +152,7 @@ impl<'j> Fields<'j> {
             1.0 | SNAPSHOT_FORMAT => {
                 fields.map_err(|error| if error.is_data() { wrong_kind } else { CursorFault::NotJson })
             }
+            CHANGES_FORMAT => Err(CursorFault::NeedsChanges),
             0.0 => Err(CursorFault::Malformed("there is no format 0")),
             newer if newer > 0.0 && newer.fract() == 0.0 => Err(CursorFault::NewerFormat(newer as u64)),
             _ => Err(wrong_kind),

@@ -24,19 +24,23 @@ pub struct Histories {
     pub(super) process: u64,
     /// Moments are signed with this.
     pub(super) secret: [u8; 16],
+    /// The place of a listing is encrypted with this.
+    pub(super) cipher_key: [u8; 32],
     /// The millisecond at which the followers that wait were last counted as using their moments.
     renewed_at: AtomicU64,
 }
 
 impl Histories {
     /// `random` must be secret, and new for each process.
-    pub fn new(random: [u8; 22], gauges: &'static dyn Gauges) -> Self {
-        let (process, secret) = random.split_at(6);
+    pub fn new(random: [u8; 54], gauges: &'static dyn Gauges) -> Self {
+        let (process, keys) = random.split_at(6);
+        let (secret, cipher_key) = keys.split_at(16);
         Self {
             lock: Lock::new(gauges),
             modules: ModuleCommands::default(),
             process: process.iter().fold(0, |number, &byte| number << 8 | u64::from(byte)),
-            secret: secret.try_into().expect("16 bytes are left"),
+            secret: secret.try_into().expect("it has 16 bytes"),
+            cipher_key: cipher_key.try_into().expect("32 bytes are left"),
             renewed_at: AtomicU64::new(0),
         }
     }
@@ -169,7 +173,7 @@ impl Histories {
 
     /// Whether it is time to count the followers that wait as using their moments. If so, the host must do that now.
     pub fn is_renewal_due(&self, now: Duration) -> bool {
-        let period = self.lock.inspect(|observer| observer.recorder.store.policy.retention / 4);
+        let period = self.retention().map(|retention| retention / 4);
         let passed = Duration::from_millis(self.renewed_at.load(Relaxed)).abs_diff(now);
         let is_due = period.is_some_and(|period| passed >= period.min(LONGEST_RENEWAL));
         if is_due {
@@ -191,6 +195,10 @@ impl Histories {
         }
         guard.reset();
         None
+    }
+
+    pub(super) fn retention(&self) -> Option<Duration> {
+        self.lock.inspect(|observer| observer.recorder.store.policy.retention)
     }
 
     /// A write that a pause holds may run when its key has a history.

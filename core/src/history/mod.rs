@@ -32,6 +32,7 @@ mod histories;
 mod reads;
 
 pub use histories::Histories;
+pub(crate) use key::{Change, Log};
 pub use policy::{MaxMemory, Policy};
 pub(crate) use reads::{Follower, KeyNames, LateSearch, PastSet, Standing, Unavailable, Viewpoint};
 pub use server::{Arguments, ClientId, Gauges, Nesting, Observed, Tally};

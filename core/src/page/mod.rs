@@ -60,7 +60,7 @@ pub struct Following {
 }
 
 impl<'c, L> Page<'c, L> {
-    fn new(items: Items<'c, L>, next: Next, pin: Option<Score>) -> Self {
+    pub fn new(items: Items<'c, L>, next: Next, pin: Option<Score>) -> Self {
         Self {
             items,
             next,
@@ -255,7 +255,7 @@ pub fn window<'a>(request: &'a Request, range: Span<'a>) -> Window<'a> {
             Window { span: span.after(until.as_ref(), travel.reversed()), travel, skip: *offset }
         }
         Start::Follow(position) => Window::new(range.after(position.as_deref(), travel), travel),
-        Start::Around { .. } | Start::FollowFromNow => Window::new(range, travel),
+        Start::Around { .. } | Start::FollowFromNow | Start::Changes(_) => Window::new(range, travel),
     }
 }
 

@@ -25,7 +25,7 @@ impl<'a> Range<'a> {
         let (carried_pin, wants_pin) = match &request.start {
             Start::Walk { from, pin, .. } => (from.as_ref().and_then(|from| from.pin), *pin),
             Start::Around { pin, .. } => (None, *pin),
-            Start::Follow(_) | Start::FollowFromNow => (None, false),
+            Start::Follow(_) | Start::FollowFromNow | Start::Changes(_) => (None, false),
         };
         let mut bounds = request.bounds;
         for highest in [due, carried_pin].into_iter().flatten() {

@@ -18,11 +18,11 @@ pub use due::UNITS;
 pub(crate) use filter::{Filters, MemberList, Membership, Prefix, Source, Test};
 pub use table::{Keyword, Operand, TESTS};
 
-use crate::cursor::Cursor;
+use crate::cursor::{ChangesCursor, Cursor};
 use crate::error::{CursorFault, Error, Result, Syntax};
 use crate::glob::Glob;
 use crate::limits::{Limits, MAX_FILTERS, Setting};
-use crate::moment::Moment;
+use crate::moment::{Moment, Tick};
 use crate::order::{Cut, Direction, Position, Span};
 use crate::pattern::Pattern;
 use crate::quoted::Quoted;
@@ -76,6 +76,20 @@ pub(crate) enum Start {
     Follow(Option<Arc<Position>>),
     /// A walk that has no end, and starts from `$`.
     FollowFromNow,
+    Changes(ChangesStart),
+}
+
+/// Where a walk with `CHANGES` stands.
+#[derive(Debug, PartialEq)]
+pub(crate) enum ChangesStart {
+    /// It is new, and lists its range first.
+    Listing,
+    /// It is new, and starts from `$`.
+    Now,
+    /// This has yet to be checked against the key.
+    Cursor(Box<ChangesCursor>),
+    /// It has had the changes up to this tick. If it is still listing, that goes on after a position or from the start.
+    Checked(Tick, Option<Option<Position>>),
 }
 
 /// What a call wants of its keys' history.
@@ -84,6 +98,7 @@ pub(crate) enum HistoryUse {
     None,
     Snapshot,
     LateEntries,
+    Changes,
 }
 
 /// What the reply holds besides the members.
@@ -122,6 +137,7 @@ impl Request {
         let request = Self {
             start: start(&options, follows, display, limits, &mut moment)?,
             history: match follows {
+                _ if options.has(Keyword::Changes) => HistoryUse::Changes,
                 true if !options.has(Keyword::InOrder) => HistoryUse::LateEntries,
                 false if options.has(Keyword::Snapshot) => HistoryUse::Snapshot,
                 _ => HistoryUse::None,
@@ -181,7 +197,6 @@ fn start(
     if let Some(member) = options.value(Keyword::Around) {
         return Ok(Start::Around { member: member.to_vec(), pin });
     }
-    let is_dollar = |text: &[u8]| text.trim_ascii() == b"$";
     let cursor = |text: Option<&[u8]>| {
         let Some(text) = text else { return Ok(None) };
         let cursor = if is_dollar(text) {
@@ -192,7 +207,9 @@ fn start(
         cursor.map_err(|fault| Error::InvalidCursor(Quoted::new(text), fault))
     };
     let from = options.value(Keyword::Before).or(options.value(Keyword::Cursor));
-    if follows && from.is_some_and(is_dollar) {
+    if options.has(Keyword::Changes) {
+        return changes_start(from.unwrap_or_default(), display, limits).map(Start::Changes);
+    } else if follows && from.is_some_and(is_dollar) {
         return Ok(Start::FollowFromNow);
     }
     let given = cursor(from)?;
@@ -208,6 +225,20 @@ fn start(
         offset: options.value(Keyword::Offset).map_or(Ok(0), |text| number::integer("OFFSET", text))?,
         pin,
     })
+}
+
+#[inline(never)]
+fn changes_start(text: &[u8], display: Direction, limits: &Limits) -> Result<ChangesStart> {
+    if is_dollar(text) {
+        return Ok(ChangesStart::Now);
+    }
+    let cursor = ChangesCursor::decode(text, display, limits);
+    let cursor = cursor.map_err(|fault| Error::InvalidCursor(Quoted::new(text), fault))?;
+    Ok(cursor.map_or(ChangesStart::Listing, |cursor| ChangesStart::Cursor(Box::new(cursor))))
+}
+
+fn is_dollar(text: &[u8]) -> bool {
+    text.trim_ascii() == b"$"
 }
 
 /// The snapshot that the cursor of `ASOF` names. Its position and direction do not matter.

@@ -12,9 +12,8 @@ use crate::pattern::Pattern;
 use crate::quoted::Quoted;
 
 /// The options of one call.
-#[derive(Default)]
 pub struct Options<'a> {
-    /// The [`Keyword::bit`] of each option that comes only once and was given.
+    /// The [`Keyword::bit`] of each option that was given.
     given: u64,
     values: [&'a [u8]; Keyword::COUNT],
     pub patterns: Vec<Pattern>,
@@ -30,13 +29,22 @@ struct Arguments<'a, 'l, N> {
     listed_bytes: usize,
 }
 
+impl Default for Options<'_> {
+    #[inline]
+    fn default() -> Self {
+        Self { given: 0, values: [b""; Keyword::COUNT], patterns: Vec::new(), filters: Filters::default() }
+    }
+}
+
 impl<'a> Options<'a> {
     pub fn read(&mut self, command: Command, args: &'a [impl AsRef<[u8]>], limits: &Limits) -> Result<()> {
         let mut args = Arguments { rest: args.iter(), limits, listed_items: 0, listed_bytes: 0 };
         let mut conflicts = 0;
         while let Some(arg) = args.rest.next() {
             let word = Keyword::parse(arg.as_ref())?;
-            if !word.is_for(command) {
+            if word == Keyword::Changes && !word.is_for(command) {
+                return Err(Syntax::NotWithChanges(command.name(), "it takes one key").into());
+            } else if !word.is_for(command) {
                 return Err(Syntax::Conflict(word.name(), command.name()).into());
             }
             let value = if word.operand() == Operand::Nothing { b"" } else { args.operand_of(word)? };
@@ -45,10 +53,10 @@ impl<'a> Options<'a> {
             } else if self.has(word) {
                 return Err(Syntax::Repeated(word.name()).into());
             } else {
-                self.given |= word.bit();
                 self.values[word as usize] = value;
                 conflicts |= word.conflicts();
             }
+            self.given |= word.bit();
         }
         if conflicts & self.given == 0 { Ok(()) } else { self.name_conflict() }
     }
@@ -63,6 +71,11 @@ impl<'a> Options<'a> {
 
     fn name_conflict(&self) -> Result<()> {
         let given = || Keyword::all().filter(|&word| self.has(word));
+        if self.has(Keyword::Changes)
+            && let Some((word, why)) = given().find_map(|word| Some((word, word.why_not_with_changes()?)))
+        {
+            return Err(Syntax::NotWithChanges(word.name(), why).into());
+        }
         let mut pairs = given().flat_map(|first| given().map(move |second| (first, second)));
         match pairs.find(|(first, second)| first.conflicts() & second.bit() != 0) {
             Some((first, second)) => Err(Syntax::Conflict(first.name(), second.name()).into()),

@@ -67,10 +67,13 @@ options! {
     Distinct    "DISTINCT",    Nothing,                 Once,     Merge,  [];
     Disjoint    "DISJOINT",    Nothing,                 Once,     Merge,  [];
     MaxScan     "MAXSCAN",     Integer("entries"),      Once,     Any,    [];
-    Follow      "FOLLOW",      Nothing,                 Once,     Any,    [];
+    Follow      "FOLLOW",      Nothing,                 Once,     Any,    [Changes];
     InOrder     "INORDER",     Nothing,                 Once,     Any,    [];
     Due         "DUE",         Unit,                    Once,     Any,    [];
     Lag         "LAG",         Integer("milliseconds"), Once,     Any,    [];
+    Changes     "CHANGES",     Nothing,                 Once,     OneKey, [
+        Before, Around, Until, Offset, Pin, Snapshot, AsOf, WithRanks, WithCursors, WithKeys, In, NotIn, Where, InOrder, Due, Lag
+    ];
 }
 
 /// The tests of `WHERE`, and what follows each.
@@ -176,7 +179,7 @@ impl Keyword {
         TABLE[self as usize].times == Times::Repeated
     }
 
-    /// The later options of the table that it does not go with.
+    /// The options that its row says it does not go with.
     pub fn conflicting(self) -> impl Iterator<Item = Self> {
         Self::all().filter(move |other| self.conflicts() & other.bit() != 0)
     }
@@ -189,6 +192,18 @@ impl Keyword {
     /// The set of options that its row says it does not go with.
     pub(super) fn conflicts(self) -> u64 {
         TABLE[self as usize].conflicts
+    }
+
+    /// Why it does not go with `CHANGES`, if it does not.
+    pub(super) fn why_not_with_changes(self) -> Option<&'static str> {
+        use Keyword::*;
+        (self == Follow || Changes.conflicts() & self.bit() != 0).then_some(match self {
+            In | NotIn | Where => "history does not see the keys that it reads",
+            Due | Lag => "history does not see the clock",
+            WithRanks => "ranks move with no change to their members",
+            WithCursors | WithKeys => "a row has a member, a score and the values of GET",
+            _ => "it lists its whole range, and then goes on for ever from CURSOR",
+        })
     }
 
     pub(super) fn is_for(self, command: Command) -> bool {

@@ -235,12 +235,10 @@ impl WaiterRegistry {
         self.with_state(|state| {
             for ticket in Vec::from_iter(state.records.keys().copied()) {
                 let is_up_to_date = state.is_up_to_date(ticket, now);
-                let moment = state
-                    .records
-                    .get_mut(&ticket)
-                    .and_then(|record| record.waiter.as_mut()?.settle_moment(is_up_to_date));
-                if let Some((moment, (database, names))) = moment.zip(state.key_names(ticket)) {
-                    histories.renew(KeyNames { database, names: &names }, moment, now);
+                let keys = state.key_names(ticket);
+                let waiter = state.records.get_mut(&ticket).and_then(|record| record.waiter.as_mut());
+                if let Some((waiter, (database, names))) = waiter.zip(keys) {
+                    waiter.renew_moment(histories, KeyNames { database, names: &names }, is_up_to_date, now);
                 }
             }
         });

@@ -2,6 +2,7 @@
 
 mod access;
 mod bounds;
+mod changes;
 mod chaos;
 mod charges;
 mod filter_budget;

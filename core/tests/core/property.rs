@@ -91,3 +91,9 @@ fn a_follower_gets_every_entry_that_is_written_and_stays_once() {
     let subject = &mut Primary::new(Data::default(), "");
     moving::a_follower_gets_every_entry_that_is_written_and_stays_once(subject, seeds(60));
 }
+
+#[test]
+fn a_copy_equals_its_range_whenever_it_has_caught_up() {
+    let subject = &mut Primary::new(Data::default(), "");
+    model::changes::a_copy_equals_its_range_whenever_it_has_caught_up(subject, seeds(60));
+}

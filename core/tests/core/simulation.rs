@@ -275,6 +275,7 @@ fn show(outcome: Result<Option<Reply>, String>) -> String {
         Err(error) => return error,
     };
     let [cursor, rest @ ..] = reply.parts() else { unreachable!() };
-    let at = Some(cursor.text()).filter(|&text| text != "0").map(|text| cursor_entry(&cursor_json(text)));
+    let fields = Some(cursor.text()).filter(|&text| text != "0").map(cursor_json);
+    let at = fields.filter(|fields| fields["v"] != 3).map(|fields| cursor_entry(&fields));
     format!("{} {rest:?}", at.map_or("0".into(), |entry| format!("{entry:?}")))
 }

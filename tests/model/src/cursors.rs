@@ -32,6 +32,12 @@ const RELEASED_WITH_MOMENTS: [&str; 2] = [
     "eyJzY29yZSI6MS4wLCJtZW1iZXIiOiJhIiwicmV2IjpmYWxzZSwibW9tZW50IjoiNWYzYTljMDFiMmU0LTJhLTllMTA3ZDlkMzcyYmI2ODIiLCJ2IjoyfQ",
 ];
 
+/// Format 3, of a walk with `CHANGES`: one that has listed its range, and one that is listing it with `REV`.
+pub const RELEASED_OF_CHANGES: [&str; 2] = [
+    "eyJtb21lbnQiOiI1ZjNhOWMwMWIyZTQtMmEtOWUxMDdkOWQzNzJiYjY4MiIsInYiOjN9",
+    "eyJtb21lbnQiOiI1ZjNhOWMwMWIyZTQtMmEtOWUxMDdkOWQzNzJiYjY4MiIsImxpc3RlZCI6InE3SngwZDNQWnk0QiIsInJldiI6dHJ1ZSwidiI6M30",
+];
+
 /// Cursors as applications make them by hand, and those that must be refused.
 const SHARED: &str = include_str!("../../../clients/spec/cursors.json");
 
@@ -78,6 +84,9 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
             assert_eq!(cursor_entry(&cursor_json(&next(subject, &set, options, text).unwrap())), set[1]);
         }
         assert_eq!(next(subject, &set, &format!("UNTIL {text}"), "0").unwrap(), "0");
+    }
+    for text in RELEASED_OF_CHANGES {
+        assert!(next(subject, &[], "REV FOLLOW", text).unwrap_err().starts_with("ERR invalid cursor"));
     }
     let shared: Value = serde_json::from_str(SHARED).unwrap();
     for json in shared["good"].as_array().unwrap() {

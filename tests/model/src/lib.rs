@@ -5,6 +5,7 @@
 
 mod answer;
 mod awkward;
+pub mod changes;
 mod cursors;
 mod data;
 mod entry;
@@ -17,6 +18,7 @@ mod traits;
 mod world;
 
 pub use awkward::{MEMBERS, SCORES};
+pub use cursors::RELEASED_OF_CHANGES;
 pub use data::{Data, Stored};
 pub use entry::{Entry, cursor_entry, cursor_json, deep_tie, json_cursor};
 pub use filter::glob_matches;

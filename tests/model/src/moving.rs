@@ -87,7 +87,8 @@ fn run(world: &mut World<impl Moving>, commands: &[Vec<Bytes>]) {
     }
 }
 
-fn write_anything(world: &mut World<impl Moving>) {
+/// Returns the commands that it has run.
+pub(crate) fn write_anything(world: &mut World<impl Moving>) -> Vec<Vec<Bytes>> {
     let key = format!("k{}", world.random.usize(..world.keys));
     let mut commands: Vec<_> = (0..world.pick(&[1, 1, 1, 2, 6])).map(|_| any_edit(world, &key)).collect();
     if world.one_in(12) {
@@ -99,6 +100,7 @@ fn write_anything(world: &mut World<impl Moving>) {
     let is_alone = commands.len() == 1;
     commands.retain(|command| is_alone || command[0] != b"ZREMRANGEBYLEX");
     run(world, &commands);
+    commands
 }
 
 fn any_query(world: &mut World<impl Moving>, starts: &[usize]) -> Query {
@@ -141,7 +143,7 @@ pub fn every_snapshot_answers_as_a_copy_would(subject: &mut impl Moving, seeds: 
                 Case::new(&query, &world.data, is_resp3).of(traits).check(reply);
                 snapshots.extend(query.snapshot.is_some().then(|| (query, world.data.clone())));
             }
-            (0..world.pick(&[1, 1, 3, 20])).for_each(|_| write_anything(&mut world));
+            (0..world.pick(&[1, 1, 3, 20])).for_each(|_| _ = write_anything(&mut world));
             for _ in 0..3 {
                 let Some((first, copy)) = world.random.choice(&snapshots) else { break };
                 let mut query = any_query(&mut world, &[0, 1, 1, 2, 3, 3, 4]);

@@ -161,10 +161,16 @@ impl Log {
             .map(move |chunk| chunk.range(std::mem::take(&mut offset).min(chunk.len())..))
     }
 
-    /// The tick of the member's latest change.
+    /// The member's latest change.
+    #[inline]
+    pub fn latest(&self, member: &[u8]) -> Option<&Change> {
+        self.get(self.latest_index(member)?)
+    }
+
+    /// The tick of that.
     #[inline]
     pub fn last_changed(&self, member: &[u8]) -> Option<Tick> {
-        Some(self.get(self.latest_index(member)?)?.tick)
+        Some(self.latest(member)?.tick)
     }
 
     /// The member's changes after `tick`, from the latest back.

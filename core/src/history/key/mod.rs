@@ -142,6 +142,17 @@ impl KeyHistory {
         self.snapshots.as_ref().ok_or(Loss::Forgotten)?.size_at(tick)
     }
 
+    /// Fails unless the log has every change after `tick`, at or before which a snapshot was opened.
+    pub fn check_changes_after(&self, tick: Tick) -> Result<(), Loss> {
+        self.size_at(tick)?;
+        // A snapshot outlasts what happens to a set that has taken the place of its own.
+        match &self.snapshots {
+            _ if tick < self.followers.floor() => Err(Loss::Replaced),
+            Some(snapshots) if tick < self.followers.removals_floor() => Err(snapshots.latest_loss),
+            _ => Ok(()),
+        }
+    }
+
     /// The index of the first change since the key was empty, if every entry of the key has a change from there on.
     pub fn first_change_since_empty(&self) -> Option<usize> {
         self.is_all_logged.then(|| self.log().index_after(self.replaced_at))
@@ -204,6 +215,10 @@ impl KeyHistory {
         (self.contents, self.replaced_at) = (Contents::Counted(len), timeline.next());
         self.is_all_logged = len == 0;
         self.seal(timeline);
+        // A key that goes away raises no event for the readers of its changes.
+        if self.snapshots.is_some() {
+            self.alert(timeline);
+        }
     }
 
     /// Notes that the key looks missing.
@@ -237,6 +252,8 @@ impl KeyHistory {
     pub fn lose_removals(&mut self, len: usize, cause: Loss, timeline: &mut Timeline) {
         if self.newest_snapshot() >= Some(self.replaced_at) {
             self.lose_snapshots_before(Tick::MAX, cause);
+        } else if let Some(snapshots) = &mut self.snapshots {
+            snapshots.latest_loss = cause;
         }
         self.followers.lose_removals_before(timeline.next());
         (self.contents, self.is_all_logged) = (Contents::Counted(len), false);

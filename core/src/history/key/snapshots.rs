@@ -14,7 +14,7 @@ use crate::moment::Tick;
 pub struct Snapshots {
     held: Option<Held>,
     leases: Leases,
-    loss: Loss,
+    pub latest_loss: Loss,
 }
 
 /// Every snapshot from `oldest` to `newest` is whole.
@@ -30,7 +30,7 @@ struct Held {
 
 impl Snapshots {
     pub fn new() -> Self {
-        Self { held: None, leases: Leases::default(), loss: Loss::Forgotten }
+        Self { held: None, leases: Leases::default(), latest_loss: Loss::Forgotten }
     }
 
     /// The memory that it takes in a box, with its anchors.
@@ -64,7 +64,7 @@ impl Snapshots {
     /// The key's size at a snapshot, or why that is gone.
     pub fn size_at(&self, tick: Tick) -> Result<usize, Loss> {
         let held = self.held.as_ref().filter(|held| (held.oldest..=held.newest).contains(&tick));
-        let sizes = &held.ok_or(self.loss)?.sizes;
+        let sizes = &held.ok_or(self.latest_loss)?.sizes;
         Ok(sizes[sizes.partition_point(|&(from, _)| from <= tick) - 1].1)
     }
 
@@ -107,7 +107,7 @@ impl Snapshots {
 
     pub fn lose_before(&mut self, tick: Tick, cause: Loss) {
         let Some(held) = self.held.as_mut().filter(|held| held.oldest < tick) else { return };
-        (held.oldest, self.loss) = (tick, cause);
+        (held.oldest, self.latest_loss) = (tick, cause);
         while held.sizes.get(1).is_some_and(|&(from, _)| from <= tick) {
             held.sizes.pop_front();
         }

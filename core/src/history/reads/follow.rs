@@ -78,9 +78,7 @@ impl Histories {
 
     /// Keeps a moment for a follower that waits.
     pub(crate) fn renew(&self, keys: KeyNames<impl AsRef<[u8]>>, moment: Moment, now: Duration) {
-        let Some(retention) = self.lock.inspect(|observer| observer.recorder.store.policy.retention) else {
-            return;
-        };
+        let Some(retention) = self.retention() else { return };
         self.use_each(keys, |history, _| {
             if history.is_recording() {
                 history.followers.renew(moment.tick, interest(keys), now, retention);

@@ -33,6 +33,12 @@ impl<'a, N: AsRef<[u8]>> KeyNames<'a, N> {
     }
 }
 
+/// What a moment is signed for. One kind must not pass for the other.
+pub(super) enum Signed {
+    Snapshot,
+    Changes,
+}
+
 /// Why a call gets no history.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unavailable {
@@ -99,9 +105,10 @@ impl Histories {
         }
     }
 
-    /// The keys may come in any order.
-    pub(super) fn sign(&self, keys: KeyNames<impl AsRef<[u8]>>, tick: Tick) -> u64 {
+    /// Starts the signature of a moment. The keys may come in any order.
+    pub(super) fn signer(&self, what: Signed, keys: KeyNames<impl AsRef<[u8]>>, tick: Tick) -> impl Hasher {
         let mut hasher = SipHasher24::new_with_key(&self.secret);
+        hasher.write_u8(what as u8);
         hasher.write_u64(tick);
         hasher.write_i32(keys.database);
         let mut add = |name: &[u8]| {
@@ -115,7 +122,7 @@ impl Histories {
             sorted.sort_unstable();
             sorted.into_iter().for_each(add);
         }
-        hasher.finish()
+        hasher
     }
 }
 

@@ -5,6 +5,7 @@
 //! | `keys` | Finds or starts the histories of a call's keys, and signs a moment for them |
 //! | `past`, `snapshot` | A set as it was, and opening and finding a snapshot |
 //! | `late`, `follow` | The late entries, and where a follower stands |
+//! | `changes` | The hold of a reader with `CHANGES` on the log, and its cursors |
 
 mod keys;
 
@@ -13,6 +14,8 @@ mod past;
 
 mod follow;
 mod snapshot;
+
+mod changes;
 
 pub use follow::{Follower, Standing};
 pub use keys::{KeyNames, Unavailable};

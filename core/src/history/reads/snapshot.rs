@@ -1,10 +1,11 @@
 //! Opens snapshots, and finds them again.
 
+use std::hash::Hasher;
 use std::iter;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::keys::{KeyNames, Unavailable};
+use super::keys::{KeyNames, Signed, Unavailable};
 use super::past::{PastSet, Viewpoint};
 use crate::error::{Error, Loss, Result};
 use crate::history::histories::Histories;
@@ -105,6 +106,10 @@ impl Histories {
     /// Counts the memory of the anchors that a call has left.
     pub(crate) fn count_anchors(&self, keys: KeyNames<impl AsRef<[u8]>>) {
         self.use_each(keys, |_, _| {});
+    }
+
+    fn sign(&self, keys: KeyNames<impl AsRef<[u8]>>, tick: Tick) -> u64 {
+        self.signer(Signed::Snapshot, keys, tick).finish()
     }
 }
 

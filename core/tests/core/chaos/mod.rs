@@ -1,9 +1,11 @@
 //! History under everything at once. A seeded simulation owns the clock, makes the limits tiny, and sends writes in
 //! every way in which a server can run them. So the rare path is the common one.
 //!
-//! Its judge is in `readers`. A page is exact or lost. A follower has every entry once, or a gap. And a reader loses
+//! Its judge is in `readers`. A page is exact or lost. A follower has every entry once, or a gap. A copy
+//! that has caught up equals its range. And a reader loses
 //! its moment only after something that the manual gives as a cause, which the simulation notes as an *excuse*.
 
+mod mirror;
 mod readers;
 mod traffic;
 
@@ -129,7 +131,16 @@ fn every_reader_is_right_or_is_told_and_nothing_is_lost_without_cause() {
         }
     }
     println!("{seen:?}");
-    for what in ["exact page", "lost snapshot", "late entry", "gap", "served waiter", "waiter with a gap"] {
+    for what in [
+        "exact page",
+        "lost snapshot",
+        "late entry",
+        "gap",
+        "served waiter",
+        "waiter with a gap",
+        "removal",
+        "lost copy",
+    ] {
         assert!(seen.get(what) > Some(&20), "{what}: {seen:?}");
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use model::{Bytes, Data, Entry, Reply, cursor_entry, cursor_json};
 
+use super::mirror::Mirror;
 use super::{Chaos, KEYS, RETENTION, show};
 use crate::memory::words;
 
@@ -41,6 +42,7 @@ pub struct Reader {
 enum Kind {
     Snapshot(Vec<Item>),
     Follower(Follower),
+    Changes(Mirror),
 }
 
 #[derive(Default)]
@@ -73,13 +75,21 @@ fn items(reply: &Reply) -> Vec<Item> {
 
 impl Reader {
     fn call(&self, waits: bool, count: usize) -> String {
+        let (rev, cursor) = (if self.is_rev { "REV" } else { "" }, self.cursor.as_deref().unwrap_or("0"));
+        if let Kind::Changes(mirror) = &self.kind {
+            let (command, timeout) = if waits { ("BZPAGE", "0") } else { ("ZPAGE", "") };
+            return format!(
+                "{command} {} {timeout} {} {rev} COUNT {count} CURSOR {cursor}",
+                self.keys[0],
+                mirror.options()
+            );
+        }
         let command = if waits { "BZMPAGE 0" } else { "ZMPAGE" };
         let start = match (&self.kind, &self.cursor) {
             (Kind::Snapshot(_), None) => "SNAPSHOT COUNT 1".into(),
             (Kind::Snapshot(_), Some(cursor)) => format!("SNAPSHOT COUNT 100 ASOF {cursor}"),
-            (_, cursor) => format!("FOLLOW COUNT {count} CURSOR {}", cursor.as_deref().unwrap_or("0")),
+            _ => format!("FOLLOW COUNT {count} CURSOR {cursor}"),
         };
-        let rev = if self.is_rev { "REV" } else { "" };
         format!("{command} {} {} WITHSCORES {rev} {start}", self.keys.len(), self.keys.join(" "))
     }
 
@@ -96,6 +106,7 @@ impl Reader {
     fn minds(&self, excuse: Excuse) -> bool {
         match self.kind {
             Kind::Snapshot(_) => matches!(excuse, Excuse::Any | Excuse::Hidden | Excuse::LateStart),
+            Kind::Changes(_) => excuse != Excuse::UnseenRemoval,
             Kind::Follower(_) => {
                 !matches!(excuse, Excuse::UnseenRemoval | Excuse::LateStart) || self.keys.len() > 1
             }
@@ -109,7 +120,7 @@ impl Reader {
 
     /// Whether the limits or the writes give it cause to have lost its moment.
     fn may_lose(&self, chaos: &Chaos) -> bool {
-        let needs_removals = matches!(self.kind, Kind::Snapshot(_)) || self.keys.len() > 1;
+        let needs_removals = !matches!(self.kind, Kind::Follower(_)) || self.keys.len() > 1;
         self.is_excused
             || chaos.server.now > self.used + Duration::from_secs(RETENTION)
             || chaos.tightness.memory
@@ -221,6 +232,15 @@ impl Chaos {
                     follower.owed
                 );
                 self.readers[at].used = self.server.now;
+            } else if let Kind::Changes(mirror) = &self.readers[at].kind {
+                // The server has yet to notice a key that has expired.
+                let key = [&self.server.data, &self.server.expired]
+                    .map(|data| data.entries(self.readers[at].keys[0]));
+                assert!(
+                    mirror.is_copy_of(key[0]) || mirror.is_copy_of(key[1]) && key[0].is_empty(),
+                    "waiter {at} is behind"
+                );
+                self.readers[at].used = self.server.now;
             }
         }
     }
@@ -244,8 +264,11 @@ impl Chaos {
 
     fn new_reader(&mut self) -> usize {
         let len = self.random.choice([1, 1, 2, 3]).unwrap();
-        let kind =
-            if self.one_in(2) { Kind::Snapshot(Vec::new()) } else { Kind::Follower(Follower::default()) };
+        let (kind, len) = match self.random.u8(..5) {
+            0 | 1 => (Kind::Snapshot(Vec::new()), len),
+            2 | 3 => (Kind::Follower(Follower::default()), len),
+            _ => (Kind::Changes(Mirror::new(self.random.choice([-999..=999, 2..=6]).unwrap())), 1),
+        };
         self.readers.push(Reader {
             keys: self.random.choose_multiple(KEYS, len),
             is_rev: self.random.bool(),
@@ -278,6 +301,7 @@ impl Chaos {
         match reader.kind {
             Kind::Snapshot(_) => self.judge_snapshot(at, reply),
             Kind::Follower(_) => self.judge_follower(at, &reply.unwrap()),
+            Kind::Changes(_) => self.judge_changes(at, reply),
         }
         let reader = &mut self.readers[at];
         reader.used = self.server.now;
@@ -318,6 +342,32 @@ impl Chaos {
                 reader.cursor.take_if(|_| self.random.bool());
                 reader.is_excused = true;
                 self.count("lost snapshot");
+            }
+        }
+    }
+
+    fn judge_changes(&mut self, at: usize, reply: Result<Reply, String>) {
+        let may_lose = self.readers[at].may_lose(self);
+        let reader = &mut self.readers[at];
+        let Kind::Changes(mirror) = &mut reader.kind else { unreachable!() };
+        let has_waited = reader.waiting.take().is_some();
+        match reply {
+            Ok(reply) => {
+                let removals = mirror.apply(&reply, self.server.data.entries(reader.keys[0]));
+                reader.is_excused &= reader.cursor.is_some() || has_waited;
+                reader.cursor = Some(reply.parts()[0].text().into());
+                (0..removals).for_each(|_| self.count("removal"));
+            }
+            Err(error) => {
+                assert!(
+                    error.starts_with("ERR history lost") || error.starts_with("ERR CHANGES needs history")
+                );
+                assert!(may_lose || reader.cursor.is_none() && !self.spoilt.is_empty(), "copy {at}: {error}");
+                if reader.cursor.take_if(|_| self.random.bool()).is_some() {
+                    mirror.start_again();
+                }
+                reader.is_excused = true;
+                self.count("lost copy");
             }
         }
     }

@@ -1,4 +1,4 @@
-//! One waiting call, and how it looks for its page.
+//! How a follower that waits looks for its page.
 //!
 //! Between two looks, no key holds an entry for the page. So a look needs only the keys that have been written
 //! since, or in which an entry has fallen due, and in each only what lies past the entries that have failed there.
@@ -6,116 +6,27 @@
 //! its own, and none can lead the waiter past an entry in another. A reply is an ordinary call on all the keys.
 
 use std::sync::Arc;
-use std::time::Duration;
 use std::{mem, slice};
 
-use super::positions::SharedPositions;
+use super::{Occasion, Progress, Waiter, check_access};
 use crate::budget::{Budget, Shortage};
 use crate::call::Call;
 use crate::cursor::Encoder;
 use crate::details::Details;
-use crate::error::{Error, Result};
-use crate::history::{Histories, KeyNames};
+use crate::error::Result;
 use crate::host::{Keyspace, Reply};
-use crate::limits::Limits;
 use crate::lookup::{confirm_absent, may_be_migrating};
-use crate::moment::{Moment, Tick};
+use crate::moment::Moment;
 use crate::order::Direction::Ascending;
-use crate::order::{Cut, Position, Score};
+use crate::order::{Cut, Score};
 use crate::page::{self, Next, Page, PageContext};
-use crate::paged_keys::{PagedKeys, distinct};
+use crate::paged_keys::PagedKeys;
 use crate::reply;
-use crate::request::{Command, Request, Start};
+use crate::request::Start;
 use crate::walk::{self, Window};
 
-/// A call that has found no page yet. A key's *index* is its place in `key_args`.
-pub struct Waiter {
-    /// A reply starts at the request's start. With one key, that moves on as `resume` does.
-    request: Request,
-    /// Where its keys are among its arguments, each key once.
-    key_args: Vec<usize>,
-    /// The cursor of an empty page stands here, once the waiter has passed entries that fail its filters.
-    resume: Option<Arc<Position>>,
-    /// For each key, the last entry that has failed there. It is empty until one has.
-    failed: Vec<Option<Arc<Position>>>,
-    /// For each key of a merge, the tick up to which it has been looked at. It is empty until a key is looked at alone.
-    seen: Vec<Tick>,
-    /// A replica gives back another server's moment with an empty page.
-    foreign_moment: Option<Moment>,
-    /// What the entries that it has passed have used of its `MAXSCAN`.
-    passed: usize,
-    /// Its filters may read other keys, which the timer must do as this user.
-    pub user: Option<Box<[u8]>>,
-}
-
-/// Why a waiter looks.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Occasion<'a> {
-    /// The call has just come.
-    Arrival,
-    /// The keys with these indexes may have changed.
-    Change(&'a [usize]),
-    /// It replies whatever it finds.
-    End,
-}
-
-/// What a look has learnt, when it has found nothing for the page.
-#[derive(Default)]
-pub struct Progress {
-    /// For each key that was looked at, its index and when its next entry falls due. Empty without `DUE`.
-    pub deadlines: Vec<(usize, Option<Duration>)>,
-    /// The indexes of keys, each with the last entry that has now failed there.
-    failed: Vec<(usize, Arc<Position>)>,
-    resume: Option<Arc<Position>>,
-    /// The indexes of keys that were looked at alone, each with its moment.
-    seen: Vec<(usize, Moment)>,
-    /// The moment of a look at all the keys.
-    moment: Option<Moment>,
-    /// What the entries that were passed cost of `MAXSCAN`.
-    cost: usize,
-}
-
 impl Waiter {
-    pub fn new<K: Keyspace, R: Reply<Listing = K::Listing>>(
-        call: &Call<K, R>,
-        command: Command,
-    ) -> Result<Self> {
-        let (keys, request) = Request::parse(command, call.argv, call.limits)?;
-        call.check_server(command)?;
-        let key_args =
-            distinct(&call.argv[keys.clone()]).into_iter().map(|index| keys.start + index).collect();
-        let user = (request.filters.len() > 0).then(|| call.keyspace.user_name()).flatten();
-        Ok(Self {
-            request,
-            key_args,
-            resume: None,
-            failed: Vec::new(),
-            seen: Vec::new(),
-            foreign_moment: None,
-            passed: 0,
-            user,
-        })
-    }
-
-    pub fn keys<N: Copy>(&self, argv: &[N]) -> Vec<N> {
-        self.key_args.iter().map(|&at| argv[at]).collect()
-    }
-
-    /// Zero means for ever.
-    pub fn timeout(&self) -> Duration {
-        self.request.timeout.unwrap_or_default()
-    }
-
-    pub fn max_scan(&self) -> usize {
-        self.request.max_scan
-    }
-
-    pub fn wants_info(&self) -> bool {
-        self.request.extras.info
-    }
-
-    /// Replies and returns `None`, or else waits on. Nothing has been sent if it fails.
-    pub fn look<K: Keyspace, R: Reply<Listing = K::Listing>>(
+    pub(super) fn look_as_follower<K: Keyspace, R: Reply<Listing = K::Listing>>(
         &mut self,
         call: &mut Call<K, R>,
         occasion: Occasion,
@@ -133,100 +44,12 @@ impl Waiter {
             budget.restart_filters();
             outcome = self.look_at_all(call, occasion, due, budget);
         }
-        // Any other error would tell something of the keys.
-        outcome.map_err(|error| check_access(call.keyspace, call.argv, occasion).err().unwrap_or(error))
-    }
-
-    /// Looks without its client at the keys with these `indexes`, whose names are the call's arguments.
-    /// `None` if it must reply.
-    pub fn look_on_timer<K: Keyspace, R>(
-        &mut self,
-        call: &mut Call<K, R>,
-        indexes: &[usize],
-        budget: &Budget,
-    ) -> Option<Progress> {
-        let (keys, due) = (
-            indexes.iter().copied().zip(call.argv.iter().copied()).collect(),
-            self.latest_due(call.keyspace),
-        );
-        // The look for the reply will meet any error again, and has a client to tell.
-        self.look_at_some(call, keys, due, budget).ok().flatten()
-    }
-
-    /// Ends the wait with an empty page, without looking at any key.
-    pub fn give_up(
-        &self,
-        reply: &mut impl Reply,
-        limits: &Limits,
-        is_up_to_date: bool,
-        history: Option<(&Histories, KeyNames<impl AsRef<[u8]>>)>,
-        is_denied: impl FnOnce() -> bool,
-    ) -> Result<()> {
-        // A cursor that has moved shows a score that the caller has not seen.
-        if self.resume.is_some() && is_denied() {
-            return Err(Error::AccessLost);
-        }
-        let position = self.resume.as_ref().filter(|_| is_up_to_date).or(self.request.follower_position());
-        // A look at one key of a merge has told only that key's history how far it got.
-        if let (Some((histories, keys)), Some(position), true) = (history, position, self.resume.is_some()) {
-            histories.hand_out(keys, position, self.request.travel);
-        }
-        let moment = self.foreign_moment.or(self.moment(is_up_to_date));
-        reply::send_empty(reply, &self.request, position.map(Arc::as_ref), moment, limits)
-    }
-
-    /// Gives the moment that must be kept for it, and forgets any older one.
-    pub fn settle_moment(&mut self, is_up_to_date: bool) -> Option<Moment> {
-        self.request.moment = self.moment(is_up_to_date);
-        self.request.moment
-    }
-
-    /// The looks at single keys add up to a later moment only if no key has a change that is still to be looked at.
-    fn moment(&self, is_up_to_date: bool) -> Option<Moment> {
-        let seen = self.seen.iter().filter(|_| is_up_to_date).max().copied().unwrap_or(0);
-        self.request.moment.map(|moment| Moment { tick: moment.tick.max(seen), ..moment })
-    }
-
-    /// Moves on past what a look has examined. Its positions are then among those that are `shared`.
-    pub fn advance(&mut self, progress: Progress, shared: &mut SharedPositions) {
-        self.passed += progress.cost;
-        self.request.moment = progress.moment.or(self.request.moment);
-        for (index, moment) in progress.seen {
-            self.seen.resize(self.key_args.len(), 0);
-            self.seen[index] = moment.tick;
-        }
-        for (index, position) in progress.failed {
-            self.failed.resize(self.key_args.len(), None);
-            shared.replace(&mut self.failed[index], position);
-        }
-        let travel = self.request.travel;
-        let is_further =
-            |new: &Arc<Position>| self.resume.as_ref().is_none_or(|old| travel.compare(old, new).is_lt());
-        let moved_to = progress.resume.filter(is_further);
-        if let Some(position) = &moved_to {
-            shared.replace(&mut self.resume, position.clone());
-        }
-        if let Start::Follow(start) = &mut self.request.start {
-            match moved_to.filter(|_| self.key_args.len() == 1) {
-                Some(position) => shared.replace(start, position),
-                None => start.iter_mut().for_each(|position| shared.share(position)),
-            }
-        }
-    }
-
-    /// Gives back the positions that it shares.
-    pub fn release(self, shared: &mut SharedPositions) {
-        let start = if let Start::Follow(start) = self.request.start { start } else { None };
-        self.failed
-            .into_iter()
-            .chain([self.resume, start])
-            .flatten()
-            .for_each(|position| shared.release(position));
+        outcome
     }
 
     /// Looks at each of `keys` by itself. `None` if it takes all the keys to go on: for a reply, or because
     /// one may have left the node.
-    fn look_at_some<K: Keyspace, R>(
+    pub(super) fn look_at_some<K: Keyspace, R>(
         &mut self,
         call: &mut Call<K, R>,
         keys: Vec<(usize, K::Name)>,
@@ -264,6 +87,10 @@ impl Waiter {
             && call.keyspace.is_cluster()
             && may_be_migrating(call.keyspace, keys[0].1.as_ref());
         Ok((!may_skip).then_some(progress))
+    }
+
+    pub(super) fn latest_due(&self, keyspace: &impl Keyspace) -> Option<Score> {
+        self.request.due.map(|due| due.latest(keyspace.now()))
     }
 
     fn look_at_all<K: Keyspace, R: Reply<Listing = K::Listing>>(
@@ -399,17 +226,5 @@ impl Waiter {
         self.request
             .follower_position()
             .map_or(Ok(()), |position| encoder.encode(position.entry(), &mut Vec::new()))
-    }
-
-    fn latest_due(&self, keyspace: &impl Keyspace) -> Option<Score> {
-        self.request.due.map(|due| due.latest(keyspace.now()))
-    }
-}
-
-/// The server checks the ACL only when a call comes.
-fn check_access<K: Keyspace>(keyspace: &K, argv: &[K::Name], occasion: Occasion) -> Result<()> {
-    match occasion != Occasion::Arrival && keyspace.is_denied(argv) {
-        true => Err(Error::AccessLost),
-        false => Ok(()),
     }
 }
