@@ -101,5 +101,5 @@ fn outlast_writes(meter: &mut Meter) {
         "Bytes used",
     ]);
     rows.into_iter().for_each(|(writes, row)| print_row(&format!("{},000", writes / 1000), row));
-    println!("\nThe snapshot lasts for {},000 writes.", writes / 1000);
+    println!("\nThe snapshot lasts for {:.2} million writes.", writes as f64 / 1e6);
 }
