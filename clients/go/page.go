@@ -17,6 +17,8 @@ type Page struct {
 	Info *Info
 	// Way is what served this page.
 	Way Way
+	// Gap says that a follower may have missed a late entry before this page, or the page may repeat entries.
+	Gap bool
 }
 
 // An Item is an entry of a page. What was not asked for is zero.
@@ -53,7 +55,7 @@ func (i Item) Scan(index int, destination any) error {
 }
 
 func pageOf(raw planner.Page, call planner.Call) Page {
-	page, itemOf := Page{Cursor: raw.Cursor, Info: (*Info)(raw.Info), Way: Way(raw.Way)}, itemReader(call)
+	page, itemOf := Page{Cursor: raw.Cursor, Info: (*Info)(raw.Info), Way: Way(raw.Way), Gap: raw.Gap}, itemReader(call)
 	page.Items = slices.Grow(page.Items, len(raw.Rows))
 	for _, row := range raw.Rows {
 		page.Items = append(page.Items, itemOf(row))

@@ -85,7 +85,7 @@ fn resolve(
         }
     };
     *start = ChangesStart::Checked(tick, listing.clone());
-    let cursor = |position| Cursor { position, pin: None, moment: None, has_gap: false };
+    let cursor = |position| Cursor { position, pin: None, moment: None, has_gap: false, digest: None };
     Ok((
         tick,
         listing.map(|after| Start::Walk { from: after.map(cursor), until: None, offset: 0, pin: false }),

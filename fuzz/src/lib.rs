@@ -50,7 +50,7 @@ pub fn check_cursor(input: &[u8]) {
                 encoder.encode(entry, &mut text).unwrap();
                 let read = Cursor::decode(&text, display, &limits).unwrap().unwrap();
                 assert_eq!(read.position.entry().score.get().to_bits(), entry.score.get().to_bits());
-                assert_eq!(read, cursor);
+                assert_eq!(read, Cursor { has_gap: false, digest: None, ..cursor });
             }
             Ok(None) => assert!(matches!(text.trim_ascii(), b"" | b"0")),
             Err(fault) => assert!(fault.to_string().is_ascii()),

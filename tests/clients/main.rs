@@ -54,6 +54,7 @@ mod inner_reads;
 mod install;
 mod late_entries;
 mod native;
+mod reconnecting;
 mod ring;
 mod sealing;
 mod snapshots;

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
-use harness::{Cmd, Launch, command, free_port, parse, repository, wait_until};
+use harness::{Cmd, Launch, Server, command, free_port, parse, repository, wait_until};
 use redis::Parser;
 use serde_json::{Value, json};
 
@@ -62,15 +62,9 @@ fn relay(mut client: TcpStream, server: TcpStream, faults: &Faults) -> Option<()
     }
 }
 
-fn every_trace_is_replayed(driver: &str) {
-    // One node has all the slots, and tells its clients the proxy's address.
-    let (port, faults) = (free_port(), Faults::default());
-    let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
-    let config = format!("cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-announce-port {port}");
-    let server = Launch::default().tcp().config(&config).start();
-    let (mut client, server_port, shared) = (server.client(), server.port(), faults.clone());
-    client.send::<()>(command("CLUSTER ADDSLOTS").arg(Vec::from_iter(0..16384)));
-    wait_until("the cluster is up", || client.get::<String>("CLUSTER INFO").contains("cluster_state:ok"));
+fn start_proxy(listener: TcpListener, server: &Server) -> Faults {
+    let (faults, server_port) = (Faults::default(), server.port());
+    let shared = faults.clone();
     thread::spawn(move || {
         for accepted in listener.incoming().flatten() {
             let faults = shared.clone();
@@ -79,12 +73,33 @@ fn every_trace_is_replayed(driver: &str) {
             });
         }
     });
+    faults
+}
 
-    let setup = json!({"cluster": true, "acrossSlots": true});
+fn every_trace_is_replayed(driver: &str) {
+    // One node has all the slots, and tells its clients the proxy's address.
+    let port = free_port();
+    let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
+    let config = format!("cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-announce-port {port}");
+    let server = Launch::default().tcp().config(&config).start();
+    let mut client = server.client();
+    client.send::<()>(command("CLUSTER ADDSLOTS").arg(Vec::from_iter(0..16384)));
+    wait_until("the cluster is up", || client.get::<String>("CLUSTER INFO").contains("cluster_state:ok"));
+    replay("traces", driver, &server, listener, json!({"cluster": true, "acrossSlots": true}));
+}
+
+fn no_race_holds_a_late_entry_back(driver: &str) {
+    let server = Launch::with_module_args("max-history-bytes 0").tcp().start();
+    replay("races", driver, &server, TcpListener::bind("127.0.0.1:0").unwrap(), json!({}));
+}
+
+fn replay(list: &str, driver: &str, server: &Server, listener: TcpListener, setup: Value) {
+    let (mut client, port) = (server.client(), listener.local_addr().unwrap().port());
+    let faults = start_proxy(listener, server);
     let mut adapter = Adapter::at_port(driver, port, setup.clone());
     let file = fs::read_to_string(repository().join("clients/spec/traces.json")).unwrap();
     let file: Value = serde_json::from_str(&file).unwrap();
-    for trace in file["traces"].as_array().unwrap() {
+    for trace in file[list].as_array().unwrap() {
         client.run("FLUSHALL");
         fill(&file, "", |command| client.try_send(command));
         *faults.lock().unwrap() = trace["faults"].as_array().unwrap().clone();
@@ -100,3 +115,4 @@ fn every_trace_is_replayed(driver: &str) {
 }
 
 every_assembling_language!(every_trace_is_replayed);
+every_language!(no_race_holds_a_late_entry_back);

@@ -40,6 +40,8 @@ export interface Page<T = string, Each extends Item<T> = Item<T>> {
   info?: Info;
   /** What served this page. */
   way: Way;
+  /** A follower may have missed a late entry before this page, or the page may repeat entries. */
+  gap: boolean;
 }
 
 /** A page in the shape and with the names that Relay specifies. */

@@ -53,9 +53,9 @@ function itemJson(item) {
   };
 }
 
-function pageJson({ items, cursor, done, info }) {
+function pageJson({ items, cursor, done, info, gap }) {
   assert.equal(done, cursor === null);
-  return { items: items.map(itemJson), cursor, info };
+  return { items: items.map(itemJson), cursor, info, gap: gap || null };
 }
 
 function errorJson(error) {
@@ -116,6 +116,7 @@ const actions = {
         .slice(from)
         .map(itemJson),
     },
+  "followed pages": () => follower.error ?? { pages: follower.pages.map(pageJson) },
   async cancel() {
     follower.controller.abort();
     await follower.done;

@@ -80,7 +80,12 @@ def item_json(item):
 def page_json(page):
     assert page.done == (page.cursor is None)
     info = page.info and {re.sub("_(.)", lambda m: m[1].upper(), k): v for k, v in asdict(page.info).items()}
-    return {"items": [item_json(item) for item in page.items], "cursor": page.cursor, "info": info}
+    return {
+        "items": [item_json(item) for item in page.items],
+        "cursor": page.cursor,
+        "info": info,
+        "gap": page.gap or None,
+    }
 
 
 def error_json(error):
@@ -121,21 +126,25 @@ async def collect(walk):
 
 class Follower:
     def __init__(self, pager, keys, options):
-        self.items, self.stop = [], threading.Event()
+        self.items, self.pages, self.stop = [], [], threading.Event()
         if IS_ASYNC:
             self.task = asyncio.create_task(self.run_async(pager.follow(keys, **options)))
         else:
             pages = pager.follow(keys, stop=self.stop, **options)
             self.task = asyncio.create_task(asyncio.to_thread(self.run, pages))
 
+    def take(self, page):
+        self.items += page.items
+        self.pages.append(page)
+
     def run(self, pages):
         for page in pages:
-            self.items += page.items
+            self.take(page)
 
     async def run_async(self, pages):
         try:
             async for page in pages:
-                self.items += page.items
+                self.take(page)
         except asyncio.CancelledError:
             pass
 
@@ -187,6 +196,10 @@ class Actions:
         if self.follower.task.done():
             await self.follower.task
         return {"items": list(map(item_json, self.follower.items[request.get("from", 0) :]))}
+
+    async def followed_pages(self, keys, options, request):
+        await self.followed(keys, options, request)
+        return {"pages": list(map(page_json, self.follower.pages))}
 
     async def cancel(self, keys, options, request):
         await self.follower.cancel()

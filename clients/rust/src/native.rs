@@ -73,7 +73,7 @@ pub(crate) async fn page(node: &impl Reads, call: &Call, may_search: bool) -> Re
     let cursor =
         last.map(|row| position::cursor_of(row.entry()?, call.has(Keyword::Rev), pin)).transpose()?;
     call.reorder(&mut items);
-    Ok(Some(RawPage { items, cursor, info: None, way: Way::Native }))
+    Ok(Some(RawPage { items, cursor, info: None, way: Way::Native, gap: false }))
 }
 
 pub(crate) fn page_size(options: &Options) -> usize {

@@ -30,6 +30,8 @@ pub struct Page<M = String> {
     pub info: Option<Info>,
     /// What served this page.
     pub way: Way,
+    /// A follower may have missed a late entry before this page, or the page may repeat entries.
+    pub gap: bool,
 }
 
 /// An entry of a page. What was not asked for is `None` or empty.
@@ -91,7 +93,7 @@ impl RawPage {
         let cursor = Some(parts.take::<String>()?).filter(|cursor| cursor != "0");
         let items = rows(parts.take()?, options)?;
         let info = if options.has(Keyword::WithInfo) { Some(info(parts.take()?)?) } else { None };
-        Ok(Self { items, cursor, info, way })
+        Ok(Self { items, cursor, info, way, gap: false })
     }
 
     pub(crate) fn with_members<M: FromRedisValue>(self) -> Result<Page<M>> {
@@ -100,7 +102,7 @@ impl RawPage {
             Ok(Item { member, score, rank, cursor, keys, values })
         };
         let items = self.items.into_iter().map(item).collect::<Result<_, Fault>>()?;
-        Ok(Page { items, cursor: self.cursor, info: self.info, way: self.way })
+        Ok(Page { items, cursor: self.cursor, info: self.info, way: self.way, gap: self.gap })
     }
 }
 

@@ -1,7 +1,7 @@
 //! A cursor's contents.
 
 use zpage_core::Quoted;
-use zpage_core::cursor::Cursor;
+use zpage_core::cursor::{Cursor, Digest};
 use zpage_core::error::Error as CoreError;
 use zpage_core::limits::Limits;
 use zpage_core::moment::Moment;
@@ -37,12 +37,13 @@ pub struct Position {
     pub pin: Option<f64>,
     /// The moment of its snapshot, or the one up to which its follower has had the late entries.
     pub moment: Option<Moment>,
+    pub(crate) digest: Option<Digest>,
 }
 
 impl Position {
     /// A position that is good in either direction.
     pub fn new(score: f64, member: impl Into<Vec<u8>>) -> Self {
-        Self { score, member: member.into(), rev: None, pin: None, moment: None }
+        Self { score, member: member.into(), rev: None, pin: None, moment: None, digest: None }
     }
 
     /// Reads a plain cursor. It gives `None` for one that stands for no position.
@@ -56,15 +57,15 @@ impl Position {
     }
 
     pub(crate) fn decode(text: &[u8]) -> Result<Option<Self>, Fault> {
-        Ok(read(text)?.map(|(Cursor { position, pin, moment, .. }, rev)| {
+        Ok(read(text)?.map(|(Cursor { position, pin, moment, digest, .. }, rev)| {
             let Entry { score, member } = position.entry();
-            Self { score: score.get(), member: member.into(), rev, pin: pin.map(Score::get), moment }
+            Self { score: score.get(), member: member.into(), rev, pin: pin.map(Score::get), moment, digest }
         }))
     }
 
     pub(crate) fn encode(&self) -> Result<String, Fault> {
         let (position, pin) = (entry(self.score, &self.member)?, self.pin.map(score).transpose()?);
-        let cursor = Cursor { position, pin, moment: self.moment, has_gap: false };
+        let cursor = Cursor { position, pin, moment: self.moment, has_gap: false, digest: self.digest };
         cursor.encode(self.rev, &Limits::default()).map_err(Fault::refusal)
     }
 }
@@ -74,9 +75,15 @@ pub(crate) fn decode(text: &[u8]) -> Result<Option<Cursor>, Fault> {
     Ok(read(text)?.map(|(cursor, _)| cursor))
 }
 
+/// Whether a follower's page between these cursors was read without the moment that it came with.
+pub(crate) fn has_gap(start: Option<&Cursor>, end: Option<&Cursor>) -> bool {
+    start.is_some_and(|start| start.moment.is_some())
+        && end.is_some_and(|end| end.has_gap || end.moment.is_none())
+}
+
 /// The cursor of an entry, for a call with this `rev`.
 pub(crate) fn cursor_of(position: OwnedEntry, rev: bool, pin: Option<Score>) -> Result<String, Fault> {
-    Cursor { position, pin, moment: None, has_gap: false }
+    Cursor { position, pin, moment: None, has_gap: false, digest: None }
         .encode(Some(rev), &Limits::default())
         .map_err(Fault::refusal)
 }

@@ -8,6 +8,7 @@ use zpage_core::request::Keyword;
 use crate::call::Call;
 use crate::error::{Fault, Result};
 use crate::page::RawPage;
+use crate::position;
 #[cfg(feature = "sealed")]
 use crate::sealing::Secrets;
 use crate::transport::{DEFAULT_TIMEOUT, Target, Transport};
@@ -36,7 +37,13 @@ impl<T: Transport> Reader<T> {
     }
 
     pub async fn page(&self, call: &Call) -> Result<RawPage, Fault> {
-        self.present(self.ways.serve(&*self.open(call)?).await?, call)
+        let opened = self.open(call)?;
+        let mut page = self.ways.serve(&opened).await?;
+        if call.has(Keyword::Follow) && !call.has(Keyword::InOrder) && !call.is_from_now() {
+            let end = position::decode(page.cursor.as_deref().unwrap_or_default().as_bytes())?;
+            page.gap = position::has_gap(position::decode(opened.start())?.as_ref(), end.as_ref());
+        }
+        self.present(page, call)
     }
 
     /// Returns the call with its sealed cursors opened.

@@ -10,6 +10,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hmac::{Hmac, Mac};
 use sha2::{Digest, Sha256};
+use zpage_core::cursor;
 use zpage_core::error::CursorFault;
 use zpage_core::limits::{Limits, Setting};
 use zpage_core::moment::Moment;
@@ -22,6 +23,8 @@ use crate::position::Position;
 
 /// Format 1 is format 2 without a list or a moment.
 const FORMAT: u8 = 2;
+/// This one is format 2 with a digest.
+const DIGEST_FORMAT: u8 = 3;
 const KEY_LABEL: &[u8] = b"zpage sealed cursor 1";
 const SHORTEST_SECRET: usize = 32;
 const NONCE_BYTES: usize = 12;
@@ -31,6 +34,7 @@ const HAS_PIN: u8 = 2;
 const EITHER_DIRECTION: u8 = 4;
 const HAS_LIST: u8 = 8;
 const HAS_MOMENT: u8 = 16;
+const HAS_DIGEST: u8 = 32;
 
 /// The start of the hash of the key that a cursor belongs to.
 type List = [u8; LIST_BYTES];
@@ -105,7 +109,9 @@ impl Secrets {
             && !call.is_from_now()
             && let Some(start) = self.open_for(call.start(), scope, list)?
         {
-            known.insert(place(&start)?, String::from_utf8_lossy(call.start()).into_owned());
+            for start in [Position { digest: None, ..start.clone() }, start] {
+                known.insert(place(&start)?, String::from_utf8_lossy(call.start()).into_owned());
+            }
         }
         for cursor in page.cursors_mut() {
             let Some(position) = Position::decode(cursor.as_bytes())? else { continue };
@@ -119,9 +125,10 @@ impl Secrets {
     fn seal_for(&self, position: &Position, scope: &[u8], list: Option<List>) -> Result<String, Fault> {
         let mut nonce = [0; NONCE_BYTES];
         getrandom::fill(&mut nonce).map_err(Fault::refusal)?;
-        let payload = Payload { msg: &pack(position, list), aad: &[&[FORMAT], scope].concat() };
+        let format = if position.digest.is_some() { DIGEST_FORMAT } else { FORMAT };
+        let payload = Payload { msg: &pack(position, list), aad: &[&[format], scope].concat() };
         let sealed = self.0[0].encrypt(&nonce.into(), payload).map_err(Fault::refusal)?;
-        Ok(URL_SAFE_NO_PAD.encode([&[FORMAT][..], &nonce, &sealed].concat()))
+        Ok(URL_SAFE_NO_PAD.encode([&[format][..], &nonce, &sealed].concat()))
     }
 
     fn open_for(&self, text: &[u8], scope: &[u8], list: Option<List>) -> Result<Option<Position>, Fault> {
@@ -131,7 +138,7 @@ impl Secrets {
         let unreadable = || invalid("it is not a sealed cursor that this release can read");
         let fits = text.len() <= 2 * Limits::default()[Setting::MaxCursorBytes];
         let data = fits.then(|| URL_SAFE_NO_PAD.decode(text).ok()).flatten().ok_or_else(unreadable)?;
-        let [format @ 1..=FORMAT, rest @ ..] = &data[..] else { return Err(unreadable()) };
+        let [format @ 1..=DIGEST_FORMAT, rest @ ..] = &data[..] else { return Err(unreadable()) };
         let (nonce, msg) = rest.split_first_chunk::<NONCE_BYTES>().ok_or_else(unreadable)?;
         let aad = &[&[*format], scope].concat();
         let plain = self.0.iter().find_map(|cipher| cipher.decrypt(nonce.into(), Payload { msg, aad }).ok());
@@ -180,6 +187,10 @@ fn pack(position: &Position, list: Option<List>) -> Vec<u8> {
         data.push(moment.len() as u8);
         data.extend(moment.bytes());
     }
+    if let Some(digest) = position.digest {
+        data[0] |= HAS_DIGEST;
+        data.extend(digest);
+    }
     data.extend(&position.member);
     data
 }
@@ -196,6 +207,10 @@ fn unpack(mut data: &[u8]) -> Option<(Position, Option<List>)> {
         let length = usize::from(*data.split_off_first()?);
         moment = Some(Moment::parse(str::from_utf8(data.split_off(..length)?).ok()?)?);
     }
+    let digest = match flags & HAS_DIGEST {
+        0 => None,
+        _ => Some(data.split_off(..size_of::<cursor::Digest>())?.try_into().ok()?),
+    };
     let rev = (flags & EITHER_DIRECTION == 0).then_some(flags & REV != 0);
-    Some((Position { score, member: data.into(), rev, pin, moment }, list))
+    Some((Position { score, member: data.into(), rev, pin, moment, digest }, list))
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use base64::Engine;
 use serde::Serialize;
 
-use super::BASE64;
+use super::{BASE64, Digest};
 use crate::error::Result;
 use crate::limits::{Limits, Setting};
 use crate::moment::Moment;
@@ -26,6 +26,7 @@ pub struct Encoder<'a> {
     pub moment: Option<Moment>,
     /// The follower's own moment was not there, so it may have missed late entries.
     pub has_gap: bool,
+    pub(super) digest: Option<Digest>,
     limits: &'a Limits,
     json: Vec<u8>,
 }
@@ -38,6 +39,7 @@ impl<'a> Encoder<'a> {
             pin,
             moment: None,
             has_gap: false,
+            digest: None,
             limits,
             json: Vec::with_capacity(VECTOR_BYTES),
         }
@@ -99,7 +101,7 @@ impl<'a> Encoder<'a> {
             self.raw(br#","snapshot_at":"#);
             self.score(pin);
         }
-        if self.moment.is_some() || self.has_gap {
+        if self.moment.is_some() || self.has_gap || self.digest.is_some() {
             self.append_history();
         }
         self.raw(b"}");
@@ -115,6 +117,10 @@ impl<'a> Encoder<'a> {
             self.raw(br#","v":2"#);
         } else if self.has_gap {
             self.raw(br#","gap":true"#);
+        }
+        if let Some(digest) = self.digest {
+            self.raw(br#","d":"#);
+            self.value(BASE64.encode(digest));
         }
     }
 

@@ -49,7 +49,12 @@ pub struct Cursor {
     pub moment: Option<Moment>,
     /// The server that wrote it did not hold the follower's earlier moment.
     pub has_gap: bool,
+    /// A client's follower puts this in its cursors. A server has no use for it, and hands out none.
+    pub digest: Option<Digest>,
 }
+
+/// It stands for the last entries that a follower has delivered before a position.
+pub type Digest = [u8; 6];
 
 /// The JSON object. All is optional here so that an error can say what is missing. The aliases are
 /// for the cursors that applications made by hand.
@@ -68,6 +73,9 @@ struct Fields<'j> {
     #[serde(borrow)]
     moment: Option<&'j RawValue>,
     gap: Option<de::IgnoredAny>,
+    /// The same goes for this one.
+    #[serde(borrow, rename = "d")]
+    digest: Option<&'j RawValue>,
 }
 
 /// The one field that every format, however new, must keep.
@@ -107,7 +115,10 @@ impl Cursor {
             return Err(CursorFault::Malformed("it has format 2, and names no snapshot"));
         }
         let (position, has_gap) = (Position { score, member }, fields.gap.is_some());
-        Ok(Some((Self { position, pin: fields.snapshot_at, moment, has_gap }, fields.rev)))
+        let digest = fields.digest.and_then(|json| {
+            BASE64.decode(json.get().strip_prefix('"')?.strip_suffix('"')?).ok()?.try_into().ok()
+        });
+        Ok(Some((Self { position, pin: fields.snapshot_at, moment, has_gap, digest }, fields.rev)))
     }
 
     /// The text that [`Self::decode_any`] reads back. A reply's cursors come from an [`Encoder`], which is faster.
@@ -115,6 +126,7 @@ impl Cursor {
         let (mut encoder, mut text) = (Encoder::new(Direction::Ascending, self.pin, limits), Vec::new());
         (encoder.display, encoder.moment, encoder.has_gap) =
             (rev.map(Direction::from_rev), self.moment, self.has_gap);
+        encoder.digest = self.digest;
         encoder.encode(self.position.entry(), &mut text)?;
         Ok(text.into_iter().map(char::from).collect())
     }

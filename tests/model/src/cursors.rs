@@ -86,7 +86,7 @@ pub fn fixed_cursors_are_read_and_written(subject: &mut dyn Subject, _seeds: Ran
         assert_eq!(next(subject, &set, &format!("UNTIL {text}"), "0").unwrap(), "0");
     }
     for text in RELEASED_OF_CHANGES {
-        assert!(next(subject, &[], "REV FOLLOW", text).unwrap_err().starts_with("ERR invalid cursor"));
+        assert!(next(subject, &[], "REV FOLLOW", text).unwrap_err().contains("it was made with CHANGES"));
     }
     let shared: Value = serde_json::from_str(SHARED).unwrap();
     for json in shared["good"].as_array().unwrap() {

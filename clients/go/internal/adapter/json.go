@@ -138,7 +138,7 @@ func itemsJSON(items []zpage.Item, options zpage.Options) []object {
 }
 
 func pageJSON(page zpage.Page, options zpage.Options) object {
-	result := object{"items": itemsJSON(page.Items, options), "cursor": when(!page.Done(), page.Cursor)}
+	result := object{"items": itemsJSON(page.Items, options), "cursor": when(!page.Done(), page.Cursor), "gap": when(page.Gap, true)}
 	if info := page.Info; info != nil {
 		result["info"] = object{
 			"total": info.Total, "offset": info.Offset, "hasPrev": info.HasPrev, "hasNext": info.HasNext,

@@ -50,6 +50,7 @@ type adapter struct {
 
 	lock     sync.Mutex
 	followed []object
+	pages    []object
 	failure  error
 	cancel   context.CancelFunc
 	ended    chan error
@@ -90,12 +91,16 @@ func (a *adapter) answer(ctx context.Context, r request) (object, error) {
 		return object{"seconds": time.Since(start).Seconds()}, nil
 	case "follow":
 		ctx, a.cancel = context.WithCancel(ctx)
-		a.followed, a.failure, a.ended = []object{}, nil, make(chan error, 1)
+		a.followed, a.pages, a.failure, a.ended = []object{}, []object{}, nil, make(chan error, 1)
 		go a.follow(a.pager.Follow(ctx, options, keys...), options)
 	case "followed":
 		a.lock.Lock()
 		defer a.lock.Unlock()
 		return object{"items": a.followed[r.From:]}, a.failure
+	case "followed pages":
+		a.lock.Lock()
+		defer a.lock.Unlock()
+		return object{"pages": a.pages}, a.failure
 	case "cancel":
 		a.cancel()
 		if err := <-a.ended; !errors.Is(err, context.Canceled) {
@@ -144,6 +149,7 @@ func (a *adapter) follow(pages iter.Seq2[zpage.Page, error], options zpage.Optio
 	for page, err := range pages {
 		a.lock.Lock()
 		a.followed, a.failure = append(a.followed, itemsJSON(page.Items, options)...), err
+		a.pages = append(a.pages, pageJSON(page, options))
 		a.lock.Unlock()
 		if err != nil {
 			a.ended <- err

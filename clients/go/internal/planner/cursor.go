@@ -14,12 +14,14 @@ import (
 
 const (
 	snapshotFormat = 2
+	changesFormat  = 3
 	advice         = "pass a reply's cursor as it is, or 0 to start"
 )
 
 var (
 	errWrongKind = errors.New("a field is repeated or has a value of the wrong kind")
 	momentField  = regexp.MustCompile(`^"([0-9a-fA-F]{1,16}(-[0-9a-fA-F]{1,16}){1,2})"$`)
+	digestField  = regexp.MustCompile(`^"([\w-]{8})"$`)
 )
 
 // A Cursor is the contents of one. docs/commands.md has the format of a plain cursor.
@@ -31,6 +33,13 @@ type Cursor struct {
 	moment string
 	// hasGap says that the server did not hold the follower's moment, so late entries may have been missed.
 	hasGap bool
+	// digest stands for the last entries that a follower has delivered before this position.
+	digest string
+}
+
+// hasGap says whether a follower's page between these cursors was read without the moment that it came with.
+func hasGap(start, end *Cursor) bool {
+	return start != nil && end != nil && start.moment != "" && (end.hasGap || end.moment == "")
 }
 
 func (c Cursor) isSnapshot() bool { return strings.Count(c.moment, "-") == 2 }
@@ -64,6 +73,7 @@ func (c Cursor) Encode() (string, error) {
 		Pin     any     `json:"snapshot_at,omitempty"`
 		Moment  string  `json:"moment,omitempty"`
 		Version int     `json:"v,omitempty"`
+		Digest  string  `json:"d,omitempty"`
 	}
 	fields.Score, fields.Member, fields.Rev, fields.Moment = scoreField(c.Score), &c.Member, c.Rev, c.moment
 	if !utf8.ValidString(c.Member) {
@@ -75,6 +85,7 @@ func (c Cursor) Encode() (string, error) {
 	if c.isSnapshot() {
 		fields.Version = snapshotFormat
 	}
+	fields.Digest = c.digest
 	object, err := json.Marshal(&fields)
 	text := toBase64(object)
 	if len(text) > limits.MaxCursorBytes {
@@ -156,6 +167,8 @@ func (o *cursorObject) cursor() (Cursor, error) {
 	if version != nil && *version != 1 && *version != snapshotFormat {
 		if *version == 0 && !o.isMalformed {
 			return Cursor{}, errors.New("there is no format 0")
+		} else if *version == changesFormat {
+			return Cursor{}, errors.New("it was made with CHANGES")
 		} else if *version > 1 && *version == math.Trunc(*version) {
 			return Cursor{}, fmt.Errorf("format %.0f comes from a newer release of zpage", *version)
 		}
@@ -167,6 +180,9 @@ func (o *cursorObject) cursor() (Cursor, error) {
 	// A cursor that was made by hand may have a field of this name, with any value.
 	if found := momentField.FindSubmatch(o.fields["moment"]); found != nil && (strings.Count(string(found[1]), "-") == 2) == isSnapshot {
 		cursor.moment = string(found[1])
+	}
+	if found := digestField.FindSubmatch(o.fields["d"]); found != nil {
+		cursor.digest = string(found[1])
 	}
 	switch {
 	case o.isMalformed:

@@ -21,8 +21,11 @@ type Following struct {
 	backlog     *int
 	// lookBack is nil for a follower that is in order.
 	lookBack   *lookBack
+	trail      trail
 	hasStarted bool
-	way        string
+	// hasGap says that the next page must tell of one.
+	hasGap bool
+	way    string
 }
 
 // Follow refuses a call that could never see a new entry.
@@ -40,7 +43,7 @@ func (p *Planner) Follow(call Call, pace Pace) (*Following, error) {
 	opened, err := p.open(call)
 	// Only one node knows the follower's moment, and a replica that lags would hide late entries.
 	opened.OnPrimary = true
-	f := &Following{planner: p, given: call, call: opened, backlog: pace.Backlog}
+	f := &Following{planner: p, given: call, call: opened, backlog: pace.Backlog, trail: trail{descending: call.isDescending()}}
 	if !call.Has("INORDER") {
 		f.call = opened.with("WITHSCORES", Flag)
 		f.lookBack = newLookBack(p.read, f.call, pace.LookBack, 2*pace.Poll)
@@ -83,6 +86,7 @@ func (f *Following) read(send Exchange) (pages []Page, hasMoved bool, err error)
 		}
 	}
 	before, _ := f.position()
+	from := f.call.Options[f.call.startOption()]
 	page, err := f.planner.read(send, f.call)
 	if err != nil {
 		return nil, false, err
@@ -92,10 +96,28 @@ func (f *Following) read(send Exchange) (pages []Page, hasMoved bool, err error)
 	if at == nil || f.lookBack == nil || err != nil {
 		return []Page{page}, hasMoved, err
 	}
-	hasHistory := at.moment != ""
-	page.Rows = f.lookBack.takeIn(page.Rows, hasHistory && (at.hasGap || before == nil || before.moment == ""))
-	err = f.lookBack.look(send, at.Entry, hasHistory, !hasMoved)
-	return append([]Page{page}, f.latePages(page)...), hasMoved, err
+	isLost := hasGap(before, at)
+	hasHistory := before != nil && before.moment != "" && !isLost
+	repeats := f.trail.repeatsBefore(page.Rows, hasHistory, len(page.Rows) >= f.pageSize())
+	f.hasGap = f.hasGap || isLost || len(repeats) > 0
+	page.Rows = f.lookBack.takeIn(page.Rows, at.moment != "" && !hasHistory)
+	failure := f.lookBack.look(send, at.Entry, at.moment != "", !hasMoved)
+	// A cursor with the server's moment would pass over what the follower has yet to deliver by itself.
+	keepsMoment := !f.lookBack.hasGap && len(f.lookBack.late) == 0
+	handOut := func(keepsMoment bool, more ...Page) {
+		for _, page := range filtered(more, func(_ int, page Page) bool { return len(page.Rows) > 0 }) {
+			page.Gap, f.hasGap = f.hasGap, false
+			err = cmp.Or(err, f.trail.handOut(&page, f.call.Has("BEFORE"), keepsMoment))
+			pages = append(pages, page)
+		}
+	}
+	handOut(false, f.latePages(repeats, page, from)...)
+	handOut(keepsMoment, page)
+	handOut(false, f.latePages(f.lookBack.late, page, page.Cursor)...)
+	if f.lookBack.late = nil; err != nil {
+		return nil, false, err
+	}
+	return pages, hasMoved, failure
 }
 
 func (f *Following) start(send Exchange) (err error) {
@@ -112,7 +134,10 @@ func (f *Following) start(send Exchange) (err error) {
 	}
 	start, err := f.position()
 	if f.backlog = nil; err == nil && start != nil && f.lookBack != nil {
-		err = f.lookBack.start(send, start.Entry)
+		var rows []Row
+		if rows, err = f.lookBack.start(send, start.Entry); err == nil {
+			f.trail.start(*start, rows)
+		}
 	}
 	f.hasStarted = err == nil
 	return err
@@ -140,26 +165,31 @@ func (f *Following) beforeBacklog(send Exchange, backlog int) (string, error) {
 	return "", nil
 }
 
-// A late entry does not move the follower, so its cursor is the follower's own.
-func (f *Following) latePages(own Page) (pages []Page) {
-	// The follower's own page has shown that its count is good.
-	size, _ := amount(f.call, "COUNT", limits.DefaultCount, "", limits.MaxCount)
-	for rows := range slices.Chunk(f.lookBack.late, size) {
+// A late entry does not move the follower, so all its cursors are the follower's place.
+func (f *Following) latePages(late []Row, own Page, place string) (pages []Page) {
+	for rows := range slices.Chunk(late, f.pageSize()) {
 		for at := 0; at < len(rows) && f.call.Has("WITHCURSORS"); at++ {
-			rows[at].Cursor = own.Cursor
+			rows[at].Cursor = place
 		}
 		if f.call.Has("BEFORE") {
 			slices.Reverse(rows)
 		}
-		page := Page{Rows: rows, Cursor: own.Cursor, Way: own.Way}
+		page := Page{Rows: rows, Cursor: place, Way: own.Way}
 		if own.Info != nil {
 			info := *own.Info
-			page.Info = &info
+			if page.Info = &info; info.First != "" {
+				info.First, info.Last = place, place
+			}
 		}
 		pages = append(pages, page)
 	}
-	f.lookBack.late = nil
 	return pages
+}
+
+// The follower's own page has shown that its count is good.
+func (f *Following) pageSize() int {
+	size, _ := amount(f.call, "COUNT", limits.DefaultCount, "", limits.MaxCount)
+	return size
 }
 
 func (f *Following) position() (*Cursor, error) {

@@ -30,6 +30,8 @@ type lookBack struct {
 	rowsOfARead        int
 	nextLook           time.Time
 	hasGap             bool
+	// The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
+	countedTie float64
 	// The server may yet deliver these entries, which a look after a gap has found first.
 	found map[Entry]bool
 	// The follower takes its late entries from here. They outlast a look that fails.
@@ -43,27 +45,34 @@ func newLookBack(serve server, call Call, duration, interval time.Duration) *loo
 	}
 }
 
-// start counts the entries just behind the first position as delivered.
-func (l *lookBack) start(send Exchange, position Entry) error {
-	call, rows, w := l.call, []Row{{Entry: position}}, window{allScores, &position, nil, !l.memory.descending}
-	for call.Keep, call.Patterns = nil, nil; w.start != nil && w.start.Score == position.Score && len(rows) < mostAtStart; {
-		more, err := l.read(send, call, &w, fewestRemembered)
-		if rows = append(rows, more...); err != nil {
-			return err
+// start counts the entries just behind the first position as delivered. It gives them, and the one at it.
+func (l *lookBack) start(send Exchange, position Entry) (rows []Row, err error) {
+	w, isCut := window{allScores, &position, nil, !l.memory.descending}, false
+	for w.start != nil && (isCut || w.start.Score == position.Score && len(rows) < mostAtStart) {
+		batch, err := l.read(send, &w, fewestRemembered)
+		if rows = append(rows, batch...); err != nil {
+			return nil, err
 		}
+		isCut = len(batch) == l.rowsOfARead && len(rows) < fewestRemembered
 	}
+	forward := window{allScores, w.start, nil, l.memory.descending}
+	if slices.Reverse(rows); len(rows) > 0 {
+		forward.start = &rows[len(rows)-1].Entry
+	}
+	ahead, err := l.read(send, &forward, 1)
 	l.memory = newStretches(w.start, l.memory.descending)
-	for _, row := range slices.Backward(rows) {
+	for _, row := range append(rows, Row{Entry: position}) {
 		l.memory.add(l.memory.all[0], row.Entry, l.memory.all[0].readAt)
 	}
-	return nil
+	return append(rows, filtered(ahead, func(_ int, row Row) bool { return row.Entry == position })...), err
 }
 
 // takeIn remembers the rows of the follower's own page, and gives those that it has not had yet.
 func (l *lookBack) takeIn(rows []Row, hasGap bool) []Row {
 	now, rows := time.Now(), filtered(rows, func(_ int, row Row) bool { return !l.found[row.Entry] })
 	for _, row := range rows {
-		if holder := l.memory.holderOf(row.Entry); holder != nil && l.memory.add(holder, row.Entry, now) && holder.count != unknownCount {
+		holder := l.memory.holderOf(row.Entry)
+		if holder != nil && l.memory.add(holder, row.Entry, now) && holder.count != unknownCount && row.Score != l.countedTie {
 			holder.count++
 		}
 	}
@@ -115,7 +124,7 @@ func (l *lookBack) readChanged(send Exchange, position Entry, now time.Time) (bo
 		}
 		if rest != unknownCount && total-rest != newest.count {
 			if err = l.readAgain(send, []*stretch{newest}, position, now); err == nil {
-				newest.count = max(total-rest, unknownCount)
+				newest.count, l.countedTie = max(total-rest, unknownCount), position.Score
 			}
 		}
 		total = rest
@@ -148,7 +157,7 @@ func (l *lookBack) forget(send Exchange, position Entry, hasHistory bool, now ti
 		l.memory.all = slices.Delete(l.memory.all, 0, 1)
 	} else if len(expired) > 0 {
 		l.memory.forgetThrough(expired[len(expired)-1])
-		oldest.count = count
+		oldest.count, l.countedTie = count, position.Score
 	}
 	return isAll, nil
 }
@@ -178,7 +187,7 @@ func (l *lookBack) readAgain(send Exchange, all []*stretch, position Entry, now 
 	for _, each := range all {
 		w := window{allScores, each.after, cmp.Or(each.until, &position), l.memory.descending}
 		for goesOn := true; goesOn; goesOn = w.start != nil {
-			rows, err := l.read(send, l.call, &w, readRows)
+			rows, err := l.read(send, &w, readRows)
 			if err != nil {
 				return err
 			}
@@ -193,15 +202,15 @@ func (l *lookBack) readAgain(send Exchange, all []*stretch, position Entry, now 
 }
 
 // read gives one page in the order of the window, and moves the window's start past it, or at the end to nil.
-func (l *lookBack) read(send Exchange, call Call, w *window, rows int) ([]Row, error) {
-	call, err := w.cursorsFor(call)
+func (l *lookBack) read(send Exchange, w *window, rows int) ([]Row, error) {
+	call, err := w.cursorsFor(l.call)
 	if err != nil {
 		return nil, err
 	}
 	page, err := l.serve(send, call.with("COUNT", strconv.Itoa(min(rows, l.rowsOfARead))))
 	if KindOf(err) == "overLimit" && l.rowsOfARead > 1 {
 		l.rowsOfARead /= 2
-		return l.read(send, call, w, rows)
+		return l.read(send, w, rows)
 	} else if call.Has("BEFORE") {
 		slices.Reverse(page.Rows)
 	}

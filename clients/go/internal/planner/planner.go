@@ -35,6 +35,12 @@ func (p *Planner) pageBy(read server, send Exchange, call Call) (page Page, err 
 	if err == nil {
 		page, err = read(send, opened)
 	}
+	if err == nil && call.Has("FOLLOW") && !call.Has("INORDER") && !call.isFromNow() {
+		// The read has shown that both are good.
+		start, _ := decodeOptional(opened.Options[opened.startOption()], call.Has("REV"))
+		end, _ := decodeOptional(page.Cursor, call.Has("REV"))
+		page.Gap = hasGap(start, end)
+	}
 	if err == nil {
 		err = p.present(&page, call)
 	}
@@ -125,10 +131,11 @@ func (p *Planner) seal(page *Page, call Call) error {
 	if given := call.Options[call.startOption()]; call.Has("FOLLOW") {
 		if start, err := p.Sealer.Open(given, call.Scope, list); err == nil {
 			known[Cursor{Entry: start.Entry, moment: start.moment}] = given
+			known[Cursor{Entry: start.Entry, moment: start.moment, digest: start.digest}] = given
 		}
 	}
 	return page.changeCursors(func(cursor Cursor) (_ string, err error) {
-		meaning := Cursor{Entry: cursor.Entry, moment: cursor.moment}
+		meaning := Cursor{Entry: cursor.Entry, moment: cursor.moment, digest: cursor.digest}
 		if known[meaning] == "" {
 			known[meaning], err = p.Sealer.Seal(cursor, call.Scope, list)
 		}

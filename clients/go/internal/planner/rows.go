@@ -34,6 +34,7 @@ type Page struct {
 	Cursor string
 	Info   *Info
 	Way    string
+	Gap    bool
 }
 
 // readPage reads the reply of the module or the script, in either protocol.

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// Format 1 is format 2 without a list or a moment.
+	// Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest.
 	sealedFormat   = 2
+	digestFormat   = 3
 	listBytes      = 7
 	keyLabel       = "zpage sealed cursor 1"
 	shortestSecret = 32
@@ -27,6 +28,7 @@ const (
 	flagEitherDirection
 	flagHasList
 	flagHasMoment
+	flagHasDigest
 )
 
 // A Sealer makes cursors that show nothing and cannot be changed. docs/sealed-cursors.md has the format.
@@ -68,18 +70,23 @@ func (s *Sealer) Seal(cursor Cursor, scope string, list *string) (string, error)
 	}
 	if list != nil {
 		plain[0] |= flagHasList
-		plain = append(plain, digest(*list)...)
+		plain = append(plain, listHash(*list)...)
 	}
 	if cursor.moment != "" {
 		plain[0] |= flagHasMoment
 		plain = append(append(plain, byte(len(cursor.moment))), cursor.moment...)
 	}
+	format := byte(sealedFormat)
+	if digest, _ := fromBase64(cursor.digest); len(digest) > 0 {
+		plain[0] |= flagHasDigest
+		plain, format = append(plain, digest...), digestFormat
+	}
 	nonce := make([]byte, nonceBytes)
 	if _, err := rand.Read(nonce); err != nil {
 		return "", err
 	}
-	head := append([]byte{sealedFormat}, nonce...)
-	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), append([]byte{sealedFormat}, scope...))), nil
+	head := append([]byte{format}, nonce...)
+	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), append([]byte{format}, scope...))), nil
 }
 
 // Open reads a cursor that was sealed with the same scope. With a list, it refuses one that belongs to another.
@@ -88,7 +95,7 @@ func (s *Sealer) Open(text, scope string, list *string) (Cursor, error) {
 	if len(text) <= 2*limits.MaxCursorBytes {
 		data, ok = fromBase64(text)
 	}
-	if !ok || len(data) <= 1+nonceBytes || data[0] < 1 || data[0] > sealedFormat {
+	if !ok || len(data) <= 1+nonceBytes || data[0] < 1 || data[0] > digestFormat {
 		return Cursor{}, refuse("invalid cursor, it is not a sealed cursor that this release can read")
 	}
 	for _, gcm := range s.ciphers {
@@ -99,7 +106,7 @@ func (s *Sealer) Open(text, scope string, list *string) (Cursor, error) {
 	return Cursor{}, refuse("invalid cursor, it was changed, or sealed with another secret or scope")
 }
 
-func digest(list string) []byte {
+func listHash(list string) []byte {
 	sum := sha256.Sum256([]byte(list))
 	return sum[:listBytes]
 }
@@ -116,13 +123,16 @@ func unpack(plain []byte, list *string) (cursor Cursor, err error) {
 		cursor.Pin, rest = &pin, rest[8:]
 	}
 	if flags&flagHasList != 0 {
-		if list != nil && !slices.Equal(rest[:listBytes], digest(*list)) {
+		if list != nil && !slices.Equal(rest[:listBytes], listHash(*list)) {
 			return Cursor{}, refuse("invalid cursor, it belongs to another list")
 		}
 		rest = rest[listBytes:]
 	}
 	if flags&flagHasMoment != 0 {
 		cursor.moment, rest = string(rest[1:1+rest[0]]), rest[1+rest[0]:]
+	}
+	if flags&flagHasDigest != 0 {
+		cursor.digest, rest = toBase64(rest[:digestBytes]), rest[digestBytes:]
 	}
 	cursor.Member = string(rest)
 	return cursor, nil

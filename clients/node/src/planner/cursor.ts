@@ -9,7 +9,9 @@ export const MAX_BYTES = LIMITS.maxCursorBytes;
 const ADVICE = "pass a reply's cursor as it is, or 0 to start";
 const WRONG_KIND = "a field is repeated or has a value of the wrong kind";
 const SNAPSHOT_FORMAT = 2;
+const CHANGES_FORMAT = 3;
 const MOMENT = /^[0-9a-f]{1,16}(-[0-9a-f]{1,16}){1,2}$/i;
+const DIGEST = /^[\w-]{8}$/;
 
 /** What a cursor holds besides its position. */
 export interface Marks {
@@ -17,6 +19,8 @@ export interface Marks {
   rev: boolean | null;
   pin?: number | null;
   moment?: string | null;
+  /** It stands for the last entries that a follower has delivered before this position. */
+  digest?: string | null;
 }
 
 export interface Cursor extends Entry, Marks {
@@ -47,6 +51,16 @@ export function isSnapshot({ moment }: Pick<Marks, "moment">): boolean {
   return moment?.split("-").length === 3;
 }
 
+/** Whether a follower's page between these cursors was read without the moment that it came with. */
+export function hasGap(start: Cursor | null, end: Cursor | null): boolean {
+  return Boolean(start?.moment && end && (end.hasGap || !end.moment));
+}
+
+/** It gives null for a cursor that is blank. */
+export function decodeOptional(text: string | null, rev?: boolean): Cursor | null {
+  return text === null || isBlank(text) ? null : decode(text, rev);
+}
+
 export function invalidCursor(text: string, fault: string): Error {
   return refusal(`invalid cursor, got ${quoted(text)}: ${fault}`);
 }
@@ -57,7 +71,7 @@ export function fromBase64(text: string): Buffer | null {
   return bytes.toString("base64url") === text ? bytes : null;
 }
 
-export function encode({ score, member }: Entry, { rev, pin, moment }: Marks): string {
+export function encode({ score, member }: Entry, { rev, pin, moment, digest }: Marks): string {
   const isText = isUtf8(member);
   const json = JSON.stringify({
     score: scoreField(score),
@@ -67,6 +81,7 @@ export function encode({ score, member }: Entry, { rev, pin, moment }: Marks): s
     snapshot_at: pin == null ? undefined : scoreField(pin),
     moment: moment ?? undefined,
     v: isSnapshot({ moment }) ? SNAPSHOT_FORMAT : undefined,
+    d: digest ?? undefined,
   });
   const text = Buffer.from(json).toString("base64url");
   if (text.length > MAX_BYTES) {
@@ -131,7 +146,9 @@ function fromPaddedBase64(text: string): Buffer | null {
 
 function read(fields: Fields): Cursor {
   const version = field(fields, "v") ?? 1;
-  if (version !== 1 && version !== SNAPSHOT_FORMAT) {
+  if (version === CHANGES_FORMAT) {
+    throw new Fault("it was made with CHANGES");
+  } else if (version !== 1 && version !== SNAPSHOT_FORMAT) {
     const isNewer = typeof version === "number" && Number.isInteger(version) && version > 1;
     const fault = isNewer ? `format ${version} comes from a newer release of zpage` : WRONG_KIND;
     throw new Fault(version === 0 ? "there is no format 0" : fault);
@@ -158,7 +175,8 @@ function read(fields: Fields): Cursor {
   if (version === SNAPSHOT_FORMAT && !moment) {
     throw new Fault("it has format 2, and names no snapshot");
   }
-  return { score, member, rev, pin, moment, hasGap: "gap" in fields };
+  const digest = typeof fields.d === "string" && DIGEST.test(fields.d) ? fields.d : null;
+  return { score, member, rev, pin, moment, digest, hasGap: "gap" in fields };
 }
 
 /** The field that has one of these names, or null. */

@@ -2,12 +2,13 @@
 
 import { InvalidCallError } from "../errors.js";
 import type { Call } from "./call.js";
-import { type Cursor, decode, encode, isBlank } from "./cursor.js";
+import { type Cursor, decodeOptional, encode, hasGap } from "./cursor.js";
 import { LookBack } from "./look-back.js";
 import type { Planner } from "./planner.js";
 import type { Plan, Request } from "./rounds.js";
-import type { RawPage, Row } from "./rows.js";
+import { type RawPage, type Row, withCursors } from "./rows.js";
 import { LIMITS, willRecur } from "./spec.js";
+import { Trail } from "./trail.js";
 
 export interface Pace {
   backlog: number | null;
@@ -21,9 +22,11 @@ export class Following {
   /** This is the call that the pages answer. */
   readonly given: Call;
   readonly #lookBack: LookBack | null;
+  readonly #trail: Trail;
   #call: Call;
   #backlog: number | null;
   #hasStarted = false;
+  #hasGap = false;
   #keepFailed = false;
   #way = "";
 
@@ -44,6 +47,7 @@ export class Following {
     this.#lookBack = call.has("INORDER")
       ? null
       : new LookBack(serve, this.#call, pace.lookBack, 2 * pace.poll);
+    this.#trail = new Trail(call.isDescending);
   }
 
   /** Says whether the follower has moved. */
@@ -51,7 +55,7 @@ export class Following {
     if (!this.#hasStarted) {
       yield* this.#start();
     }
-    const hadMoment = this.#position()?.moment;
+    const start = this.#position();
     const page = yield* this.planner.read(this.#call);
     const hasMoved = this.#moveTo(page.cursor);
     const at = this.#position();
@@ -60,13 +64,21 @@ export class Following {
       this.pages.push(page);
       return hasMoved;
     }
-    const hasHistory = Boolean(at.moment);
-    this.pages.push({
-      ...page,
-      rows: this.#lookBack.takeIn(page.rows, hasHistory && (at.hasGap! || !hadMoment)),
-    });
-    yield* this.#lookBack.look(at, hasHistory, !hasMoved);
-    this.#addLatePages(page, this.#lookBack.late);
+    const [lookBack, isLost] = [this.#lookBack, hasGap(start, at)];
+    const hasHistory = Boolean(start?.moment) && !isLost;
+    const repeats = this.#trail.repeatsBefore(page.rows, hasHistory, page.rows.length >= this.#pageSize());
+    this.#hasGap ||= isLost || repeats.length > 0;
+    if (start) {
+      this.#addLatePages(repeats, page, start);
+    }
+    const rows = lookBack.takeIn(page.rows, Boolean(at.moment) && !hasHistory);
+    try {
+      yield* lookBack.look(at, Boolean(at.moment), !hasMoved);
+    } finally {
+      // A cursor with the server's moment would pass over what the follower has yet to deliver by itself.
+      this.#handOut({ ...page, rows }, !lookBack.hasGap && lookBack.late.length === 0);
+    }
+    this.#addLatePages(lookBack.late, page, at);
     return hasMoved;
   }
 
@@ -91,7 +103,7 @@ export class Following {
     }
     const start = this.#position();
     if (start && this.#lookBack) {
-      yield* this.#lookBack.start(start);
+      this.#trail.start(start, yield* this.#lookBack.start(start));
     }
     this.#hasStarted = true;
   }
@@ -117,18 +129,35 @@ export class Following {
     return null;
   }
 
-  /** A late entry does not move the follower, so its cursor is the follower's own. */
-  #addLatePages(page: RawPage, late: Row[]): void {
+  /** A late entry does not move the follower, so all its cursors have the follower's `place`. */
+  #addLatePages(late: Row[], own: RawPage, place: Cursor): void {
     while (late.length > 0) {
-      const rows = late.splice(0, Number(this.#call.text("COUNT", `${LIMITS.defaultCount}`)));
-      rows.forEach((row) => (row.cursor = this.#call.has("WITHCURSORS") ? page.cursor! : undefined));
-      this.pages.push({ ...page, rows: this.#call.has("BEFORE") ? rows.reverse() : rows });
+      const [rows, text] = [late.splice(0, this.#pageSize()), encode(place, place)];
+      rows.forEach((row) => (row.cursor = this.#call.has("WITHCURSORS") ? text : undefined));
+      const page = { ...own, rows: this.#call.has("BEFORE") ? rows.reverse() : rows };
+      this.#handOut(
+        withCursors(page, () => text),
+        false,
+      );
     }
   }
 
+  #handOut(page: RawPage, keepsMoment: boolean): void {
+    if (page.rows.length > 0) {
+      this.pages.push({
+        ...this.#trail.handOut(page, this.#call.has("BEFORE"), keepsMoment),
+        gap: this.#hasGap,
+      });
+      this.#hasGap = false;
+    }
+  }
+
+  #pageSize(): number {
+    return Number(this.#call.text("COUNT", `${LIMITS.defaultCount}`));
+  }
+
   #position(): Cursor | null {
-    const text = this.#call.text(this.#call.startOption);
-    return isBlank(text) ? null : decode(text, this.#call.has("REV"));
+    return decodeOptional(this.#call.text(this.#call.startOption), this.#call.has("REV"));
   }
 
   #moveTo(cursor: string | null): boolean {

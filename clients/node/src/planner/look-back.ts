@@ -7,7 +7,7 @@
 
 import type { Call } from "./call.js";
 import { decode } from "./cursor.js";
-import { Bound, type Entry, entryIdentity, EVERYTHING, identity } from "./order.js";
+import { Bound, compare, type Entry, entryIdentity, EVERYTHING, identity } from "./order.js";
 import { onPrimary } from "./replicas.js";
 import { type Plan, read, successes } from "./rounds.js";
 import type { RawPage, Row } from "./rows.js";
@@ -24,6 +24,7 @@ const BUSY_MS = 1000;
 export class LookBack {
   /** The follower takes its late entries from here. They outlast a look that fails. */
   readonly late: Row[] = [];
+  hasGap = false;
   readonly #call: Call;
   readonly #descending: boolean;
   /** The server may yet deliver these entries, which a look after a gap has found first. */
@@ -31,7 +32,8 @@ export class LookBack {
   #memory: Stretches;
   #rowsOfARead = READ_ROWS;
   #nextLook = 0;
-  #hasGap = false;
+  /** The latest count took in this whole tie, also those of its entries that lay ahead of the follower. */
+  #countedTie: number | null = null;
 
   constructor(
     private readonly serve: (call: Call) => Plan<RawPage>,
@@ -44,17 +46,25 @@ export class LookBack {
     this.#memory = new Stretches(null, this.#descending, performance.now());
   }
 
-  /** The entries just behind the first position count as delivered. */
-  *start(position: Entry): Plan<void> {
-    const call = this.#call.with({ keep: null, patterns: [] });
-    const entries = [position];
+  /** The entries just behind the first position count as delivered. It gives them, and the one at it. */
+  *start(position: Entry): Plan<Row[]> {
+    const rows: Row[] = [];
     const window: Window = { range: EVERYTHING, start: position, until: null, descending: !this.#descending };
-    while (window.start?.score === position.score && entries.length < MOST_AT_START) {
-      entries.push(...(yield* this.#read(call, window, FEWEST_REMEMBERED)));
+    let isCut = false;
+    while (
+      window.start &&
+      (isCut || (window.start.score === position.score && rows.length < MOST_AT_START))
+    ) {
+      const batch = yield* this.#read(window, FEWEST_REMEMBERED);
+      rows.push(...batch);
+      isCut = batch.length === this.#rowsOfARead && rows.length < FEWEST_REMEMBERED;
     }
+    const forward = { ...window, start: rows[0] ?? window.start, descending: this.#descending };
+    const ahead = yield* this.#read(forward, 1);
     const now = performance.now();
     this.#memory = new Stretches(window.start, this.#descending, now);
-    entries.reverse().forEach((entry) => this.#memory.add(this.#memory.oldest, entry, now));
+    [...rows.reverse(), position].forEach((entry) => this.#memory.add(this.#memory.oldest, entry, now));
+    return [...rows, ...ahead.filter((row) => compare(row, position, false) === 0)];
   }
 
   /** Remembers the rows of the follower's own page, and gives those that it has not had yet. */
@@ -64,29 +74,29 @@ export class LookBack {
     for (const row of rows) {
       const stretch = this.#memory.holderOf(row);
       if (stretch && this.#memory.add(stretch, row, now) && stretch.count !== null) {
-        stretch.count++;
+        stretch.count += Number(row.score !== this.#countedTie);
       }
     }
-    this.#hasGap ||= hasGap;
+    this.hasGap ||= hasGap;
     return rows;
   }
 
   *look(position: Entry, hasHistory: boolean, isCaughtUp: boolean): Plan<void> {
     const [now, memory] = [performance.now(), this.#memory];
-    if (isCaughtUp && !this.#hasGap) {
+    if (isCaughtUp && !this.hasGap) {
       this.#found.clear();
     }
     const isDue = now >= this.#nextLook + (isCaughtUp ? 0 : BUSY_MS);
-    if (!isDue && !this.#hasGap && memory.size <= MOST_REMEMBERED) {
+    if (!isDue && !this.hasGap && memory.size <= MOST_REMEMBERED) {
       return;
     }
     memory.split();
-    if (this.#hasGap || !(hasHistory || (yield* this.#readChanged(position, now)))) {
+    if (this.hasGap || !(hasHistory || (yield* this.#readChanged(position, now)))) {
       for (const stretch of memory.all) {
         yield* this.#readAgain(stretch, position, now);
       }
       (hasHistory ? this.late : []).forEach((row) => this.#found.add(entryIdentity(row)));
-      this.#hasGap = false;
+      this.hasGap = false;
     }
     while (memory.oldest.readAt <= now - this.duration || memory.size > MOST_REMEMBERED) {
       if (!(yield* this.#forget(position, hasHistory, now))) {
@@ -111,6 +121,7 @@ export class LookBack {
       if (rest !== null && total - rest !== stretch.count) {
         yield* this.#readAgain(stretch, position, now);
         stretch.count = total - rest;
+        this.#countedTie = position.score;
       }
       total = rest;
     }
@@ -134,6 +145,7 @@ export class LookBack {
     } else if (last) {
       this.#memory.forgetThrough(last);
       oldest.count = count;
+      this.#countedTie = position.score;
     }
     return isAll;
   }
@@ -152,7 +164,7 @@ export class LookBack {
     const until = stretch.until ?? position;
     const window: Window = { range: EVERYTHING, start: stretch.after, until, descending: this.#descending };
     do {
-      const rows = yield* this.#read(this.#call, window, READ_ROWS);
+      const rows = yield* this.#read(window, READ_ROWS);
       this.late.push(
         ...rows.filter((it) => this.#memory.holderOf(it) === stretch && this.#memory.add(stretch, it, now)),
       );
@@ -161,8 +173,10 @@ export class LookBack {
   }
 
   /** Reads one page in the order of the window, and moves the window's start past it, or at the end to null. */
-  *#read(call: Call, window: Window, rows: number): Plan<Row[]> {
-    const reading = withCursorsOf(window, call).changed({ COUNT: String(Math.min(rows, this.#rowsOfARead)) });
+  *#read(window: Window, rows: number): Plan<Row[]> {
+    const reading = withCursorsOf(window, this.#call).changed({
+      COUNT: String(Math.min(rows, this.#rowsOfARead)),
+    });
     try {
       const page = yield* this.serve(reading);
       window.start = page.cursor ? decode(page.cursor) : null;
@@ -172,7 +186,7 @@ export class LookBack {
         throw error;
       }
       this.#rowsOfARead >>= 1;
-      return yield* this.#read(call, window, rows);
+      return yield* this.#read(window, rows);
     }
   }
 }

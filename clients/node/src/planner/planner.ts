@@ -4,7 +4,16 @@ import { refusal } from "../errors.js";
 import type { Item, Page, Way } from "../page.js";
 import { assemble } from "./assembly.js";
 import type { Call } from "./call.js";
-import { type Cursor, decode, directionFault, encode, isBlank, trimmed } from "./cursor.js";
+import {
+  type Cursor,
+  decode,
+  decodeOptional,
+  directionFault,
+  encode,
+  hasGap,
+  isBlank,
+  trimmed,
+} from "./cursor.js";
 import { explained } from "./explanation.js";
 import { Layout } from "./layout.js";
 import { obstacle } from "./native.js";
@@ -51,7 +60,12 @@ export class Planner<T> {
 
   *page(call: Call): Plan<Page<T>> {
     try {
-      return this.present(yield* this.read(this.open(call)), call);
+      const opened = this.open(call);
+      const page = yield* this.read(opened);
+      if (call.has("FOLLOW") && !call.has("INORDER") && !call.isFromNow) {
+        page.gap = hasGap(decodeOptional(opened.text(opened.startOption)), decodeOptional(page.cursor));
+      }
+      return this.present(page, call);
     } catch (error) {
       throw this.explained(error);
     }
@@ -90,10 +104,10 @@ export class Planner<T> {
 
   /** The page as the application gets it. */
   present(raw: RawPage, call: Call): Page<T> {
-    const { rows, cursor: next, info, way } = this.sealer ? sealed(this.sealer, raw, call) : raw;
+    const { rows, cursor: next, info, way, gap = false } = this.sealer ? sealed(this.sealer, raw, call) : raw;
     const cursor = next ?? (call.has("FOLLOW") ? "0" : null);
     this.latestWay = way;
-    const page: Page<T> = { items: rows.map(this.itemReader(call)), cursor, done: cursor === null, way };
+    const page: Page<T> = { items: rows.map(this.itemReader(call)), cursor, done: cursor === null, way, gap };
     return info ? { ...page, info } : page;
   }
 
@@ -140,10 +154,11 @@ function listOf({ scope, keys, key }: Call): Buffer | undefined {
 /** A position is sealed once for a page. A follower that has not moved keeps its own cursor. */
 function sealed(sealer: Sealer, page: RawPage, call: Call): RawPage {
   const [list, given] = [listOf(call), call.text(call.startOption)];
-  const meaning = (cursor: Cursor) => `${cursor.moment} ${entryIdentity(cursor)}`;
+  const meaning = (cursor: Cursor) => `${cursor.moment} ${cursor.digest} ${entryIdentity(cursor)}`;
   const known = new Map<string, string>();
   if (call.has("FOLLOW") && !isBlank(given) && !call.isFromNow) {
-    known.set(meaning(sealer.open(given, call.scope, list)), given);
+    const start = sealer.open(given, call.scope, list);
+    known.set(meaning(start), given).set(meaning({ ...start, digest: null }), given);
   }
   return withCursors(page, (text) => {
     const cursor = decode(text);

@@ -16,6 +16,7 @@ export interface RawPage {
   cursor: string | null;
   info?: Info;
   way: Way;
+  gap?: boolean;
 }
 
 /** With some settings, drivers give numbers as text. */
@@ -49,10 +50,13 @@ export function readListing(items: Field[] | Field[][]): Entry[] {
 }
 
 /** The page with each of its cursors changed. */
-export function withCursors({ rows, cursor, info, way }: RawPage, change: (text: string) => string): RawPage {
+export function withCursors(
+  { rows, cursor, info, ...rest }: RawPage,
+  change: (text: string) => string,
+): RawPage {
   rows.forEach((row) => (row.cursor &&= change(row.cursor)));
   info &&= { ...info, first: info.first && change(info.first), last: info.last && change(info.last) };
-  return { rows, cursor: cursor && change(cursor), info, way };
+  return { rows, cursor: cursor && change(cursor), info, ...rest };
 }
 
 export function readScore(field: Field | undefined): number {

@@ -13,19 +13,20 @@ import { refusal } from "../errors.js";
 import { type Cursor, fromBase64, MAX_BYTES } from "./cursor.js";
 
 export const SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it";
-/** Format 1 is format 2 without a list or a moment. */
-const FORMATS = [1, 2];
-const FORMAT = Buffer.of(2);
+/** Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest. */
+const FORMATS = [1, 2, 3];
 const KEY_LABEL = "zpage sealed cursor 1";
 const SHORTEST_SECRET = 32;
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const LIST_BYTES = 7;
+const DIGEST_BYTES = 6;
 const REV = 1;
 const HAS_PIN = 2;
 const EITHER_DIRECTION = 4;
 const HAS_LIST = 8;
 const HAS_MOMENT = 16;
+const HAS_DIGEST = 32;
 
 export class Sealer {
   readonly #keys: KeyObject[];
@@ -46,11 +47,11 @@ export class Sealer {
 
   /** With a `list`, which is a key, the cursor belongs to that. */
   seal(cursor: Cursor, scope: Buffer, list?: Buffer): string {
-    const nonce = randomBytes(NONCE_BYTES);
+    const [format, nonce] = [Buffer.of(cursor.digest ? 3 : 2), randomBytes(NONCE_BYTES)];
     const cipher = createCipheriv("aes-256-gcm", this.#keys[0]!, nonce).setAAD(
-      Buffer.concat([FORMAT, scope]),
+      Buffer.concat([format, scope]),
     );
-    const parts = [FORMAT, nonce, cipher.update(pack(cursor, list)), cipher.final(), cipher.getAuthTag()];
+    const parts = [format, nonce, cipher.update(pack(cursor, list)), cipher.final(), cipher.getAuthTag()];
     return Buffer.concat(parts).toString("base64url");
   }
 
@@ -75,11 +76,11 @@ export class Sealer {
   }
 }
 
-function digest(list: Buffer): Buffer {
+function listHash(list: Buffer): Buffer {
   return createHash("sha256").update(list).digest().subarray(0, LIST_BYTES);
 }
 
-function pack({ score, member, rev, pin = null, moment }: Cursor, list?: Buffer): Buffer {
+function pack({ score, member, rev, pin = null, moment, digest }: Cursor, list?: Buffer): Buffer {
   const head = Buffer.allocUnsafe(pin === null ? 9 : 17);
   const direction = rev === null ? EITHER_DIRECTION : rev ? REV : 0;
   head[0] = direction | (pin === null ? 0 : HAS_PIN) | (list ? HAS_LIST : 0) | (moment ? HAS_MOMENT : 0);
@@ -88,7 +89,11 @@ function pack({ score, member, rev, pin = null, moment }: Cursor, list?: Buffer)
     head.writeDoubleBE(pin, 9);
   }
   const marks = moment ? [Buffer.of(moment.length), Buffer.from(moment)] : [];
-  return Buffer.concat([head, ...(list ? [digest(list)] : []), ...marks, member]);
+  if (digest) {
+    head[0] |= HAS_DIGEST;
+    marks.push(Buffer.from(digest, "base64url"));
+  }
+  return Buffer.concat([head, ...(list ? [listHash(list)] : []), ...marks, member]);
 }
 
 function unpack(data: Buffer, list?: Buffer): Cursor {
@@ -98,10 +103,11 @@ function unpack(data: Buffer, list?: Buffer): Cursor {
   const score = take(8).readDoubleBE();
   const pin = flags & HAS_PIN ? take(8).readDoubleBE() : null;
   const owner = flags & HAS_LIST ? take(LIST_BYTES) : null;
-  if (owner && list && !owner.equals(digest(list))) {
+  if (owner && list && !owner.equals(listHash(list))) {
     throw refusal("invalid cursor, it belongs to another list");
   }
   const moment = flags & HAS_MOMENT ? take(take(1)[0]!).toString() : null;
+  const digest = flags & HAS_DIGEST ? take(DIGEST_BYTES).toString("base64url") : null;
   const rev = flags & EITHER_DIRECTION ? null : Boolean(flags & REV);
-  return { score, member: data.subarray(at), rev, pin, moment };
+  return { score, member: data.subarray(at), rev, pin, moment, digest };
 }

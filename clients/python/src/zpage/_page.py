@@ -49,6 +49,8 @@ class Page(Generic[Member, Score]):
     info: Info | None
     way: Way
     """What served this page."""
+    gap: bool = False
+    """A follower may have missed a late entry before this page, or the page may repeat entries."""
 
     @property
     def done(self) -> bool:

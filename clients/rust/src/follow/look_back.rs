@@ -31,6 +31,7 @@ const BUSY_DELAY: Duration = Duration::from_secs(1);
 pub struct LookBack<T> {
     /// The follower takes its late entries from here. They outlast a look that fails.
     pub late: Vec<Row>,
+    pub has_gap: bool,
     ways: Ways<T>,
     call: Call,
     reach: Duration,
@@ -38,7 +39,8 @@ pub struct LookBack<T> {
     memory: Stretches,
     rows_of_a_read: usize,
     looked_at: Option<Instant>,
-    has_gap: bool,
+    /// The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
+    counted_tie: Option<Score>,
     /// The server may yet deliver these entries, which a look after a gap has found first.
     found: BTreeSet<OwnedEntry>,
 }
@@ -65,23 +67,34 @@ impl<T: Transport> LookBack<T> {
             rows_of_a_read: READ_ROWS,
             looked_at: None,
             has_gap: false,
+            counted_tie: None,
             found,
         }
     }
 
-    /// The entries just behind the first position count as delivered.
-    pub async fn start(&mut self, position: OwnedEntry) -> Result<(), Fault> {
-        let (score, back) = (position.entry().score, self.call.travel().reversed());
-        let (mut entries, mut from) = (vec![position.clone()], Some(position));
-        while from.as_ref().is_some_and(|from| from.entry().score == score) && entries.len() < MOST_AT_START {
-            let rows;
-            (rows, from) = self.read(from, None, back, FEWEST_REMEMBERED).await?;
-            entries.extend(rows.iter().flat_map(Row::entry));
+    /// The entries just behind the first position count as delivered. It gives them, and the one at it.
+    pub async fn start(&mut self, position: OwnedEntry) -> Result<Vec<Row>, Fault> {
+        let (score, travel) = (position.entry().score, self.call.travel());
+        let (mut rows, mut from, mut is_cut) = (Vec::new(), Some(position.clone()), false);
+        while from
+            .as_ref()
+            .is_some_and(|from| is_cut || from.entry().score == score && rows.len() < MOST_AT_START)
+        {
+            let batch;
+            (batch, from) = self.read(from, None, travel.reversed(), FEWEST_REMEMBERED).await?;
+            is_cut = batch.len() == self.rows_of_a_read && rows.len() + batch.len() < FEWEST_REMEMBERED;
+            rows.extend(batch);
         }
+        rows.reverse();
+        let after = rows.last().map(Row::entry).transpose()?.or(from.clone());
+        let (ahead, _) = self.read(after, None, travel, 1).await?;
         let now = Instant::now();
-        self.memory = Stretches::new(from, self.call.travel(), now);
-        entries.into_iter().rev().for_each(|entry| _ = self.memory.add(0, entry, now));
-        Ok(())
+        self.memory = Stretches::new(from, travel, now);
+        for entry in rows.iter().flat_map(Row::entry).chain([position.clone()]) {
+            self.memory.add(0, entry, now);
+        }
+        rows.extend(ahead.into_iter().filter(|row| row.entry().is_ok_and(|entry| entry == position)));
+        Ok(rows)
     }
 
     /// Remembers the rows of the follower's own page, and keeps only those that it has not had yet.
@@ -89,8 +102,10 @@ impl<T: Transport> LookBack<T> {
         rows.retain(|row| !row.entry().is_ok_and(|entry| self.found.contains(&entry)));
         let now = Instant::now();
         for entry in rows.iter().flat_map(Row::entry) {
+            let is_counted = Some(entry.entry().score) == self.counted_tie;
             if let Some(stretch) = self.memory.holder_of(&entry)
                 && self.memory.add(stretch, entry, now)
+                && !is_counted
                 && let Some(count) = &mut self.memory.all[stretch].count
             {
                 *count += 1;
@@ -129,6 +144,10 @@ impl<T: Transport> LookBack<T> {
         Ok(())
     }
 
+    fn set_count(&mut self, stretch: usize, count: Option<i64>, look: &Look) {
+        (self.memory.all[stretch].count, self.counted_tie) = (count, Some(look.position.entry().score));
+    }
+
     fn is_stale(&self, stretch: usize, look: &Look) -> bool {
         look.now - self.memory.all[stretch].read_at >= self.reach
     }
@@ -148,7 +167,7 @@ impl<T: Transport> LookBack<T> {
             let Some(rest) = rest else { return Ok(false) };
             if self.memory.all[stretch].count != Some(total - rest) {
                 self.read_again(stretch, look).await?;
-                self.memory.all[stretch].count = Some(total - rest);
+                self.set_count(stretch, Some(total - rest), look);
             }
             total = rest;
         }
@@ -173,7 +192,7 @@ impl<T: Transport> LookBack<T> {
             self.memory.all.remove(0);
         } else if let Some(last) = last {
             self.memory.forget_through(last);
-            self.memory.all[0].count = count;
+            self.set_count(0, count, look);
         }
         Ok(is_all)
     }

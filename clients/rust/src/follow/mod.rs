@@ -3,6 +3,7 @@
 mod look_back;
 mod options;
 mod stretches;
+mod trail;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -13,10 +14,11 @@ use zpage_core::request::Keyword;
 
 use self::look_back::LookBack;
 pub use self::options::FollowOptions;
+use self::trail::Trail;
 use crate::call::Call;
 use crate::error::{Fault, Result};
 use crate::native::page_size;
-use crate::page::{Page, RawPage, Way};
+use crate::page::{Page, RawPage, Row, Way};
 use crate::position;
 use crate::reader::Reader;
 use crate::transport::{Request, Transport, WAIT};
@@ -37,6 +39,9 @@ pub(crate) struct Following<T> {
     call: Call,
     /// It is `None` until the follower has its first position.
     look_back: Option<LookBack<T>>,
+    trail: Trail,
+    /// The next page must tell of a gap.
+    has_gap: bool,
     /// These pages have been read, and not yet handed out.
     pages: VecDeque<RawPage>,
     /// The follower has caught up, and this way served its last page.
@@ -64,6 +69,8 @@ impl<T: Transport> Following<T> {
             has_failed: false,
             // Only one node knows the follower's moment, and a replica that lags would hide late entries.
             call: Call { on_primary: true, ..reader.open(&given)?.into_owned() },
+            trail: Trail::new(given.travel()),
+            has_gap: false,
             given,
             reader: reader.clone(),
             settings,
@@ -104,34 +111,50 @@ impl<T: Transport> Following<T> {
         if self.look_back.is_none() {
             self.look_back = Some(self.start().await?);
         }
-        let had_moment = position::decode(self.call.start())?.is_some_and(|cursor| cursor.moment.is_some());
-        let mut page = self.reader.ways.serve(&self.call).await?;
-        let has_moved = self.move_to(page.cursor.as_deref());
+        let (from, mut page) = (self.call.start().to_vec(), self.reader.ways.serve(&self.call).await?);
+        let (has_moved, way) = (self.move_to(page.cursor.as_deref()), page.way);
         let at = position::decode(self.call.start())?.filter(|_| !self.call.has(Keyword::InOrder));
-        let empty = RawPage {
-            items: Vec::new(),
-            cursor: page.cursor.clone(),
-            info: page.info.clone(),
-            way: page.way,
-        };
-        let mut looking = self.look_back.as_mut().zip(at);
-        if let Some((look_back, at)) = &mut looking {
-            look_back.take_in(&mut page.items, at.moment.is_some() && (at.has_gap || !had_moment));
+        if let Some((look_back, at)) = self.look_back.as_mut().zip(at) {
+            let (start, size) = (position::decode(&from)?, page_size(&self.call.options));
+            let is_lost = position::has_gap(start.as_ref(), Some(&at));
+            let has_history = start.is_some_and(|start| start.moment.is_some()) && !is_lost;
+            let repeats = self.trail.repeats_before(&page.items, has_history, page.items.len() >= size);
+            self.has_gap |= is_lost || !repeats.is_empty();
+            look_back.take_in(&mut page.items, at.moment.is_some() && !has_history);
+            let (looked, late) = (look_back.look(&at, !has_moved).await, std::mem::take(&mut look_back.late));
+            // A cursor with the server's moment would pass over what the follower has yet to deliver by itself.
+            let keeps_moment = !look_back.has_gap && late.is_empty();
+            let empty =
+                RawPage { items: Vec::new(), cursor: page.cursor.clone(), info: page.info.clone(), ..page };
+            self.add_late_pages(&repeats, &empty, &String::from_utf8_lossy(&from))?;
+            self.add_page(page, keeps_moment)?;
+            self.add_late_pages(&late, &empty, empty.cursor.as_deref().unwrap_or_default())?;
+            looked?;
+        } else if !page.items.is_empty() {
+            self.pages.push_back(page);
         }
-        self.pages.extend(Some(page).filter(|page| !page.items.is_empty()));
-        if let Some((look_back, at)) = looking {
-            look_back.look(&at, !has_moved).await?;
-            for late in std::mem::take(&mut look_back.late).chunks(page_size(&self.call.options)) {
-                let mut page = RawPage { items: late.into(), ..empty.clone() };
-                // A late entry does not move the follower, so its cursor is the follower's own.
-                let cursor = page.cursor.as_ref().filter(|_| self.call.has(Keyword::WithCursors));
-                page.items.iter_mut().for_each(|item| item.cursor = cursor.cloned());
-                self.call.reorder(&mut page.items);
-                self.pages.push_back(page);
-            }
-        }
-        (self.backoff, self.caught_up_by) = (FIRST_BACKOFF, (!has_moved).then_some(empty.way));
+        (self.backoff, self.caught_up_by) = (FIRST_BACKOFF, (!has_moved).then_some(way));
         self.polled_at = self.polled_at.filter(|_| !has_moved);
+        Ok(())
+    }
+
+    /// A late entry does not move the follower, so all its cursors are the follower's `place`.
+    fn add_late_pages(&mut self, late: &[Row], own: &RawPage, place: &str) -> Result<(), Fault> {
+        late.chunks(page_size(&self.call.options)).try_for_each(|rows| {
+            let mut page = RawPage { items: rows.into(), ..own.clone() };
+            let cursor = self.call.has(Keyword::WithCursors).then(String::new);
+            page.items.iter_mut().for_each(|item| item.cursor.clone_from(&cursor));
+            page.cursors_mut().for_each(|cursor| *cursor = place.into());
+            self.call.reorder(&mut page.items);
+            self.add_page(page, false)
+        })
+    }
+
+    fn add_page(&mut self, mut page: RawPage, keeps_moment: bool) -> Result<(), Fault> {
+        if !page.items.is_empty() {
+            self.trail.hand_out(&mut page, self.call.has(Keyword::Before), keeps_moment)?;
+            self.pages.push_back(RawPage { gap: std::mem::take(&mut self.has_gap), ..page });
+        }
         Ok(())
     }
 
@@ -148,7 +171,7 @@ impl<T: Transport> Following<T> {
         let mut look_back = LookBack::new(ways, self.call.clone(), self.settings.look_back, interval);
         if let Some(start) = position::decode(self.call.start())?.filter(|_| !self.call.has(Keyword::InOrder))
         {
-            look_back.start(start.position).await?;
+            self.trail.start(&start, look_back.start(start.position.clone()).await?);
         }
         Ok(look_back)
     }

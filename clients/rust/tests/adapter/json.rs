@@ -131,7 +131,7 @@ pub fn page(page: &Page<Vec<u8>>, options: &Value) -> Value {
             "hasPrev": info.has_prev, "hasNext": info.has_next,
         })
     });
-    json!({"items": Vec::from_iter(page.items.iter().map(|each| item(each, options))), "cursor": page.cursor, "info": info})
+    json!({"items": Vec::from_iter(page.items.iter().map(|each| item(each, options))), "cursor": page.cursor, "info": info, "gap": page.gap.then_some(true)})
 }
 
 pub fn error(error: Error) -> Value {

@@ -55,6 +55,7 @@ macro_rules! configured {
 
 #[derive(Default)]
 struct Followed {
+    pages: Vec<Value>,
     items: Vec<Value>,
     error: Option<Value>,
 }
@@ -130,6 +131,10 @@ impl Adapter {
                 let (followed, from) = (self.followed.lock().unwrap(), request["from"].as_u64().unwrap_or(0));
                 followed.error.clone().unwrap_or_else(|| json!({"items": followed.items[from as usize..]}))
             }
+            "followed pages" => {
+                let followed = self.followed.lock().unwrap();
+                followed.error.clone().unwrap_or_else(|| json!({"pages": followed.pages}))
+            }
             "cancel" => self.cancel.take().map(|cancel| cancel()).map(|()| json!({})).unwrap(),
             "snapshot" => {
                 let options = json::snapshot_options(given);
@@ -186,7 +191,9 @@ impl Adapter {
         let (followed, options) = (self.followed.clone(), json::follow_options(&given));
         let take = move |page: Result<Page<Bytes>>| match page {
             Ok(page) => {
-                followed.lock().unwrap().items.extend(page.items.iter().map(|item| json::item(item, &given)))
+                let mut followed = followed.lock().unwrap();
+                followed.items.extend(page.items.iter().map(|item| json::item(item, &given)));
+                followed.pages.push(json::page(&page, &given));
             }
             Err(error) => followed.lock().unwrap().error = Some(json::error(error)),
         };

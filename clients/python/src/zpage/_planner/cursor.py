@@ -17,8 +17,9 @@ _WRONG_KIND = "a field is repeated or has a value of the wrong kind"
 # Every number is read as a float, as the module reads a score.
 _READER = json.JSONDecoder(parse_int=float)
 _WRITER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
-_SNAPSHOT_FORMAT = 2
+_SNAPSHOT_FORMAT, _CHANGES_FORMAT = 2, 3
 _MOMENT = re.compile(r"[0-9a-f]{1,16}(-[0-9a-f]{1,16}){1,2}", re.IGNORECASE)
+_DIGEST = re.compile(r"[0-9A-Za-z_-]{8}")
 
 
 class Cursor(NamedTuple):
@@ -29,6 +30,8 @@ class Cursor(NamedTuple):
     moment: str | None = None
     has_gap: bool = False
     """The server did not hold the follower's moment, so late entries may have been missed."""
+    digest: str | None = None
+    """It stands for the last entries that a follower has delivered before this position."""
 
     @property
     def is_snapshot(self) -> bool:
@@ -49,6 +52,11 @@ def is_blank(text: str) -> bool:
     return text.strip(BLANKS) in ("", "0")
 
 
+def has_gap(start: Cursor | None, end: Cursor | None) -> bool:
+    """Whether a follower's page between these cursors was read without the moment that it came with."""
+    return bool(start and end and start.moment and (end.has_gap or not end.moment))
+
+
 def invalid(text: str, fault: object) -> RefusalError:
     return RefusalError(f"invalid cursor, got {quoted(text.encode('latin-1'))}: {fault}")
 
@@ -67,7 +75,7 @@ def from_base64(text: str) -> bytes | None:
 
 
 def encode(cursor: Cursor) -> str:
-    (score, member), rev, pin, moment, _ = cursor
+    (score, member), rev, pin, moment, _, digest = cursor
     # JSON has no number for an infinity.
     fields: dict[str, object] = {"score": score if isfinite(score) else str(score)}
     try:
@@ -80,6 +88,8 @@ def encode(cursor: Cursor) -> str:
         fields["snapshot_at"] = pin if isfinite(pin) else str(pin)
     if moment:
         fields |= {"moment": moment, "v": _SNAPSHOT_FORMAT} if cursor.is_snapshot else {"moment": moment}
+    if digest:
+        fields["d"] = digest
     text = to_base64(_WRITER.encode(fields).encode())
     if len(text) > MAX_BYTES:
         raise RefusalError(f"a cursor for this page exceeds zpage.max-cursor-bytes ({MAX_BYTES})")
@@ -95,6 +105,11 @@ def decode(text: str, rev: bool | None = None) -> Cursor:
     if wrong := cursor.direction_fault(rev):
         raise invalid(text, wrong)
     return cursor
+
+
+def decode_optional(text: str | None, rev: bool | None = None) -> Cursor | None:
+    """The same for a cursor that may be blank."""
+    return None if text is None or is_blank(text) else decode(text, rev)
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -122,6 +137,8 @@ def _from_padded_base64(text: str) -> bytes | None:
 
 def _read(fields: dict[str, Any]) -> Cursor:
     version = _field(fields, float, "v")
+    if version == _CHANGES_FORMAT:
+        raise _FaultError("it was made with CHANGES")
     if version not in (None, 1, _SNAPSHOT_FORMAT):
         is_newer = version > 1 and version.is_integer()
         newer = f"format {version:.0f} comes from a newer release of zpage"
@@ -142,7 +159,9 @@ def _read(fields: dict[str, Any]) -> Cursor:
         moment = None
     if is_snapshot and not moment:
         raise _FaultError("it has format 2, and names no snapshot")
-    return Cursor((score, member), rev, pin, moment, "gap" in fields)
+    digest = fields.get("d")
+    digest = digest if isinstance(digest, str) and _DIGEST.fullmatch(digest) else None
+    return Cursor((score, member), rev, pin, moment, "gap" in fields, digest)
 
 
 def _field(fields: dict[str, Any], kind: type | tuple[type, ...], name: str, alias: str | None = None) -> Any:

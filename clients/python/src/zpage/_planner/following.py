@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,8 +15,9 @@ from .call import FLAG, Call
 from .look_back import LookBack
 from .planner import Planner
 from .rounds import Plan, Request
-from .rows import RawPage, Row, entry_of
+from .rows import RawPage, Row, entry_of, with_cursors
 from .spec import LIMITS, RECURRING, kind_of
+from .trail import Trail
 
 WAIT_SECONDS = 1
 # A follower polls for this long after a wait has failed.
@@ -53,7 +55,7 @@ class Follower:
         if settings.backlog is not None:
             call = call.changed(**{"BEFORE" if "REV" in call.options else "CURSOR": "0"})
         self._planner, self._given, self._settings = planner, call, settings
-        self._keep_failed = self._has_started = False
+        self._keep_failed = self._has_started = self._has_gap = False
         try:
             # Only one node knows the follower's moment, and a replica that lags would hide late entries.
             call = planner.open(call)._replace(on_primary=True, keep=call.keep and self._keep)
@@ -61,6 +63,7 @@ class Follower:
             planner.fail(error)
         self._call = call if "INORDER" in call.options else call.changed(WITHSCORES=FLAG)
         self._look_back = LookBack(planner.read, self._call, settings.look_back, 2 * settings.poll)
+        self._trail = Trail(call.is_descending)
 
     def steps(self) -> Generator[Step, Any, None]:
         next_poll, rests_until, backoff = 0.0, 0.0, _FIRST_BACKOFF_SECONDS
@@ -95,18 +98,29 @@ class Follower:
         looks_back = "INORDER" not in self._call.options
         if not self._has_started:
             yield from self._start(looks_back)
-        had_moment = (start := self._position()) and start.moment
-        page = yield from self._planner.read(self._call)
+        start, page = self._position(), (yield from self._planner.read(self._call))
         has_moved = self._move_to(page.cursor)
-        at = self._position() if looks_back else None
-        if at:
-            has_gap = bool(at.moment) and (at.has_gap or not had_moment)
-            page = replace(page, items=self._look_back.take_in(page.items, has_gap))
+        if not (at := self._position() if looks_back else None):
+            if page.items:
+                yield self._planner.present(page, self._given, has_extras=True)
+            return has_moved, page.way
+        has_gap, look_back = cursor.has_gap(start, at), self._look_back
+        has_history = bool(start and start.moment) and not has_gap
+        repeats = self._trail.repeats_before(page.items, has_history, len(page.items) >= self._page_size())
+        self._has_gap |= has_gap or bool(repeats)
+        page = replace(page, items=look_back.take_in(page.items, bool(at.moment) and not has_history))
+        if look_back.has_gap:
+            # The page must not be held back, and the next look meets any error again.
+            with suppress(Exception):
+                yield from look_back.look(at.entry, bool(at.moment), is_caught_up=not has_moved)
+        # A cursor with the server's moment would pass over what the follower has yet to deliver by itself.
+        keeps_moment = not (look_back.has_gap or look_back.late)
+        if start:
+            yield from self._late_pages(repeats, page, cursor.encode(start))
         if page.items:
-            yield self._planner.present(page, self._given, has_extras=True)
-        if at:
-            yield from self._look_back.look(at.entry, bool(at.moment), is_caught_up=not has_moved)
-            yield from self._late_pages(page)
+            yield self._hand_out(page, keeps_moment)
+        yield from look_back.look(at.entry, bool(at.moment), is_caught_up=not has_moved)
+        yield from self._late_pages(look_back.late, page, cursor.encode(at))
         return has_moved, page.way
 
     def _start(self, looks_back: bool) -> Plan[None]:
@@ -116,7 +130,7 @@ class Follower:
         elif self._call.is_from_now:
             self._move_to((yield from self._planner.read(self._call)).cursor)
         if looks_back and (start := self._position()):
-            yield from self._look_back.start(start.entry)
+            self._trail.start(start, (yield from self._look_back.start(start.entry)))
         self._has_started = True
 
     def _before_backlog(self, backlog: int) -> Plan[str | None]:
@@ -134,19 +148,25 @@ class Follower:
             call, backlog = call.next(page.cursor), backlog - len(page.items)
         return None
 
-    def _late_pages(self, page: RawPage) -> Generator[Step, Any, None]:
-        """A late entry does not move the follower, so its cursor is the follower's own."""
-        late, size = self._look_back.late, int(self._call.options.get("COUNT", LIMITS["defaultCount"]))
+    def _late_pages(self, late: list[Row], own: RawPage, place: str) -> Generator[Step, Any, None]:
+        """A late entry does not move the follower, so all its cursors have the follower's `place`."""
         while late:
-            rows, late[:size] = late[:size], []
+            rows, late[: self._page_size()] = late[: self._page_size()], []
             for row in rows:
-                row.cursor = page.cursor if "WITHCURSORS" in self._call.options else None
-            rows = rows[::-1] if "BEFORE" in self._call.options else rows
-            yield self._planner.present(replace(page, items=rows), self._given, has_extras=True)
+                row.cursor = place if "WITHCURSORS" in self._call.options else None
+            page = replace(own, items=rows[::-1] if "BEFORE" in self._call.options else rows)
+            yield self._hand_out(with_cursors(page, lambda _: place), keeps_moment=False)
+
+    def _hand_out(self, page: RawPage, keeps_moment: bool) -> Page[Any, Any]:
+        page = self._trail.hand_out(page, "BEFORE" in self._call.options, keeps_moment)
+        page, self._has_gap = replace(page, gap=self._has_gap), False
+        return self._planner.present(page, self._given, has_extras=True)
+
+    def _page_size(self) -> int:
+        return int(self._call.options.get("COUNT", LIMITS["defaultCount"]))
 
     def _position(self) -> cursor.Cursor | None:
-        text = self._call.text(self._call.start_option)
-        return None if cursor.is_blank(text) else cursor.decode(text, "REV" in self._call.options)
+        return cursor.decode_optional(self._call.text(self._call.start_option), "REV" in self._call.options)
 
     def _move_to(self, text: str | None) -> bool:
         moved = self._call.next(text or "0")

@@ -34,23 +34,29 @@ class LookBack:
         self._call = call.changed(FOLLOW=None, WITHINFO=None, WITHCURSORS=None)
         self._descending, self._rows_of_a_read = call.is_descending, _READ_ROWS
         self._memory = Stretches(None, self._descending, time.monotonic())
-        self._next_look, self._has_gap = 0.0, False
+        self._next_look, self.has_gap = 0.0, False
+        # The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
+        self._counted_tie: float | None = None
         # The server may yet deliver these entries, which a look after a gap has found first.
         self._found: set[Entry] = set()
         self.late: list[Row] = []
         """The follower takes its late entries from here. They outlast a look that fails."""
 
-    def start(self, position: Entry) -> Plan[None]:
-        """The entries just behind the first position count as delivered."""
-        call, entries = self._call._replace(keep=None, patterns=()), [position]
-        window = Window(EVERYTHING, position, None, not self._descending)
-        while window.start and window.start[0] == position[0] and len(entries) < _MOST_AT_START:
-            rows, start = yield from self._read(call, window, FEWEST_REMEMBERED)
-            entries, window = entries + list(map(entry_of, rows)), window._replace(start=start)
+    def start(self, position: Entry) -> Plan[list[Row]]:
+        """The entries just behind the first position count as delivered. It gives them, and the one at it."""
+        rows: list[Row] = []
+        window, is_cut = Window(EVERYTHING, position, None, not self._descending), False
+        while window.start and (is_cut or (window.start[0] == position[0] and len(rows) < _MOST_AT_START)):
+            batch, start = yield from self._read(window, FEWEST_REMEMBERED)
+            rows, window = rows + batch, window._replace(start=start)
+            is_cut = len(batch) == self._rows_of_a_read and len(rows) < FEWEST_REMEMBERED
+        after = entry_of(rows[0]) if rows else window.start
+        ahead, _ = yield from self._read(Window(EVERYTHING, after, None, self._descending), 1)
         now = time.monotonic()
         self._memory = Stretches(window.start, self._descending, now)
-        for entry in reversed(entries):
+        for entry in (*map(entry_of, reversed(rows)), position):
             self._memory.add(self._memory.all[0], entry, now)
+        return rows[::-1] + [row for row in ahead if entry_of(row) == position]
 
     def take_in(self, rows: list[Row], has_gap: bool) -> list[Row]:
         """Remembers the rows of the follower's own page, and gives those that it has not had yet."""
@@ -58,23 +64,23 @@ class LookBack:
         for entry in map(entry_of, rows):
             stretch = self._memory.holder_of(entry)
             if stretch and self._memory.add(stretch, entry, now) and stretch.count is not None:
-                stretch.count += 1
-        self._has_gap |= has_gap
+                stretch.count += entry[0] != self._counted_tie
+        self.has_gap |= has_gap
         return rows
 
     def look(self, position: Entry, has_history: bool, is_caught_up: bool) -> Plan[None]:
         now, memory = time.monotonic(), self._memory
-        if is_caught_up and not self._has_gap:
+        if is_caught_up and not self.has_gap:
             self._found.clear()
         is_due = now >= self._next_look + (0 if is_caught_up else _BUSY_SECONDS)
-        if not (is_due or self._has_gap or len(memory) > MOST_REMEMBERED):
+        if not (is_due or self.has_gap or len(memory) > MOST_REMEMBERED):
             return
         memory.split()
-        if self._has_gap or not (has_history or (yield from self._read_changed(position, now))):
+        if self.has_gap or not (has_history or (yield from self._read_changed(position, now))):
             for stretch in memory.all:
                 yield from self._read_again(stretch, position, now)
             self._found |= set(map(entry_of, self.late)) if has_history else set()
-            self._has_gap = False
+            self.has_gap = False
         while memory.all[0].read_at <= now - self._seconds or len(memory) > MOST_REMEMBERED:
             if not (yield from self._forget(position, has_history, now)):
                 break
@@ -99,7 +105,7 @@ class LookBack:
             )
             if rest is not None and total - rest != stretch.count:
                 yield from self._read_again(stretch, position, now)
-                stretch.count = total - rest
+                stretch.count, self._counted_tie = total - rest, position[0]
             total = rest
         return total is not None
 
@@ -118,7 +124,7 @@ class LookBack:
             del memory.all[0]
         elif expired:
             memory.forget_through(expired[-1])
-            oldest.count = count
+            oldest.count, self._counted_tie = count, position[0]
         return is_all
 
     def _count(self, first: float | None, end: Bound) -> Plan[int | None]:
@@ -133,7 +139,7 @@ class LookBack:
     def _read_again(self, stretch: Stretch, position: Entry, now: float) -> Plan[None]:
         window = Window(EVERYTHING, stretch.after, stretch.until or position, self._descending)
         while True:
-            rows, start = yield from self._read(self._call, window, _READ_ROWS)
+            rows, start = yield from self._read(window, _READ_ROWS)
             for row in rows:
                 if self._memory.holder_of(entry_of(row)) is stretch and self._memory.add(
                     stretch, entry_of(row), now
@@ -144,15 +150,15 @@ class LookBack:
             window = window._replace(start=start)
         stretch.read_at = now
 
-    def _read(self, call: Call, window: Window, rows: int) -> Plan[tuple[list[Row], Entry | None]]:
+    def _read(self, window: Window, rows: int) -> Plan[tuple[list[Row], Entry | None]]:
         """One page in the order of the window, and where the next one starts."""
-        call = window.cursors_for(call)
+        call = window.cursors_for(self._call)
         try:
             page = yield from self._serve(call.changed(COUNT=min(rows, self._rows_of_a_read)))
         except Exception as error:
             if kind_of(error) != "overLimit" or self._rows_of_a_read == 1:
                 raise
             self._rows_of_a_read //= 2
-            return (yield from self._read(call, window, rows))
+            return (yield from self._read(window, rows))
         ordered = page.items[::-1] if "BEFORE" in call.options else page.items
         return ordered, cursor.decode(page.cursor).entry if page.cursor else None

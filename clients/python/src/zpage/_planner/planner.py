@@ -1,6 +1,7 @@
 """From a call to its page: it opens the call's cursors, picks who serves it, and seals the page's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NoReturn, Protocol
 
 from .._errors import RefusalError
@@ -46,7 +47,12 @@ class Planner:
 
     def page(self, call: Call) -> Plan[Page[Any, Any]]:
         try:
-            return self.present((yield from self.read(self.open(call))), call)
+            opened = self.open(call)
+            page = yield from self.read(opened)
+            if "FOLLOW" in call.options and "INORDER" not in call.options and not call.is_from_now:
+                ends = map(cursor.decode_optional, (opened.text(opened.start_option), page.cursor))
+                page = replace(page, gap=cursor.has_gap(*ends))
+            return self.present(page, call)
         except Exception as error:  # noqa: BLE001  # Every error is raised again.
             self.fail(error)
 
@@ -91,11 +97,7 @@ class Planner:
             items: list[Item[Any, Any]] = page.items
             for item in items:
                 item.member = item.member.decode(encoding, "surrogateescape")
-        return (
-            page
-            if page.cursor or "FOLLOW" not in call.options
-            else Page(page.items, "0", page.info, page.way)
-        )
+        return page if page.cursor or "FOLLOW" not in call.options else replace(page, cursor="0")
 
     def item(self, row: Row, call: Call) -> Item[Any, Any]:
         """Bytes that are no text become lone surrogates, which the driver's `encode` turns back."""
@@ -133,13 +135,14 @@ class Planner:
         known = {}
         if "FOLLOW" in call.options and not cursor.is_blank(given) and not call.is_from_now:
             start = sealer.open(given, call.scope, key)
-            known[start.entry, start.moment] = given
+            for digest in (start.digest, None):
+                known[start.entry, start.moment, digest] = given
 
         def seal(text: str) -> str:
             plain = cursor.decode(text)
-            if (plain.entry, plain.moment) not in known:
-                known[plain.entry, plain.moment] = sealer.seal(plain, call.scope, key)
-            return known[plain.entry, plain.moment]
+            if (meaning := (plain.entry, plain.moment, plain.digest)) not in known:
+                known[meaning] = sealer.seal(plain, call.scope, key)
+            return known[meaning]
 
         return with_cursors(page, seal)
 

@@ -43,7 +43,7 @@ def with_cursors(page: RawPage, change: Callable[[str], str]) -> RawPage:
     for row in page.items:
         row.cursor = changed(row.cursor)
     info = page.info and replace(page.info, first=changed(page.info.first), last=changed(page.info.last))
-    return Page(page.items, changed(page.cursor), info, page.way)
+    return Page(page.items, changed(page.cursor), info, page.way, page.gap)
 
 
 def _row(fields: Iterator[Any], options: Container[str]) -> Row:

@@ -10,13 +10,14 @@ from .._errors import InvalidCallError, RefusalError
 from .cursor import MAX_BYTES, Cursor, from_base64, to_base64
 
 SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it"
-# Format 1 is format 2 without a list or a moment.
-_FORMATS, _FORMAT = (b"\x01", b"\x02"), b"\x02"
+# Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest.
+_FORMATS, _FORMAT, _DIGEST_FORMAT = (b"\x01", b"\x02", b"\x03"), b"\x02", b"\x03"
 _KEY_LABEL = b"zpage sealed cursor 1"
 _SHORTEST_SECRET = 32
 _NONCE_BYTES = 12
 _LIST_BYTES = 7
-_REV, _HAS_PIN, _EITHER_DIRECTION, _HAS_LIST, _HAS_MOMENT = 1, 2, 4, 8, 16
+_DIGEST_BYTES = 6
+_REV, _HAS_PIN, _EITHER_DIRECTION, _HAS_LIST, _HAS_MOMENT, _HAS_DIGEST = 1, 2, 4, 8, 16, 32
 _DOUBLE = struct.Struct(">d")
 
 
@@ -45,17 +46,19 @@ class Sealer:
 
     def seal(self, cursor: Cursor, scope: bytes, key: bytes | None = None) -> str:
         """With a `key`, the cursor belongs to that list."""
-        (score, member), rev, pin, moment, _ = cursor
+        (score, member), rev, pin, moment, _, digest = cursor
         flags, data = _EITHER_DIRECTION if rev is None else _REV if rev else 0, _DOUBLE.pack(score)
         if pin is not None:
             flags, data = flags | _HAS_PIN, data + _DOUBLE.pack(pin)
         if key is not None:
-            flags, data = flags | _HAS_LIST, data + _digest(key)
+            flags, data = flags | _HAS_LIST, data + _list_hash(key)
         if moment:
             flags, data = flags | _HAS_MOMENT, data + bytes([len(moment)]) + moment.encode()
-        nonce = os.urandom(_NONCE_BYTES)
-        sealed = self._ciphers[0].encrypt(nonce, bytes([flags]) + data + member, _FORMAT + scope)
-        return to_base64(_FORMAT + nonce + sealed)
+        if digest:
+            flags, data = flags | _HAS_DIGEST, data + (from_base64(digest) or b"")
+        version, nonce = _DIGEST_FORMAT if digest else _FORMAT, os.urandom(_NONCE_BYTES)
+        sealed = self._ciphers[0].encrypt(nonce, bytes([flags]) + data + member, version + scope)
+        return to_base64(version + nonce + sealed)
 
     def open(self, text: str, scope: bytes, key: bytes | None = None) -> Cursor:
         """With a `key`, it refuses a cursor that belongs to another list."""
@@ -71,19 +74,22 @@ class Sealer:
         raise RefusalError("invalid cursor, it was changed, or sealed with another secret or scope")
 
 
-def _digest(key: bytes) -> bytes:
+def _list_hash(key: bytes) -> bytes:
     return hashlib.sha256(key).digest()[:_LIST_BYTES]
 
 
 def _unpack(data: bytes, key: bytes | None) -> Cursor:
     flags, (score,), rest = data[0], _DOUBLE.unpack_from(data, 1), data[9:]
-    pin = moment = None
+    pin = moment = digest = None
     if flags & _HAS_PIN:
         (pin,), rest = _DOUBLE.unpack_from(rest), rest[8:]
     if flags & _HAS_LIST:
-        if key is not None and not rest.startswith(_digest(key)):
+        if key is not None and not rest.startswith(_list_hash(key)):
             raise RefusalError("invalid cursor, it belongs to another list")
         rest = rest[_LIST_BYTES:]
     if flags & _HAS_MOMENT:
         moment, rest = rest[1 : 1 + rest[0]].decode(), rest[1 + rest[0] :]
-    return Cursor((score, rest), None if flags & _EITHER_DIRECTION else bool(flags & _REV), pin, moment)
+    if flags & _HAS_DIGEST:
+        digest, rest = to_base64(rest[:_DIGEST_BYTES]), rest[_DIGEST_BYTES:]
+    rev = None if flags & _EITHER_DIRECTION else bool(flags & _REV)
+    return Cursor((score, rest), rev, pin, moment, digest=digest)

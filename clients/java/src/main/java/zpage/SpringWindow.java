@@ -43,7 +43,7 @@ public final class SpringWindow {
         pager
             .pages(keys, options.andThen(start))
             .findFirst()
-            .orElse(new Page<>(List.of(), null, null, null));
+            .orElse(new Page<>(List.of(), null, null, null, false));
     ScrollPosition.Direction direction =
         isBackward ? ScrollPosition.Direction.BACKWARD : ScrollPosition.Direction.FORWARD;
     return Window.from(

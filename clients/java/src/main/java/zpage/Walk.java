@@ -81,8 +81,8 @@ final class Walk<V> {
   }
 
   Page<V> page(RawPage raw) {
-    return new Page<>(
-        raw.rows().stream().map(this::item).toList(), raw.cursor(), raw.info(), raw.way());
+    List<Item<V>> items = raw.rows().stream().map(this::item).toList();
+    return new Page<>(items, raw.cursor(), raw.info(), raw.way(), raw.gap());
   }
 
   List<Item<V>> inWalkOrder(Page<V> page) {

@@ -32,7 +32,7 @@ final class Adapter {
   /** It is null unless the driver is under test with Reactor. */
   private final ReactivePager<Object, Object> reactive;
 
-  private final List<Json.ItemJson> followed = new CopyOnWriteArrayList<>();
+  private final List<Json.PageJson> followed = new CopyOnWriteArrayList<>();
   private volatile Throwable followerError;
   private Runnable cancel;
   private Snapshot<Object, Object> frozen;
@@ -104,11 +104,14 @@ final class Adapter {
         yield Map.of("seconds", (System.nanoTime() - start) / 1e9);
       }
       case "follow" -> follow(keys, options);
+      case "followed pages" ->
+          followerError == null ? Map.of("pages", followed) : Json.error(followerError);
       case "followed" ->
           followerError == null
               ? Map.of(
                   "items",
                   followed.stream()
+                      .flatMap(page -> page.items().stream())
                       .skip(request.has("from") ? request.get("from").getAsInt() : 0)
                       .toList())
               : Json.error(followerError);
@@ -161,7 +164,7 @@ final class Adapter {
   private Object follow(List<Object> keys, Consumer<Options<Object, Object>> options) {
     followed.clear();
     followerError = null;
-    Consumer<Page<Object>> take = page -> followed.addAll(json.page(page, null).items());
+    Consumer<Page<Object>> take = page -> followed.add(json.page(page, null));
     if (reactive != null) {
       cancel =
           reactive.follow(keys, options).subscribe(take, error -> followerError = error)::dispose;

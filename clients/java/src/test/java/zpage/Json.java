@@ -25,7 +25,7 @@ record Json(Setup setup) {
       List<String> keys,
       List<String> values) {}
 
-  record PageJson(List<ItemJson> items, String cursor, Info info, String way) {}
+  record PageJson(List<ItemJson> items, String cursor, Info info, String way, Boolean gap) {}
 
   List<Object> keys(JsonObject request) {
     return request.getAsJsonArray("keys").asList().stream().map(this::key).toList();
@@ -55,7 +55,8 @@ record Json(Setup setup) {
         page.items().stream().map(this::item).toList(),
         page.done() ? null : page.cursor(),
         page.info(),
-        served);
+        served,
+        page.gap() ? true : null);
   }
 
   static Object error(Throwable error) {

@@ -12,15 +12,17 @@ import java.util.function.Function;
  * @param rev null if it is good in either direction
  * @param moment that of a follower or of a snapshot, or null
  * @param hasGap the server did not hold the follower's moment, so late entries may have been missed
+ * @param digest stands for the last entries that a follower has delivered before this position
  */
-public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolean hasGap) {
+public record Cursor(
+    Entry entry, Boolean rev, Double pin, String moment, boolean hasGap, String digest) {
   static final int MAX_BYTES = Spec.LIMITS.maxCursorBytes();
   static final int SNAPSHOT_FORMAT = 2;
   private static final String BLANKS = " \t\n\f\r";
 
-  /** A cursor without a gap. */
+  /** A cursor without a gap or a digest. */
   public Cursor(Entry entry, Boolean rev, Double pin, String moment) {
-    this(entry, rev, pin, moment, false);
+    this(entry, rev, pin, moment, false, null);
   }
 
   /** Whether the text stands for no position. */
@@ -50,6 +52,19 @@ public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolea
     } catch (IllegalArgumentException fault) {
       throw invalid(text, fault.getMessage());
     }
+  }
+
+  /** The same for a cursor that may be blank or null, for which it gives null. */
+  static Cursor decodeOptional(String text, Boolean rev) {
+    return text == null || isBlank(text) ? null : decode(text, rev);
+  }
+
+  /** Whether a follower's page between these was read without the moment that it came with. */
+  static boolean hasGapBetween(Cursor start, Cursor end) {
+    return start != null
+        && end != null
+        && start.moment != null
+        && (end.hasGap || end.moment == null);
   }
 
   static Refusal invalid(String text, String fault) {
@@ -83,6 +98,7 @@ public record Cursor(Entry entry, Boolean rev, Double pin, String moment, boolea
     fields.add("snapshot_at", pin == null ? null : json(pin));
     fields.addProperty("moment", moment);
     fields.addProperty("v", isSnapshot() ? SNAPSHOT_FORMAT : null);
+    fields.addProperty("d", digest);
     String encoded = Bytes.toBase64(CursorReader.GSON.toJson(fields).getBytes(UTF_8));
     if (encoded.length() > MAX_BYTES) {
       throw Refusal.of("a cursor for this page exceeds zpage.max-cursor-bytes (%d)", MAX_BYTES);

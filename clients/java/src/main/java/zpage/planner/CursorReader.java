@@ -15,8 +15,10 @@ import java.util.regex.Pattern;
 /** Reads a plain cursor. What is wrong with one is the message of an illegal argument. */
 record CursorReader(JsonObject fields) {
   private static final String ADVICE = "pass a reply's cursor as it is, or 0 to start";
+  private static final int CHANGES_FORMAT = 3;
   private static final Pattern MOMENT =
       Pattern.compile("\\p{XDigit}{1,16}(-\\p{XDigit}{1,16}){1,2}");
+  private static final Pattern DIGEST = Pattern.compile("[\\w-]{8}");
   static final Gson GSON =
       new GsonBuilder().setStrictness(Strictness.STRICT).disableHtmlEscaping().create();
 
@@ -55,12 +57,17 @@ record CursorReader(JsonObject fields) {
     boolean hasMoment =
         MOMENT.matcher(moment).matches() && moment.split("-").length == (isSnapshot ? 3 : 2);
     check(hasMoment || !isSnapshot, "it has format 2, and names no snapshot");
+    String digest =
+        fields.get("d") instanceof JsonPrimitive given && given.isString()
+            ? given.getAsString()
+            : "";
     return new Cursor(
         new Entry(score, Bytes.of(member)),
         rev == null ? null : rev.getAsBoolean(),
         pin,
         hasMoment ? moment : null,
-        fields.has("gap"));
+        fields.has("gap"),
+        DIGEST.matcher(digest).matches() ? digest : null);
   }
 
   private double version() {
@@ -68,6 +75,7 @@ record CursorReader(JsonObject fields) {
     double version = field == null ? 1 : field.getAsDouble();
     checkKind(version >= 0 && version % 1 == 0);
     check(version != 0, "there is no format 0");
+    check(version != CHANGES_FORMAT, "it was made with CHANGES");
     check(
         version <= Cursor.SNAPSHOT_FORMAT,
         "format " + (long) version + " comes from a newer release of zpage");

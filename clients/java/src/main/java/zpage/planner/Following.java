@@ -2,6 +2,7 @@ package zpage.planner;
 
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
@@ -30,6 +31,7 @@ public final class Following {
   private final Call given;
   private final Settings settings;
   private final LookBack lookBack;
+  private final Trail trail;
 
   /** These steps come before the next page is read. */
   private final Deque<Supplier<Plan<Turn>>> steps = new ArrayDeque<>();
@@ -39,6 +41,7 @@ public final class Following {
   private long backoff = FIRST_BACKOFF_MILLIS;
   private long nextPoll = System.nanoTime();
   private boolean hasStarted;
+  private boolean hasGap;
   private boolean keepFailed;
 
   /** It refuses a call that could never see a new entry. */
@@ -57,6 +60,7 @@ public final class Following {
             .withKeep(given.local().keep() == null ? null : this::keep)
             .withFlag("WITHSCORES", given.has("WITHSCORES") || !given.has("INORDER"));
     lookBack = new LookBack(planner::read, call, settings.lookBack, settings.poll.multipliedBy(2));
+    trail = new Trail(call.isDescending());
   }
 
   /** The plan for the next turn. */
@@ -104,7 +108,7 @@ public final class Following {
               Cursor first = position();
               return first == null || call.has("INORDER")
                   ? Plan.<Void>done(null)
-                  : lookBack.start(first.entry());
+                  : lookBack.start(first.entry()).andDo(rows -> trail.start(first, rows));
             })
         .andDo(done -> hasStarted = true);
   }
@@ -133,37 +137,64 @@ public final class Following {
             page -> {
               boolean hasMoved = moveTo(page.cursor());
               Cursor at = call.has("INORDER") ? null : position();
-              List<Row> rows = page.rows();
-              if (at != null) {
-                boolean hadMoment = from != null && from.moment() != null;
-                rows = lookBack.takeIn(rows, at.moment() != null && (at.hasGap() || !hadMoment));
-                steps.add(() -> lookBack.look(at, !hasMoved).map(done -> lateAfter(page)));
+              if (at == null) {
+                steps.add(() -> Plan.done(page.rows().isEmpty() ? GO_ON : present(page)));
+              } else {
+                addSteps(page, from, at, !hasMoved);
               }
               steps.add(() -> Plan.done(rest(hasMoved, page.way())));
-              return handOut(page, rows);
+              return GO_ON;
             });
   }
 
-  /** A late entry does not move the follower, so its cursor is the follower's own. */
-  private Turn lateAfter(RawPage page) {
-    int size = Integer.parseInt(call.option("COUNT", String.valueOf(Spec.LIMITS.defaultCount())));
-    List<Row> taken = lookBack.late.subList(0, Math.min(size, lookBack.late.size()));
-    List<Row> rows = call.has("BEFORE") ? Row.reversed(taken) : List.copyOf(taken);
-    taken.clear();
-    rows.forEach(row -> row.cursor = call.has("WITHCURSORS") ? page.cursor() : null);
-    if (!lookBack.late.isEmpty()) {
-      steps.addFirst(() -> Plan.done(lateAfter(page)));
+  /** Plans the pages of a follower that looks back, which has just read its own. */
+  private void addSteps(RawPage own, Cursor from, Cursor at, boolean isCaughtUp) {
+    boolean isLost = Cursor.hasGapBetween(from, at);
+    boolean hasHistory = from != null && from.moment() != null && !isLost;
+    List<Row> repeats =
+        new ArrayList<>(
+            trail.repeatsBefore(own.rows(), hasHistory, own.rows().size() >= pageSize()));
+    hasGap |= isLost || !repeats.isEmpty();
+    RawPage page = own.with(lookBack.takeIn(own.rows(), at.moment() != null && !hasHistory), false);
+    steps.add(() -> Plan.done(latePage(repeats, page, from)));
+    if (lookBack.hasGap()) {
+      // The page must not be held back, and the next look meets any error again.
+      steps.add(() -> Plan.attempt(() -> lookBack.look(at, isCaughtUp)).map(outcome -> GO_ON));
     }
-    return handOut(page, rows);
+    // The server's moment would pass over what the follower has yet to deliver by itself.
+    steps.add(() -> Plan.done(handOut(page, !lookBack.hasGap() && lookBack.late.isEmpty())));
+    steps.add(() -> lookBack.look(at, isCaughtUp).map(done -> latePage(lookBack.late, page, at)));
   }
 
-  private Turn handOut(RawPage page, List<Row> rows) {
-    return rows.isEmpty()
-        ? GO_ON
-        : new Turn(
-            planner.present(new RawPage(rows, page.cursor(), page.info(), page.way()), given),
-            Duration.ZERO,
-            null);
+  /** A late entry does not move the follower, so all its cursors have the follower's place. */
+  private Turn latePage(List<Row> late, RawPage own, Cursor place) {
+    if (late.isEmpty()) {
+      return GO_ON;
+    }
+    List<Row> taken = late.subList(0, Math.min(pageSize(), late.size()));
+    List<Row> rows = call.has("BEFORE") ? Row.reversed(taken) : List.copyOf(taken);
+    taken.clear();
+    String text = place.encode();
+    rows.forEach(row -> row.cursor = call.has("WITHCURSORS") ? text : null);
+    steps.addFirst(() -> Plan.done(latePage(late, own, place)));
+    return handOut(own.with(rows, false).withCursors(other -> text), false);
+  }
+
+  private Turn handOut(RawPage page, boolean keepsMoment) {
+    if (page.rows().isEmpty()) {
+      return GO_ON;
+    }
+    RawPage told = page.with(page.rows(), hasGap);
+    hasGap = false;
+    return present(trail.handOut(told, call.has("BEFORE"), keepsMoment));
+  }
+
+  private Turn present(RawPage page) {
+    return new Turn(planner.present(page, given), Duration.ZERO, null);
+  }
+
+  private int pageSize() {
+    return Integer.parseInt(call.option("COUNT", String.valueOf(Spec.LIMITS.defaultCount())));
   }
 
   private Turn rest(boolean hasMoved, Way way) {
@@ -192,8 +223,7 @@ public final class Following {
   }
 
   private Cursor position() {
-    String text = call.text(call.startOption());
-    return Cursor.isBlank(text) ? null : Cursor.decode(text, call.has("REV"));
+    return Cursor.decodeOptional(call.text(call.startOption()), call.has("REV"));
   }
 
   private boolean moveTo(String cursor) {

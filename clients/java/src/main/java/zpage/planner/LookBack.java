@@ -43,6 +43,9 @@ final class LookBack {
   private double nextLook = Double.NEGATIVE_INFINITY;
   private boolean hasGap;
 
+  /** The latest count took in this whole tie, also its entries that lay ahead of the follower. */
+  private double countedTie;
+
   /** These three are fixed for the time of one look. */
   private Entry position;
 
@@ -58,9 +61,9 @@ final class LookBack {
     memory = new Stretches(null, descending, clock());
   }
 
-  /** The entries just behind the first position count as delivered. */
-  Plan<Void> start(Entry first) {
-    return gather(new ArrayList<>(List.of(first)), first);
+  /** The entries just behind the first position count as delivered. It gives them and its own. */
+  Plan<List<Row>> start(Entry first) {
+    return gather(new ArrayList<>(), first, first, false);
   }
 
   /** Remembers the rows of the follower's own page, and gives those that it has not had yet. */
@@ -70,11 +73,15 @@ final class LookBack {
     for (Row row : fresh) {
       Stretch stretch = memory.holderOf(row.entry);
       if (stretch != null && memory.add(stretch, row.entry, time) && stretch.count != null) {
-        stretch.count++;
+        stretch.count += row.entry.score() == countedTie ? 0 : 1;
       }
     }
     hasGap |= isAfterGap;
     return fresh;
+  }
+
+  boolean hasGap() {
+    return hasGap;
   }
 
   Plan<Void> look(Cursor at, boolean isCaughtUp) {
@@ -103,19 +110,28 @@ final class LookBack {
     return System.nanoTime() / 1e9;
   }
 
-  private Plan<Void> gather(List<Entry> entries, Entry from) {
-    if (from == null || from.score() != entries.get(0).score() || entries.size() >= MOST_AT_START) {
-      memory = new Stretches(from, descending, clock());
-      Row.reversed(entries)
-          .forEach(entry -> memory.add(memory.oldest(), entry, memory.oldest().readAt));
-      return Plan.done(null);
+  /** It {@code isCut} if a limit of the server has kept the rows too few so far. */
+  private Plan<List<Row>> gather(List<Row> rows, Entry first, Entry from, boolean isCut) {
+    if (from != null && (isCut || from.score() == first.score() && rows.size() < MOST_AT_START)) {
+      return read(new Window(Range.ALL, from, null, !descending), Stretches.FEWEST_REMEMBERED)
+          .then(
+              batch -> {
+                rows.addAll(batch.rows());
+                boolean isFull = batch.rows().size() == rowsOfRead;
+                boolean areFew = rows.size() < Stretches.FEWEST_REMEMBERED;
+                return gather(rows, first, batch.reached(), isFull && areFew);
+              });
     }
-    Call bare = call.withKeep(null).withLookups(call.filters(), List.of());
-    return read(bare, new Window(Range.ALL, from, null, !descending), Stretches.FEWEST_REMEMBERED)
-        .then(
-            batch -> {
-              batch.rows().forEach(row -> entries.add(row.entry));
-              return gather(entries, batch.reached());
+    Entry after = rows.isEmpty() ? from : rows.get(0).entry;
+    return read(new Window(Range.ALL, after, null, descending), 1)
+        .map(
+            ahead -> {
+              List<Row> behind = Row.reversed(rows);
+              memory = new Stretches(from, descending, clock());
+              behind.forEach(row -> memory.add(memory.oldest(), row.entry, memory.oldest().readAt));
+              memory.add(memory.oldest(), first, memory.oldest().readAt);
+              ahead.rows().stream().filter(row -> row.entry.equals(first)).forEach(behind::add);
+              return behind;
             });
   }
 
@@ -160,7 +176,7 @@ final class LookBack {
                 rest == null || Objects.equals(total - rest, last.count)
                     ? readChanged(stretches - 1, rest)
                     : readAgain(last)
-                        .andDo(done -> last.count = total - rest)
+                        .andDo(done -> setCount(last, total - rest))
                         .then(done -> readChanged(stretches - 1, rest)));
   }
 
@@ -187,8 +203,13 @@ final class LookBack {
                     .andDo(
                         done -> {
                           memory.forgetThrough(last);
-                          oldest.count = count;
+                          setCount(oldest, count);
                         }));
+  }
+
+  private void setCount(Stretch stretch, Long count) {
+    stretch.count = count;
+    countedTie = position.score();
   }
 
   private Plan<Void> lastRead(Stretch stretch) {
@@ -219,7 +240,7 @@ final class LookBack {
   private Plan<Void> readAgain(Stretch stretch, Entry from) {
     Window window =
         new Window(Range.ALL, from, stretch.until == null ? position : stretch.until, descending);
-    return read(call, window, READ_ROWS)
+    return read(window, READ_ROWS)
         .then(
             batch -> {
               for (Row row : batch.rows()) {
@@ -236,9 +257,9 @@ final class LookBack {
   }
 
   /** One page in the order of the window. It asks for less if the server's limit is lower. */
-  private Plan<Merge.Batch> read(Call given, Window window, int rows) {
+  private Plan<Merge.Batch> read(Window window, int rows) {
     Call placed =
-        window.cursorsFor(given).with("COUNT", String.valueOf(Math.min(rows, rowsOfRead)));
+        window.cursorsFor(call).with("COUNT", String.valueOf(Math.min(rows, rowsOfRead)));
     Plan<Merge.Batch> reading =
         serve
             .apply(placed)
@@ -254,7 +275,7 @@ final class LookBack {
             "overLimit",
             () -> {
               rowsOfRead /= 2;
-              return read(given, window, rows);
+              return read(window, rows);
             });
   }
 }

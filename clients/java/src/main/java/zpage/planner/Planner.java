@@ -38,7 +38,20 @@ public final class Planner {
 
   /** The plan for a call. */
   public Plan<RawPage> page(Call call) {
-    return explained(() -> read(open(call)).map(page -> present(page, call)));
+    return explained(
+        () -> {
+          Call opened = open(call);
+          return read(opened).map(page -> present(withGap(page, opened), call));
+        });
+  }
+
+  private static RawPage withGap(RawPage page, Call call) {
+    if (!call.has("FOLLOW") || call.has("INORDER") || call.isFromNow()) {
+      return page;
+    }
+    Cursor start = Cursor.decodeOptional(call.text(call.startOption()), null);
+    return page.with(
+        page.rows(), Cursor.hasGapBetween(start, Cursor.decodeOptional(page.cursor(), null)));
   }
 
   /** The plan, with the exceptions that an application gets. */
@@ -116,10 +129,12 @@ public final class Planner {
     String scope = call.local().scope();
     String given = call.text(call.startOption());
     Function<Cursor, Cursor> place =
-        cursor -> new Cursor(cursor.entry(), null, null, cursor.moment());
+        cursor -> new Cursor(cursor.entry(), null, null, cursor.moment(), false, cursor.digest());
     Map<Cursor, String> known = new HashMap<>();
     if (call.has("FOLLOW") && !Cursor.isBlank(given) && !call.isFromNow()) {
-      known.put(place.apply(settings.sealer.open(given, scope, listOf(call))), given);
+      Cursor start = settings.sealer.open(given, scope, listOf(call));
+      known.put(place.apply(start), given);
+      known.put(new Cursor(start.entry(), null, null, start.moment()), given);
     }
     return page.withCursors(
         text -> {

@@ -15,7 +15,11 @@ import zpage.Way;
  * @param rows in display order
  * @param cursor null at the end of a walk
  */
-public record RawPage(List<Row> rows, String cursor, Info info, Way way) {
+public record RawPage(List<Row> rows, String cursor, Info info, Way way, boolean gap) {
+  RawPage(List<Row> rows, String cursor, Info info, Way way) {
+    this(rows, cursor, info, way, false);
+  }
+
   /** Reads the reply of the module or the script, in either protocol. */
   static RawPage read(Object reply, Call call, Way way) {
     List<?> parts = (List<?>) Plan.success(reply);
@@ -35,14 +39,16 @@ public record RawPage(List<Row> rows, String cursor, Info info, Way way) {
     Info moved =
         info == null
             ? null
-            : new Info(
-                info.total(),
-                info.offset(),
-                changed.apply(info.first()),
-                changed.apply(info.last()),
-                info.hasPrev(),
-                info.hasNext());
-    return new RawPage(rows, changed.apply(cursor), moved, way);
+            : withEnds(info, changed.apply(info.first()), changed.apply(info.last()));
+    return new RawPage(rows, changed.apply(cursor), moved, way, gap);
+  }
+
+  RawPage with(List<Row> others, boolean hasGap) {
+    return new RawPage(others, cursor, info, way, hasGap);
+  }
+
+  static Info withEnds(Info info, String first, String last) {
+    return new Info(info.total(), info.offset(), first, last, info.hasPrev(), info.hasNext());
   }
 
   /** The fields of each item, whether the reply has them flat or in a list for each. */

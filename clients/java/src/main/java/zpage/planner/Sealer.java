@@ -17,16 +17,21 @@ public final class Sealer {
   /** Format 1 is format 2 without a list or a moment. */
   private static final byte FORMAT = 2;
 
+  /** This one is format 2 with a digest. */
+  private static final byte DIGEST_FORMAT = 3;
+
   private static final String KEY_LABEL = "zpage sealed cursor 1";
   private static final int SHORTEST_SECRET = 32;
   private static final int NONCE_BYTES = 12;
   private static final int TAG_BYTES = 16;
   private static final int LIST_BYTES = 7;
+  private static final int DIGEST_BYTES = 6;
   private static final int REV = 1;
   private static final int HAS_PIN = 2;
   private static final int EITHER_DIRECTION = 4;
   private static final int HAS_LIST = 8;
   private static final int HAS_MOMENT = 16;
+  private static final int HAS_DIGEST = 32;
   private static final SecureRandom RANDOM = new SecureRandom();
 
   /** A cipher is slow to make, and is not safe for threads. */
@@ -61,19 +66,24 @@ public final class Sealer {
     }
     if (list != null) {
       flags |= HAS_LIST;
-      data += digest(list);
+      data += listHash(list);
     }
     if (cursor.moment() != null) {
       flags |= HAS_MOMENT;
       data += (char) cursor.moment().length() + cursor.moment();
     }
+    if (cursor.digest() != null) {
+      flags |= HAS_DIGEST;
+      data += Bytes.of(Bytes.fromBase64(cursor.digest()));
+    }
+    byte format = cursor.digest() == null ? FORMAT : DIGEST_FORMAT;
     byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);
     byte[] plain = Bytes.array((char) flags + data + cursor.entry().member());
-    byte[] sealed = crypt(Cipher.ENCRYPT_MODE, keys.get(0), nonce, (char) FORMAT + scope, plain);
+    byte[] sealed = crypt(Cipher.ENCRYPT_MODE, keys.get(0), nonce, (char) format + scope, plain);
     return Bytes.toBase64(
         ByteBuffer.allocate(1 + NONCE_BYTES + sealed.length)
-            .put(FORMAT)
+            .put(format)
             .put(nonce)
             .put(sealed)
             .array());
@@ -85,7 +95,7 @@ public final class Sealer {
     if (data == null
         || data.length <= 1 + NONCE_BYTES + TAG_BYTES
         || data[0] < 1
-        || data[0] > FORMAT) {
+        || data[0] > DIGEST_FORMAT) {
       throw invalid("it is not a sealed cursor that this release can read");
     }
     byte[] nonce = Arrays.copyOfRange(data, 1, 1 + NONCE_BYTES);
@@ -107,7 +117,7 @@ public final class Sealer {
     return Bytes.of(ByteBuffer.allocate(Double.BYTES).putDouble(number).array());
   }
 
-  private static String digest(String list) {
+  private static String listHash(String list) {
     return Bytes.of(Bytes.digest("SHA-256", list)).substring(0, LIST_BYTES);
   }
 
@@ -116,12 +126,15 @@ public final class Sealer {
     double score = plain.getDouble();
     Double pin = (flags & HAS_PIN) == 0 ? null : plain.getDouble();
     String owner = (flags & HAS_LIST) == 0 ? null : take(plain, LIST_BYTES);
-    if (owner != null && list != null && !owner.equals(digest(list))) {
+    if (owner != null && list != null && !owner.equals(listHash(list))) {
       throw invalid("it belongs to another list");
     }
     String moment = (flags & HAS_MOMENT) == 0 ? null : take(plain, plain.get());
     Boolean rev = (flags & EITHER_DIRECTION) == 0 ? (flags & REV) != 0 : null;
-    return new Cursor(new Entry(score, take(plain, plain.remaining())), rev, pin, moment);
+    String digest =
+        (flags & HAS_DIGEST) == 0 ? null : Bytes.toBase64(Bytes.array(take(plain, DIGEST_BYTES)));
+    Entry entry = new Entry(score, take(plain, plain.remaining()));
+    return new Cursor(entry, rev, pin, moment, false, digest);
   }
 
   private static String take(ByteBuffer plain, int length) {
