@@ -115,6 +115,11 @@ impl Store {
         self.bytes + self.forecast_bytes + self.transaction_bytes
     }
 
+    /// The memory of the histories alone.
+    pub fn settled_bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// The most that history may hold while a command runs.
     pub fn ceiling(&self) -> usize {
         self.limit + self.limit / 10

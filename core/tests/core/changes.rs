@@ -7,7 +7,7 @@ use zpage_core::cursor::ChangesCursor;
 use zpage_core::limits::Limits;
 use zpage_core::order::Direction;
 
-use crate::memory::{Primary, words};
+use crate::memory::{Primary, clock, words};
 use crate::simulation::Server;
 use crate::snapshots::{add_many, board, page};
 
@@ -224,8 +224,9 @@ fn a_page_whose_values_run_out_of_time_goes_on_after_its_last_row() {
         let reply = server.call(&words(&call)).unwrap();
         rows.extend(reply.parts()[1].parts().iter().map(|row| row.parts()[0].text().to_owned()));
         (cursor, calls) = (reply.parts()[0].text().into(), calls + 1);
+        assert_eq!(reply.parts()[2].parts()[1], model::Reply::Integer((rows.len() % 300 > 0).into()));
         if rows.len() == 300 {
-            assert!(calls > 1 && reply.parts()[2].parts()[1] == model::Reply::Integer(0));
+            assert!(calls > 1);
             server.configure("");
             server.write("ZPOPMIN k 300");
             server.announce(&words("PING"));
@@ -233,6 +234,27 @@ fn a_page_whose_values_run_out_of_time_goes_on_after_its_last_row() {
         }
     }
     assert!(rows.iter().eq(&Vec::from_iter((0..600).map(|n| format!("p{:05}", n % 300)))));
+}
+
+#[test]
+fn a_call_that_runs_out_of_time_among_changes_moves_on() {
+    let mut server = board(0, "");
+    let mut cursor = start(&mut server, "");
+    add_many(&mut server, "k", (0..20_000).map(|n| Entry::new(-1.0, format!("outside{n}"))).collect());
+    server.write("ZADD k 1 inside");
+    server.configure("max-call-ms 1");
+    let pages = clock::with_readings_of(300_000, || {
+        Vec::from_iter((0..20).map(|_| poll(&mut server, "MIN 0 MAXSCAN 100000", &mut cursor)))
+    });
+    let pages = Vec::from_iter(pages.chunk_by(|a, b| a == b).map(|same| &same[0]));
+    assert_eq!(pages, ["[]...", "[['inside', 1.0]]", "[]"]);
+}
+
+#[test]
+fn a_walk_for_which_history_has_no_room_is_refused_and_counted() {
+    let server = board(1, "max-history-bytes 100");
+    let mut host = server.host();
+    assert!(host.ask("ZPAGE k CHANGES").contains("no room") && host.stats.is_history_refused);
 }
 
 #[test]

@@ -64,6 +64,7 @@ fn histories_of_missing_keys_give_way_at_once_and_those_with_changes_last() {
     let cursor = open(&mut server);
     server.write("DEL k");
     let room = follow(&mut server, "room0").unwrap();
+    server.wait(1);
     (0..500).for_each(|key| _ = page(&mut server, &format!("ZPAGE missing{key} SNAPSHOT")));
     assert!(!has_gap(&mut server, 0, &room));
     assert_eq!(rest(&mut server, &cursor), WHOLE);
@@ -111,4 +112,25 @@ fn history_gives_way_before_the_command_that_finds_the_server_full() {
     server.announce(&words("SET x 1"));
     assert!(server.history_bytes() <= held / 2);
     assert!(rest(&mut server, &cursor).contains("maxmemory"));
+}
+
+#[test]
+fn under_a_lower_limit_the_histories_that_may_give_way_keep_to_half_of_it() {
+    let mut server = with_rooms();
+    fill(&mut server, 0..100);
+    server.wait(61);
+    server.configure(&format!("max-history-bytes {}", LIMIT * 3 / 5));
+    assert!((LIMIT / 4..=LIMIT * 3 / 10).contains(&server.history_bytes()), "{}", server.history_bytes());
+}
+
+#[test]
+fn a_full_history_has_room_for_the_forecast_of_a_write() {
+    let mut server = board(20, "max-history-bytes 100000");
+    for n in 0..300 {
+        open(&mut server);
+        server.write(&format!("ZADD k 99 {n:0500}"));
+    }
+    let cursor = open(&mut server);
+    server.write(&format!("ZADD k 99 {:04000}", 0));
+    assert_eq!(rest(&mut server, &cursor), WHOLE);
 }

@@ -7,6 +7,8 @@ mod chaos;
 mod charges;
 mod filter_budget;
 mod history;
+mod history_bounds;
+mod history_decoys;
 mod history_edges;
 mod history_room;
 mod history_work;

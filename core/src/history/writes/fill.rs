@@ -233,10 +233,10 @@ fn ranks(writes: &[Planned<impl Arguments>], drift: Drift, len: usize) -> Vec<Ra
         if first >= end {
             continue;
         }
-        match (start < 0, stop < 0) {
-            (false, true) => trimmed = trimmed.start.min(first)..trimmed.end.max(end),
-            (true, false) => removed += end - first,
-            _ => removed += (stop - start + 1).clamp(0, end - first),
+        if start >= 0 && stop < 0 {
+            trimmed = trimmed.start.min(first)..trimmed.end.max(end);
+        } else {
+            removed += (stop - start + 1).clamp(0, end - first);
         }
         ranges.push(first as usize..end as usize);
     }

@@ -126,10 +126,11 @@ impl Queues {
 
     /// Drops queues until they hold at most `room`. A transaction may never run, so it gives way before any moment does.
     pub fn shrink_to(&mut self, room: usize) {
-        for queue in self.by_client.values_mut() {
-            if self.bytes > room && !queue.commands.is_empty() {
-                self.bytes -= queue.drop_commands();
-            }
+        let mut queues = self.by_client.values_mut().filter(|queue| !queue.commands.is_empty());
+        while self.bytes > room
+            && let Some(queue) = queues.next()
+        {
+            self.bytes -= queue.drop_commands();
         }
     }
 

@@ -9,6 +9,7 @@ pub const COMMAND_NANOS: usize = 1000;
 thread_local! {
     static ELAPSED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     static READINGS: Cell<usize> = const { Cell::new(0) };
+    static READING_NANOS: Cell<usize> = const { Cell::new(0) };
 }
 
 pub fn pass(nanos: usize) {
@@ -17,6 +18,7 @@ pub fn pass(nanos: usize) {
 
 pub fn read() -> Duration {
     READINGS.set(READINGS.get() + 1);
+    pass(READING_NANOS.get());
     ELAPSED.get()
 }
 
@@ -25,4 +27,12 @@ pub fn measure(body: impl FnOnce()) -> (Duration, usize) {
     let (elapsed, readings) = (ELAPSED.get(), READINGS.get());
     body();
     (ELAPSED.get() - elapsed, READINGS.get() - readings)
+}
+
+/// Has each reading of the clock take this long, for work that the host does not see.
+pub fn with_readings_of<T>(nanos: usize, body: impl FnOnce() -> T) -> T {
+    READING_NANOS.set(nanos);
+    let outcome = body();
+    READING_NANOS.set(0);
+    outcome
 }

@@ -248,7 +248,7 @@ impl Observed for &Primary {
         self.queueing.contains(&client)
     }
 
-    fn written_keys(&self, _: &impl Arguments) -> Vec<usize> {
-        vec![1]
+    fn written_keys(&self, command: &impl Arguments) -> Vec<usize> {
+        vec![if command.get(0) == b"pour.into" { 2 } else { 1 }]
     }
 }

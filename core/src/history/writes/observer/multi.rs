@@ -36,11 +36,15 @@ impl Observer {
         }
     }
 
-    /// Has queued commands give way, if history holds more than it may.
+    /// Has queued commands give way as the logs grow, so that the writes which do run have room for their forecasts.
+    /// They do not give way to a forecast, whose command may be refused.
     #[inline]
     pub fn keep_queues_to_limit(&mut self) {
-        if !self.queues.is_empty() && self.bytes() > self.recorder.store.ceiling() {
-            self.queues.shrink_to(self.room_for_queues());
+        if !self.queues.is_empty() {
+            let store = &self.recorder.store;
+            let free = store.ceiling().saturating_sub(store.bytes());
+            let beside_logs = store.ceiling().saturating_sub(store.settled_bytes());
+            self.queues.shrink_to(free.min(share_of_queues(beside_logs)));
         }
     }
 
@@ -91,10 +95,9 @@ impl Observer {
         }
     }
 
-    /// They take only room that is free, and leave some of that for their forecasts.
     pub(super) fn room_for_queues(&self) -> usize {
         let store = &self.recorder.store;
-        store.ceiling().saturating_sub(store.bytes()) * 2 / 3
+        share_of_queues(store.ceiling().saturating_sub(store.bytes()))
     }
 
     /// Notes the commands of a transaction that no forecast will explain.
@@ -117,4 +120,9 @@ impl Observer {
             self.suspects.add(command, &all, &mut self.ahead.waste, self.recorder.gauges);
         }
     }
+}
+
+/// Queues take only room that is `free`, and leave some of that for forecasts.
+fn share_of_queues(free: usize) -> usize {
+    free * 2 / 3
 }
