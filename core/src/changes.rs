@@ -43,7 +43,7 @@ impl<L> Rows<'_, L> {
     }
 }
 
-/// Finds up to `count` rows. The request then starts from the moment that it came with, or from that of a new walk.
+/// Finds up to `count` rows.
 #[inline(never)]
 pub fn find<'c, K: Keyspace>(
     paged: &mut PagedKeys<'c, K>,
@@ -65,31 +65,24 @@ pub fn find<'c, K: Keyspace>(
 fn resolve(
     paged: &mut PagedKeys<impl Keyspace>,
     histories: &Histories,
-    request: &mut Request,
+    request: &Request,
 ) -> Result<(Tick, Option<Start>)> {
     let (key, now) = (paged.names(), paged.keyspace.now());
-    let Start::Changes(start) = &mut request.start else { return Err(Error::Panicked) };
-    let (tick, listing) = match mem::replace(start, ChangesStart::Now) {
-        ChangesStart::Checked(tick, listing) => (tick, listing),
+    let walk = |from| Start::Walk { from, until: None, offset: 0, pin: false };
+    let Start::Changes(start) = &request.start else { return Err(Error::Panicked) };
+    match start {
+        ChangesStart::After(tick) => Ok((*tick, None)),
         ChangesStart::Cursor(cursor) => {
-            let (tick, position) = histories.open_changes_cursor(key, *cursor)?;
-            (tick, position.map(Some))
+            let (tick, position) = histories.open_changes_cursor(key, cursor)?;
+            Ok((tick, position.map(|position| walk(Some(Cursor::at(position))))))
         }
-        new @ (ChangesStart::Listing | ChangesStart::Now) => {
+        ChangesStart::Listing | ChangesStart::Now => {
             let started = histories.start_changes(key, paged.open()?.of_key(0), now);
             paged.stats.is_history_refused = started == Err(Unavailable::Full);
-            (
-                started.map_err(|cause| Error::ChangesNeeds(cause.need()))?,
-                (new == ChangesStart::Listing).then_some(None),
-            )
+            let tick = started.map_err(|cause| Error::ChangesNeeds(cause.need()))?;
+            Ok((tick, (*start == ChangesStart::Listing).then(|| walk(None))))
         }
-    };
-    *start = ChangesStart::Checked(tick, listing.clone());
-    let cursor = |position| Cursor { position, pin: None, moment: None, has_gap: false, digest: None };
-    Ok((
-        tick,
-        listing.map(|after| Start::Walk { from: after.map(cursor), until: None, offset: 0, pin: false }),
-    ))
+    }
 }
 
 /// The next page of the listing, which is empty if that has ended.
@@ -103,12 +96,8 @@ fn list<'c, K: Keyspace>(
     let page = match listing {
         Some(start) => {
             let start = mem::replace(&mut request.start, start);
-            let page = page::find(
-                paged,
-                None,
-                request,
-                PageContext { due: None, may_relay: false, with_info: false, count },
-            );
+            let context = PageContext { due: None, may_relay: false, with_info: false, count };
+            let page = page::find(paged, None, request, context);
             request.start = start;
             page?
         }
@@ -143,16 +132,13 @@ fn add_changes<K: Keyspace>(
         let shortage = match row(log, change, request, budget) {
             _ if budget.examined() >= budget.max_scan() => Shortage::Entries,
             Err(Error::OutOfTime(_)) if rows.tick > rows.from || entries.len() > 0 => Shortage::Time,
-            Err(error) => return Err(error),
             Ok(Some(_)) if entries.len() == count => return Ok(()),
-            Ok(row) => {
-                match row {
-                    Some(score) => {
-                        entries
-                            .push(Entry { score: score.unwrap_or(Score::MIN), member: &change.member }, 1)?;
-                        rows.changed.push((change.tick, score.is_some()));
-                    }
-                    None => budget.examine(1),
+            row => {
+                if let Some(Row { member, score }) = row? {
+                    entries.push(Entry { score: score.unwrap_or(Score::MIN), member }, 1)?;
+                    rows.changed.push((change.tick, score.is_some()));
+                } else {
+                    budget.examine(1);
                 }
                 rows.tick = change.tick;
                 if !budget.is_out_of_filtered_bytes() {
@@ -169,18 +155,26 @@ fn add_changes<K: Keyspace>(
     Ok(())
 }
 
-/// The score for the row of a change, which is `None` for a member that is not in the range. `None` if it gives no row.
-fn row(log: &Log, change: &Change, request: &Request, budget: &Budget) -> Result<Option<Option<Score>>> {
+struct Row<'l> {
+    member: &'l [u8],
+    /// It is `None` for a member that is not in the range.
+    score: Option<Score>,
+}
+
+/// The row of a change, if it gives one.
+fn row<'l>(log: &'l Log, change: &'l Change, request: &Request, budget: &Budget) -> Result<Option<Row<'l>>> {
     let in_range =
         |entry: Option<Entry>| entry.filter(|&entry| request.bounds.contains(entry)).map(|entry| entry.score);
     let touches_range = |change: &Change| in_range(change.old()).or(in_range(change.new_entry())).is_some();
-    budget.begin(ENTRY_WORK + change.member.len())?;
+    let member = &*change.member;
+    budget.begin(ENTRY_WORK + member.len())?;
     if !touches_range(change) {
         return Ok(None);
     }
-    let latest = log.latest(&change.member).unwrap_or(change);
+    let latest = log.latest(member).unwrap_or(change);
     let has_later_row = latest.tick > change.tick && touches_range(latest);
-    Ok((!has_later_row && passes(&change.member, request, budget)?).then(|| in_range(latest.new_entry())))
+    let gives_row = !has_later_row && passes(member, request, budget)?;
+    Ok(gives_row.then(|| Row { member, score: in_range(latest.new_entry()) }))
 }
 
 /// `CHANGES` takes only the filters that test a member's own bytes.

@@ -83,9 +83,7 @@ pub(crate) fn has_gap(start: Option<&Cursor>, end: Option<&Cursor>) -> bool {
 
 /// The cursor of an entry, for a call with this `rev`.
 pub(crate) fn cursor_of(position: OwnedEntry, rev: bool, pin: Option<Score>) -> Result<String, Fault> {
-    Cursor { position, pin, moment: None, has_gap: false, digest: None }
-        .encode(Some(rev), &Limits::default())
-        .map_err(Fault::refusal)
+    Cursor { pin, ..Cursor::at(position) }.encode(Some(rev), &Limits::default()).map_err(Fault::refusal)
 }
 
 pub(crate) fn entry(number: f64, member: &[u8]) -> Result<OwnedEntry, Fault> {

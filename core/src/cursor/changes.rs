@@ -19,7 +19,7 @@ pub struct ChangesCursor {
 }
 
 /// The place of a listing.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Listing {
     /// The order of the listing.
     pub display: Direction,

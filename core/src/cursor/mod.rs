@@ -85,6 +85,11 @@ struct Version {
 }
 
 impl Cursor {
+    /// One that holds nothing but its position.
+    pub fn at(position: Position) -> Self {
+        Self { position, pin: None, moment: None, has_gap: false, digest: None }
+    }
+
     /// Reads a cursor for a page that is shown in `display` order.
     pub fn decode(text: &[u8], display: Direction, limits: &Limits) -> Result<Option<Self>, CursorFault> {
         match (Self::decode_any(text, limits)?, display) {

@@ -88,8 +88,8 @@ pub(crate) enum ChangesStart {
     Now,
     /// This has yet to be checked against the key.
     Cursor(Box<ChangesCursor>),
-    /// It has had the changes up to this tick. If it is still listing, that goes on after a position or from the start.
-    Checked(Tick, Option<Option<Position>>),
+    /// It has listed its range, and has had the changes up to this tick.
+    After(Tick),
 }
 
 /// What a call wants of its keys' history.

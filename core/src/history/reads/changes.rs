@@ -101,8 +101,9 @@ impl Histories {
     pub(crate) fn open_changes_cursor(
         &self,
         key: KeyNames<impl AsRef<[u8]>>,
-        ChangesCursor { moment: Moment { process, tick, signature }, mut listing }: ChangesCursor,
+        cursor: &ChangesCursor,
     ) -> Result<(Tick, Option<Position>)> {
+        let (Moment { process, tick, signature }, mut listing) = (cursor.moment, cursor.listing.clone());
         let signature =
             signature.filter(|_| process == self.process).ok_or(Error::HistoryLost(Loss::OtherProcess))?;
         listing.iter_mut().for_each(|listing| self.apply_cipher(signature, tick, &mut listing.position));

@@ -32,7 +32,7 @@ pub fn look<K: Keyspace, R: Reply>(
     }
     let rows = changes::find(&mut paged, call.histories, request, request.count)?;
     if rows.is_idle() && occasion != Occasion::End {
-        request.start = Start::Changes(ChangesStart::Checked(rows.tick, None));
+        request.start = Start::Changes(ChangesStart::After(rows.tick));
         return Ok(true);
     }
     check_access(paged.keyspace, call.argv, occasion)?;
@@ -46,6 +46,6 @@ pub fn look_on_timer<K: Keyspace, R>(call: &mut Call<K, R>, request: &mut Reques
     else {
         return false;
     };
-    request.start = Start::Changes(ChangesStart::Checked(rows.tick, None));
+    request.start = Start::Changes(ChangesStart::After(rows.tick));
     true
 }

@@ -152,7 +152,7 @@ impl Waiter {
         history: Option<(&Histories, KeyNames<impl AsRef<[u8]>>)>,
         is_denied: impl FnOnce() -> bool,
     ) -> Result<()> {
-        if let (Start::Changes(ChangesStart::Checked(tick, _)), Some((histories, key))) =
+        if let (Start::Changes(ChangesStart::After(tick)), Some((histories, key))) =
             (&self.request.start, history)
         {
             let cursor = histories.changes_cursor(key, *tick, None).encode(limits)?;
@@ -181,7 +181,7 @@ impl Waiter {
         now: Duration,
     ) {
         self.request.moment = self.moment(is_up_to_date);
-        if let Start::Changes(ChangesStart::Checked(tick, _)) = self.request.start {
+        if let Start::Changes(ChangesStart::After(tick)) = self.request.start {
             histories.renew_changes(keys, tick, now);
         } else if let Some(moment) = self.request.moment {
             histories.renew(keys, moment, now);
