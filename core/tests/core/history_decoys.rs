@@ -188,3 +188,43 @@ fn a_pop_that_was_blocked_is_not_guessed_from_a_log_that_has_been_shed() {
     apply(&mut server, &["ZPOPMIN k 2"]);
     assert!(rest(&mut server, &cursor).contains("not seen coming"));
 }
+
+#[test]
+fn a_pop_that_was_blocked_is_outlasted_when_only_changes_from_before_the_key_was_empty_have_gone() {
+    let mut server = board(3, "history-seconds 100");
+    open(&mut server);
+    server.write("DEL k");
+    for _ in 0..4 {
+        page(&mut server, "ZPAGE k SNAPSHOT");
+        server.wait(60);
+    }
+    (0..5).for_each(|n| server.write(&format!("ZADD k {n} p{n:05}")));
+    let cursor = open(&mut server);
+    apply(&mut server, &["ZPOPMIN k 2"]);
+    assert_eq!(rest(&mut server, &cursor), WHOLE);
+}
+
+#[test]
+fn the_writes_that_were_queued_since_a_history_began_do_not_explain_one_from_before() {
+    let mut server = board(20, "");
+    page(&mut server, "ZPAGE other SNAPSHOT");
+    server.as_client(2, |server| queue(server, &[UNSEEN]));
+    let cursor = open(&mut server);
+    server.as_client(2, |server| {
+        [IDLE, DOUBLE].iter().for_each(|line| server.announce(&words(line)));
+        server.exec(|server| apply(server, &[UNSEEN, IDLE, DOUBLE]));
+    });
+    assert!(rest(&mut server, &cursor).contains("not seen coming"));
+}
+
+#[test]
+fn a_command_that_a_busy_server_refuses_explains_nothing_of_the_transaction_that_is_running() {
+    let mut server = board(20, "");
+    let cursor = open(&mut server);
+    queue(&mut server, &[DOUBLE, "EVAL body 0"]);
+    server.exec(|server| {
+        server.as_client(2, |server| server.announce(&words(IDLE)));
+        apply(server, &[DOUBLE, UNSEEN]);
+    });
+    assert!(rest(&mut server, &cursor).contains("not seen coming"));
+}

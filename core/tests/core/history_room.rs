@@ -1,6 +1,7 @@
 //! Which histories give way when there is no room for another.
 
 use model::cursor_json;
+use zpage_core::error::Loss;
 use zpage_core::history::MaxMemory;
 
 use crate::history::{WHOLE, open, rest};
@@ -133,4 +134,13 @@ fn a_full_history_has_room_for_the_forecast_of_a_write() {
     let cursor = open(&mut server);
     server.write(&format!("ZADD k 99 {:04000}", 0));
     assert_eq!(rest(&mut server, &cursor), WHOLE);
+}
+
+#[test]
+fn a_history_whose_snapshots_are_lost_gives_way_at_once() {
+    let mut server = with_rooms();
+    let has_room = |room: &usize| server.call(&words(&format!("ZPAGE room{room} SNAPSHOT"))).is_ok();
+    assert!((0..100).take_while(has_room).count() < 90);
+    server.histories.on_new_data(Loss::Swapped, |_, _| true);
+    assert_eq!(fill(&mut server, 90..100).len(), 10);
 }

@@ -59,11 +59,9 @@ fn a_flood_of_refused_commands_leaves_time_for_the_ranges_of_other_clients() {
 
 #[test]
 fn a_range_that_is_removed_is_no_waste() {
-    let mut server = board(20_000, "");
+    let mut server = board(2000, "");
     let cursor = open(&mut server);
-    (0..400).for_each(|_| server.write("ZPOPMAX k 40"));
-    (0..40).for_each(|_| _ = refuse(&mut server, STRANGER, "ZPOPMIN k 3000"));
-    server.as_client(STRANGER, |server| server.write("ZPOPMIN k 1000"));
+    clock::with_readings_of(10_000_000, || (0..20).for_each(|_| server.write("ZPOPMAX k 40")));
     assert_eq!(rest(&mut server, &cursor), WHOLE);
 }
 
@@ -118,16 +116,21 @@ fn keys_that_go_at_once_are_recorded_only_as_far_as_the_time_of_one_call_goes() 
 }
 
 #[test]
-fn each_command_has_the_whole_time_of_a_call() {
+fn a_command_a_transaction_and_a_script_each_have_the_time_of_one_call() {
     let mut server = board(20_000, "max-call-ms 5");
     let cursor = open(&mut server);
     (0..4).for_each(|_| server.write("ZPOPMAX k 4000"));
     assert_eq!(rest(&mut server, &cursor), WHOLE);
 
-    let mut server = board(20_000, "max-call-ms 5");
-    let cursor = open(&mut server);
-    server.transact(&vec![words("ZPOPMAX k 4000"); 4]);
-    assert!(rest(&mut server, &cursor).contains("zpage.max-call-ms"));
+    for is_script in [false, true] {
+        let mut server = board(20_000, "max-call-ms 5");
+        let (cursor, pops) = (open(&mut server), vec![words("ZPOPMAX k 4000"); 4]);
+        match is_script {
+            true => server.in_script(|server| pops.iter().for_each(|pop| server.run(pop))),
+            false => _ = server.transact(&pops),
+        }
+        assert!(rest(&mut server, &cursor).contains("zpage.max-call-ms"));
+    }
 }
 
 #[test]

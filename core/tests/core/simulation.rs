@@ -67,9 +67,9 @@ impl DerefMut for Server {
 
 impl Server {
     pub fn with(keys: &[&str]) -> Self {
-        let mut server = Self::default();
-        server.data = data(keys);
-        server
+        let mut primary = Primary::default();
+        primary.data = data(keys);
+        Self { primary, ..Self::default() }
     }
 
     pub fn with_history(primary: Primary) -> Self {

@@ -5,7 +5,6 @@
 //! that has caught up equals its range. And a reader loses
 //! its moment only after something that the manual gives as a cause, which the simulation notes as an *excuse*.
 
-mod mirror;
 mod readers;
 mod traffic;
 

@@ -118,7 +118,10 @@ impl Chaos {
 
     fn any_member(&mut self) -> String {
         let number = self.random.u8(..10);
-        format!("m{number}{}", if number % 5 == 0 { "-that-is-too-long-to-be-held-inline" } else { "" })
+        format!(
+            "m{number}{}",
+            if number.is_multiple_of(5) { "-that-is-too-long-to-be-held-inline" } else { "" }
+        )
     }
 
     fn any_addition(&mut self, key: &str) -> Vec<Bytes> {
