@@ -75,7 +75,7 @@ lint-rust:
 	@scripts/need libclang g++
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --all-features --test clients --test hosts --test examples -- -D warnings
-	cargo clippy --locked --package zpage-client -- -D warnings
+	cargo clippy --locked --package zpage-client --no-default-features -- -D warnings
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --package zpage-client --all-features --no-deps
 
 lint-lua:

@@ -102,7 +102,7 @@ func (o Options) filters() (filters []planner.Filter, err error) {
 	if o.Among != nil {
 		add(nil, Among, *o.Among...)
 	}
-	if len(o.Except) > 0 {
+	if o.Except != nil {
 		add(nil, Except, o.Except...)
 	}
 	for _, where := range o.Where {

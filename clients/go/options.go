@@ -40,7 +40,8 @@ type Options struct {
 	// In and NotIn are keys.
 	In, NotIn []string
 	// Among is a pointer, which Members makes, because an empty list passes nothing.
-	Among      *[]string
+	Among *[]string
+	// Except counts as a filter unless it is nil, even if it is empty.
 	Except     []string
 	Where      []Where
 	WhereLists []WhereList
@@ -64,9 +65,9 @@ type Options struct {
 	Backlog int
 	// LookBack is for how long Pager.Follow finds late entries where there is no history: 10 seconds by default.
 	LookBack time.Duration
-	// Poll is how often Pager.Follow asks where it cannot wait in the server: 100 ms by default.
+	// Poll is how often Follow, Watch and Changes read where they are told of no writes: 100 ms by default.
 	Poll time.Duration
-	// OnRetry is told of each failure that Pager.Follow will try to get past.
+	// OnRetry is told of each failure that they will try to get past.
 	OnRetry func(error)
 }
 

@@ -42,6 +42,27 @@ type Info struct {
 	HasPrev, HasNext bool
 }
 
+// A ChangesPage has rows to apply to a copy of a range, in order.
+type ChangesPage struct {
+	Items []Change
+	// Cursor goes on after these rows.
+	Cursor string
+	// Reset says that a listing starts here, so the copy must be emptied first.
+	Reset bool
+	// CaughtUp says that after these rows the copy equals the range.
+	CaughtUp bool
+}
+
+// A Change is a row of a ChangesPage.
+type Change struct {
+	Member string
+	Score  float64
+	// Removed says that the member is no longer in the range, and so has no score.
+	Removed bool
+	// Values has one for each pattern of Options.Get: nil if there is none.
+	Values []*string
+}
+
 // Done says whether the walk has ended. Its cursor, the empty string, would start the walk again.
 func (p Page) Done() bool { return p.Cursor == "" }
 
@@ -59,6 +80,14 @@ func pageOf(raw planner.Page, call planner.Call) Page {
 	page.Items = slices.Grow(page.Items, len(raw.Rows))
 	for _, row := range raw.Rows {
 		page.Items = append(page.Items, itemOf(row))
+	}
+	return page
+}
+
+func changesOf(raw planner.ChangesPage, _ planner.Call) ChangesPage {
+	page := ChangesPage{Cursor: raw.Cursor, Reset: raw.Reset, CaughtUp: raw.CaughtUp}
+	for _, row := range raw.Items {
+		page.Items = append(page.Items, Change(row))
 	}
 	return page
 }

@@ -36,6 +36,7 @@ var (
 type Pager struct {
 	transport transport
 	planner   *planner.Planner
+	shared    *shared
 	latest    atomic.Value
 }
 
@@ -45,7 +46,7 @@ func NewPager(client redis.UniversalClient) *Pager {
 }
 
 func newPager(t transport, settings planner.Settings) *Pager {
-	return &Pager{transport: t, planner: planner.New(t.topology(), settings)}
+	return &Pager{transport: t, planner: planner.New(t.topology(), settings), shared: &shared{transport: t, notices: notices{transport: t}}}
 }
 
 // Pinned returns a pager like this one that uses only way.

@@ -38,12 +38,7 @@ type transport struct {
 
 func (t transport) topology() planner.Topology {
 	// go-redis knows a cluster's slots after its first command, and then needs no I/O for this.
-	topology := planner.Topology{NodeOf: func(key string) string {
-		if primary := t.primaryOf(context.Background(), key); primary != nil {
-			return primary.Options().Addr
-		}
-		return ""
-	}}
+	topology := planner.Topology{NodeOf: func(key string) string { return addressOf(t.primaryOf(context.Background(), key)) }}
 	switch client := t.client.(type) {
 	case *redis.ClusterClient:
 		topology.SlotOf, topology.ReadsClusterReplicas = planner.ClusterSlot, client.Options().ReadOnly
@@ -56,6 +51,13 @@ func (t transport) topology() planner.Topology {
 		}
 	}
 	return topology
+}
+
+func addressOf(node *redis.Client) string {
+	if node == nil {
+		return ""
+	}
+	return node.Options().Addr
 }
 
 // primaryOf is the client of the node that owns key, or nil if that is not known.

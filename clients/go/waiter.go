@@ -11,7 +11,9 @@ import (
 
 const (
 	waitSeconds = 1
-	// A follower polls for this long after a wait has failed.
+	// A request that has had no reply by then is taken for a dead connection.
+	patience = (waitSeconds + 5) * time.Second
+	// A reader polls for this long after a wait has failed.
 	restFor = 10 * time.Second
 )
 
@@ -23,14 +25,15 @@ type entryWaiter struct {
 	restsUntil time.Time
 }
 
-func (w *entryWaiter) wait(ctx context.Context, request planner.Request) {
+// wait says whether it has waited.
+func (w *entryWaiter) wait(ctx context.Context, request planner.Request) bool {
 	if time.Now().Before(w.restsUntil) {
-		return
+		return false
 	}
 	if w.dedicated == nil {
 		primary := w.transport.primaryOf(ctx, request.Key)
 		if primary == nil {
-			return
+			return false
 		}
 		w.dedicated = clientBeside(*primary.Options())
 	}
@@ -41,6 +44,7 @@ func (w *entryWaiter) wait(ctx context.Context, request planner.Request) {
 		w.close()
 		w.restsUntil = time.Now().Add(restFor)
 	}
+	return w.dedicated != nil
 }
 
 func (w *entryWaiter) close() {
@@ -50,10 +54,10 @@ func (w *entryWaiter) close() {
 	}
 }
 
-// clientBeside reaches the same database with its own pool, so that waiting takes nothing from the application.
+// clientBeside reaches the same database with its own pool, so that it takes nothing from the application.
 func clientBeside(options redis.Options) *redis.Client {
 	options.Protocol, options.MaxRetries = 2, -1
 	options.PoolSize, options.MinIdleConns = 1, 0
-	options.ReadTimeout = (waitSeconds + 5) * time.Second
+	options.ReadTimeout, options.ConnMaxIdleTime, options.ConnMaxLifetime = patience, -1, 0
 	return redis.NewClient(&options)
 }

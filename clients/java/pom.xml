@@ -2,7 +2,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>zpage</groupId>
   <artifactId>zpage</artifactId>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Exact cursor paging of Redis and Valkey sorted sets, on Jedis, Lettuce, Spring Data Redis or Redisson</description>
   <licenses>
     <license>

@@ -1,4 +1,25 @@
-//! A program that does what it is asked with one client library. docs/development.md describes the exchange.
+//! A program that does what it is asked with one client library.
+//!
+//! It takes and gives one JSON object a line. A string stands for bytes, one for each character.
+//!
+//! The first line says how to connect: `{driver, port, cluster, sentinel, ring, protocol, replicas, text, keyPrefix, way,
+//! acrossSlots, secrets}`, and in some tests `defaultPool`, or for Rust `connection` and `notices`.
+//! Its answer is `{lacks}`, the settings that this version of the driver does not have. Each later
+//! line is `{do, keys, options}`:
+//!
+//! | `do` | Answer |
+//! |---|---|
+//! | `page`, `pages`, `items`, `batch` | The result, in the form that `clients/spec/cases.json` shows |
+//! | `follow`, `watch`, `changes` | `{}` once it reads in the background. With `each`, every key has a reader of its own |
+//! | `followed`, `followed pages`, `cancel` | The `items` so far after the first `from`, the `pages` so far, and `{}` once it has ended |
+//! | `snapshot`, `frozen page`, `frozen items`, `leave` | The `size` of a new snapshot, its results, and `{}` once its block is left, by an error if `failing` is given |
+//! | `read position`, `write position` | A cursor's `position`, and the reverse |
+//! | `graphql` | The result of a `query`, in Python and Node |
+//! | `time` | The `seconds` that a page takes, `times` over, or with `zrangeFrom` the driver's own `ZRANGE` |
+//! | `write` | `{}`, once Go has sent `keys` to its ring as a command |
+//!
+//! A failure is `{error, kind}`. The option `keep: "!"` stands for a function that fails, and a reader
+//! that gives the member `stall` is drained no further.
 
 use std::env;
 use std::io::{BufRead, BufReader, Lines, Write};

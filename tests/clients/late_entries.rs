@@ -7,7 +7,7 @@ use harness::{Cluster, Entry, Launch, Server, Way, command, wait_until};
 use serde_json::{Value, json};
 
 use crate::adapter::{Adapter, merged};
-use crate::following::await_items;
+use crate::following::{NO_NOTICES, await_items};
 use crate::store::{Store, spread};
 
 const SECRET: &str = "a secret that has at least thirty-two bytes";
@@ -71,10 +71,10 @@ fn a_chat_room_loses_nothing_across_slots(driver: &str) {
     chat(&mut adapter, &cluster, &["a", "b", "c"], json!({"keep": ""}));
 }
 
-fn a_chat_room_loses_nothing_under_a_small_max_count(driver: &str) {
+fn a_chat_room_loses_nothing_by_polling_under_a_small_max_count(driver: &str) {
     a_chat_room_loses_nothing_on(
         driver,
-        &Launch::with_module_args("max-history-bytes 0 max-count 30").tcp().start(),
+        &Launch::with_module_args("max-history-bytes 0 max-count 30").tcp().config(NO_NOTICES).start(),
     );
 }
 
@@ -168,7 +168,7 @@ fn a_backlog_gives_the_newest_entries_and_then_the_tail(driver: &str) {
 every_assembling_language!(a_chat_room_loses_nothing_across_slots);
 every_language!(
     a_chat_room_loses_nothing_without_history,
-    a_chat_room_loses_nothing_under_a_small_max_count,
+    a_chat_room_loses_nothing_by_polling_under_a_small_max_count,
     an_arrival_that_a_removal_hides_comes_and_what_is_forgotten_does_not_come_again,
     in_order_leaves_late_entries_out,
     a_backlog_gives_the_newest_entries_and_then_the_tail,

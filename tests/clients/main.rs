@@ -45,21 +45,35 @@ macro_rules! every_language {
     ($($tests:tt)*) => { every_assembling_language!([rust_blocking] $($tests)*); };
 }
 
+/// For how readers are run, which differs between a language's blocking and its asynchronous pager.
+macro_rules! every_runtime {
+    ($($(#[$attribute:meta])? $test:ident),* $(,)?) => {
+        for_drivers!([
+            python_redis, python_asyncio, node_ioredis, go_redis, java_jedis, java_lettuce_reactor, rust_blocking,
+            rust_tokio
+        ]: $($(#[$attribute])? $test),*);
+    };
+}
+
 mod across_slots;
 mod adapter;
 mod cases;
+mod changes;
 mod following;
 mod frameworks;
 mod inner_reads;
 mod install;
 mod late_entries;
 mod native;
+mod notices;
 mod reconnecting;
 mod ring;
+mod rust;
 mod sealing;
 mod snapshots;
 mod store;
 mod suite;
 mod traces;
 mod translation;
+mod watching;
 mod ways;

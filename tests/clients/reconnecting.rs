@@ -13,12 +13,12 @@ use crate::adapter::{Adapter, merged, plain};
 
 const SECRET: &str = "a secret that has at least thirty-two bytes";
 
-fn pages(adapter: &mut Adapter) -> Vec<Value> {
+pub fn pages(adapter: &mut Adapter) -> Vec<Value> {
     let answer = adapter.ask("followed pages", &[], json!({}));
     answer["pages"].as_array().unwrap_or_else(|| panic!("{answer}")).clone()
 }
 
-fn members(page: &Value) -> Vec<String> {
+pub fn members(page: &Value) -> Vec<String> {
     let member = |item: &Value| item.get("member").unwrap_or(item).as_str().unwrap().to_owned();
     page["items"].as_array().unwrap().iter().map(member).collect()
 }

@@ -1,6 +1,6 @@
 //! Replays clients/spec/traces.json: faults that a proxy plants between two of a planner's reads.
 
-use std::io::{self, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
@@ -11,27 +11,31 @@ use serde_json::{Value, json};
 
 use crate::adapter::Adapter;
 use crate::cases::{check, fill};
-use crate::following::await_items;
+use crate::following::{NO_NOTICES, await_items};
 
 /// The faults that have yet to strike.
 type Faults = Arc<Mutex<Vec<Value>>>;
 
-/// Keeps what is read, so that a reply can be passed on as it came.
-struct Recorder<'a>(&'a TcpStream, Vec<u8>);
-
-impl Read for Recorder<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let len = self.0.read(buffer)?;
-        self.1.extend(&buffer[..len]);
-        Ok(len)
+/// The bytes of one reply, so that it can be passed on as it came.
+pub fn next_reply(server: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut reply = Vec::new();
+    server.read_until(b'\n', &mut reply).ok()?;
+    let (kind, rest) = reply.split_first()?;
+    match (kind, str::from_utf8(rest).ok()?.trim().parse::<u64>()) {
+        (b'$' | b'=', Ok(len)) => _ = server.take(len + 2).read_to_end(&mut reply).ok()?,
+        (b'*' | b'~' | b'>' | b'%', Ok(len)) => {
+            for _ in 0..if *kind == b'%' { 2 * len } else { len } {
+                reply.extend(next_reply(server)?);
+            }
+        }
+        _ => {}
     }
+    Some(reply)
 }
 
 fn exchange(mut server: &TcpStream, command: &Cmd) -> Option<Vec<u8>> {
     server.write_all(&command.get_packed_command()).ok()?;
-    let mut recorder = Recorder(server, Vec::new());
-    Parser::new().parse_value(&mut recorder).ok()?;
-    Some(recorder.1)
+    next_reply(&mut BufReader::new(server))
 }
 
 /// The first fault strikes at a command that has all its words, once it has let `skip` of them pass.
@@ -81,7 +85,7 @@ fn every_trace_is_replayed(driver: &str) {
     let port = free_port();
     let listener = TcpListener::bind(("127.0.0.1", port)).unwrap();
     let config = format!("cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-announce-port {port}");
-    let server = Launch::default().tcp().config(&config).start();
+    let server = Launch::default().tcp().config(&config).config(NO_NOTICES).start();
     let mut client = server.client();
     client.send::<()>(command("CLUSTER ADDSLOTS").arg(Vec::from_iter(0..16384)));
     wait_until("the cluster is up", || client.get::<String>("CLUSTER INFO").contains("cluster_state:ok"));
@@ -89,7 +93,7 @@ fn every_trace_is_replayed(driver: &str) {
 }
 
 fn no_race_holds_a_late_entry_back(driver: &str) {
-    let server = Launch::with_module_args("max-history-bytes 0").tcp().start();
+    let server = Launch::with_module_args("max-history-bytes 0").tcp().config(NO_NOTICES).start();
     replay("races", driver, &server, TcpListener::bind("127.0.0.1:0").unwrap(), json!({}));
 }
 

@@ -101,6 +101,18 @@ fn a_replica_serves_if_the_driver_reads_from_one_and_after_a_failover(driver: &s
     }
 }
 
+fn a_proxy_that_hangs_up_gets_an_error_that_names_the_remedy(driver: &str) {
+    let server = Launch::without_module().tcp().start();
+    server.client().run("ZADD k 1 a");
+    let port = harness::hanging_up_on(&["ZPAGE", "EVALSHA_RO"], &server);
+    assert_error(&Adapter::at_port(driver, port, json!({})).page("k"), "native way pinned");
+    assert_eq!(Adapter::at_port(driver, port, json!({"way": "native"})).page("k")["items"], json!(["a"]));
+}
+
+// ioredis and Lettuce send such a command again by themselves, so the pager sees no failure.
+for_drivers!([python_redis, node_redis, go_redis, java_jedis, rust_blocking, rust_tokio]:
+    a_proxy_that_hangs_up_gets_an_error_that_names_the_remedy
+);
 every_language!(a_way_can_be_pinned);
 every_driver!(
     the_script_is_sent_once_and_again_after_a_flush,

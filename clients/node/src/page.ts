@@ -44,6 +44,26 @@ export interface Page<T = string, Each extends Item<T> = Item<T>> {
   gap: boolean;
 }
 
+/** A row of a page of changes. */
+export interface Change<T = string> {
+  member: T;
+  /** It is null if the member is no longer in the range. */
+  score: number | null;
+  /** One for each pattern of `get`. */
+  values?: (T | null)[];
+}
+
+/** Rows to apply to a copy of a range, in order. */
+export interface ChangesPage<T = string> {
+  items: Change<T>[];
+  /** Goes on after these rows. */
+  cursor: string;
+  /** A listing starts here, so the copy must be emptied first. */
+  reset: boolean;
+  /** After these rows the copy equals the range. */
+  caughtUp: boolean;
+}
+
 /** A page in the shape and with the names that Relay specifies. */
 export interface Connection<Node> {
   edges: { node: Node; cursor: string }[];

@@ -1,12 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import { checkNames, InvalidCallError } from "./errors.js";
-import { follow, type FollowSettings } from "./follower.js";
 import { callOf, type Keys, type Options, prefixed, type RangeOptions, type Text } from "./options.js";
-import type { Connection, Item, ItemOf, Page, PageOf, Way } from "./page.js";
+import type { ChangesPage, Connection, Item, ItemOf, Page, PageOf, Way } from "./page.js";
+import { Changes } from "./planner/changes.js";
+import { Following } from "./planner/following.js";
 import { Frozen } from "./planner/frozen.js";
 import { Planner } from "./planner/planner.js";
 import { connection } from "./planner/relay.js";
 import { each, type Plan } from "./planner/rounds.js";
+import { Watching } from "./planner/watching.js";
+import { DEFAULT_POLL_MS, type Pace, Readers } from "./readers.js";
 import { type Snapshot, snapshotOf, type SnapshotOptions } from "./snapshot.js";
 import { type Client, transportOf } from "./transports/index.js";
 import { run, type Transport } from "./transports/transport.js";
@@ -26,7 +29,19 @@ export interface PagerOptions<Buffers extends boolean = false> {
 }
 
 export interface FollowOptions<T = string | Buffer, Scored extends boolean = boolean>
-  extends Options<T, Scored>, FollowSettings {}
+  extends Options<T, Scored>, Pace {
+  /** The follower starts with this many of the newest entries. */
+  backlog?: number | null;
+  /** Without history, it finds late entries among those of this many milliseconds. 10,000 by default. */
+  lookBack?: number;
+}
+
+export interface WatchOptions<T = string | Buffer, Scored extends boolean = boolean>
+  extends Omit<Options<T, Scored>, "follow" | "inOrder" | "snapshot" | "asOf">, Pace {}
+
+type OfChanges = "cursor" | "count" | "rev" | "min" | "max" | "get" | "maxScan" | "scope";
+export interface ChangesOptions
+  extends Pick<Options, OfChanges | "match" | "prefix" | "among" | "except">, Pace {}
 
 export interface ConnectionOptions<T = string, Node = Item<T>> extends RangeOptions<T> {
   first?: number | null;
@@ -42,6 +57,7 @@ export interface ConnectionOptions<T = string, Node = Item<T>> extends RangeOpti
 type Member<Buffers> = Buffers extends true ? Buffer : string;
 
 const SNAPSHOT_MS = 300_000;
+const LOOK_BACK_MS = 10_000;
 
 function text(bytes: Buffer): string {
   const decoded = bytes.toString();
@@ -55,6 +71,7 @@ function text(bytes: Buffer): string {
 export class Pager<Buffers extends boolean = false> {
   readonly #transport: Transport;
   readonly #planner: Planner<Member<Buffers>>;
+  readonly #readers: Readers;
 
   constructor(client: Client, settings: PagerOptions<Buffers> = {}) {
     checkNames(settings, ["way", "buffers", "acrossSlots", "secrets", "keyPrefix"]);
@@ -65,6 +82,7 @@ export class Pager<Buffers extends boolean = false> {
     const decode = (settings.buffers ? (bytes: Buffer) => bytes : text) as (bytes: Buffer) => Member<Buffers>;
     this.#transport = transportOf(client, settings.keyPrefix);
     this.#planner = new Planner(this.#transport, decode, settings);
+    this.#readers = new Readers(this.#transport, this.#planner);
   }
 
   /** The way that is pinned, or else the one that served the latest page. */
@@ -139,12 +157,50 @@ export class Pager<Buffers extends boolean = false> {
    */
   async *follow<S extends boolean = false>(
     keys: Keys,
-    { signal, backlog, lookBack, poll, onRetry, ...options }: FollowOptions<Member<Buffers>, S> = {},
+    {
+      signal,
+      poll = DEFAULT_POLL_MS,
+      onRetry,
+      backlog = null,
+      lookBack = LOOK_BACK_MS,
+      ...options
+    }: FollowOptions<Member<Buffers>, S> = {},
   ): AsyncGenerator<PageOf<Member<Buffers>, S>, void> {
     await this.#transport.learnKeyPrefix?.(keys);
     const call = callOf(this.#planner, keys, { ...options, follow: true });
-    const pages = follow(this.#transport, this.#planner, call, { signal, backlog, lookBack, poll, onRetry });
-    yield* pages as AsyncGenerator<PageOf<Member<Buffers>, S>, void>;
+    const start = () => new Following(this.#planner, call, { backlog, lookBack, poll });
+    for await (const page of this.#readers.run(start, { signal, poll, onRetry })) {
+      yield this.#planner.present(page, call) as PageOf<Member<Buffers>, S>;
+    }
+  }
+
+  /** One page as it is now, and again whenever it differs. It lasts and ends as `follow` does. */
+  async *watch<S extends boolean = false>(
+    keys: Keys,
+    { signal, poll, onRetry, ...options }: WatchOptions<Member<Buffers>, S> = {},
+  ): AsyncGenerator<PageOf<Member<Buffers>, S>, void> {
+    await this.#transport.learnKeyPrefix?.(keys);
+    const call = callOf(this.#planner, keys, options);
+    for await (const page of this.#readers.run(() => new Watching(this.#planner, call), {
+      signal,
+      poll,
+      onRetry,
+    })) {
+      yield this.#planner.present(page, call) as PageOf<Member<Buffers>, S>;
+    }
+  }
+
+  /**
+   * A listing of a range and then each change to it, removals too. It needs a server with history, and lists again
+   * where that has lost the changes. It lasts and ends as `follow` does.
+   */
+  async *changes(
+    key: Text,
+    { signal, poll, onRetry, ...options }: ChangesOptions = {},
+  ): AsyncGenerator<ChangesPage<Member<Buffers>>, void> {
+    await this.#transport.learnKeyPrefix?.(key);
+    const call = callOf(this.#planner, key, options);
+    yield* this.#readers.run(() => new Changes(this.#planner, call), { signal, poll, onRetry });
   }
 
   /**

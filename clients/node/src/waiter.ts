@@ -2,9 +2,9 @@ import type { Request } from "./planner/rounds.js";
 import type { DedicatedConnection, Transport } from "./transports/transport.js";
 
 export const WAIT_SECONDS = 1;
-/** A wait that has had no reply by then is taken for a dead connection. */
-const PATIENCE_MS = 6_000;
-/** A follower polls for this long after a wait has failed. */
+/** A request that has had no reply by then is taken for a dead connection. */
+export const PATIENCE_MS = 6_000;
+/** A reader polls for this long after a wait has failed. */
 const REST_MS = 10_000;
 
 /** Waits for a page on a connection of its own. The pager then reads it, and meets any error that matters. */
@@ -14,15 +14,13 @@ export class EntryWaiter {
 
   constructor(private readonly transport: Transport) {}
 
-  /** It never fails, and returns as soon as `signal` is aborted. */
-  async wait(request: Request, signal?: AbortSignal): Promise<void> {
-    if (performance.now() < this.#restsUntil || signal?.aborted) {
-      return;
+  /** It never fails, and says whether it has waited. */
+  async wait(request: Request | null): Promise<boolean> {
+    if (!request || performance.now() < this.#restsUntil) {
+      return false;
     }
-    let giveUp = (): void => {};
-    const givenUp = new Promise<never>((_, reject) => (giveUp = reject));
-    const timer = setTimeout(giveUp, PATIENCE_MS);
-    signal?.addEventListener("abort", giveUp);
+    let timer;
+    const givenUp = new Promise<never>((_, reject) => (timer = setTimeout(reject, PATIENCE_MS).unref()));
     try {
       this.#connection ??= this.transport.open();
       await Promise.race([this.#connection?.send(request), givenUp]);
@@ -31,8 +29,8 @@ export class EntryWaiter {
       this.#restsUntil = performance.now() + REST_MS;
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", giveUp);
     }
+    return this.#connection !== null;
   }
 
   close(): void {

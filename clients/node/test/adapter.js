@@ -1,6 +1,7 @@
-// Does what tests/clients asks on standard input. docs/development.md describes the exchange.
+// Does what tests/clients asks on standard input. Its adapter.rs describes the exchange.
 import assert from "node:assert";
 import { Buffer } from "node:buffer";
+import { once, setMaxListeners } from "node:events";
 import { performance } from "node:perf_hooks";
 import process from "node:process";
 import { createInterface } from "node:readline";
@@ -53,9 +54,9 @@ function itemJson(item) {
   };
 }
 
-function pageJson({ items, cursor, done, info, gap }) {
-  assert.equal(done, cursor === null);
-  return { items: items.map(itemJson), cursor, info, gap: gap || null };
+function pageJson({ items, cursor, done, info, gap, reset, caughtUp }) {
+  assert.equal(done ?? false, cursor === null);
+  return { items: items.map(itemJson), cursor, info, gap: gap || null, reset, caughtUp };
 }
 
 function errorJson(error) {
@@ -67,7 +68,8 @@ function errorJson(error) {
   return { error: error.message, kind: Object.keys(kinds).find((kind) => error instanceof kinds[kind]) };
 }
 
-async function collect(walk, into = []) {
+async function collect(walk) {
+  const into = [];
   for await (const each of walk) {
     into.push(each);
   }
@@ -78,6 +80,23 @@ const { client, lacks } = await connect(setup);
 let pager, follower, block;
 
 const zrange = (key, from) => client.zrange(key, from, "inf", "BYSCORE", "LIMIT", 0, 20, "WITHSCORES");
+
+function startReaders(keys, options, request) {
+  const [controller, pages] = [new globalThis.AbortController(), []];
+  const { signal } = controller;
+  setMaxListeners(Infinity, signal);
+  async function read(own) {
+    for await (const page of pager[request.do](own, { ...options, signal })) {
+      pages.push(page);
+      if (page.items.some(({ member }) => String(member) === "stall")) {
+        await once(signal, "abort");
+      }
+    }
+  }
+  const done = Promise.all((request.each ? keys : [keys]).map(read));
+  follower = { controller, pages, done };
+  done.catch((error) => (follower.error = errorJson(error)));
+}
 
 const actions = {
   start() {
@@ -103,12 +122,9 @@ const actions = {
     }
     return { seconds: (performance.now() - start) / 1000 };
   },
-  follow(keys, options) {
-    const [controller, pages] = [new globalThis.AbortController(), []];
-    const done = collect(pager.follow(keys, { ...options, signal: controller.signal }), pages);
-    follower = { controller, pages, done };
-    done.catch((error) => (follower.error = errorJson(error)));
-  },
+  follow: startReaders,
+  watch: startReaders,
+  changes: startReaders,
   followed: (keys, options, { from }) =>
     follower.error ?? {
       items: follower.pages

@@ -1,6 +1,7 @@
-"""Does what tests/clients asks on standard input. docs/development.md describes the exchange."""
+"""Does what tests/clients asks on standard input. Its adapter.rs describes the exchange."""
 
 import asyncio
+import gc
 import inspect
 import json
 import re
@@ -78,6 +79,9 @@ def item_json(item):
 
 
 def page_json(page):
+    if isinstance(page, zpage.ChangesPage):
+        items = list(map(item_json, page.items))
+        return {"items": items, "cursor": page.cursor, "reset": page.reset, "caughtUp": page.caught_up}
     assert page.done == (page.cursor is None)
     info = page.info and {re.sub("_(.)", lambda m: m[1].upper(), k): v for k, v in asdict(page.info).items()}
     return {
@@ -105,6 +109,8 @@ def connect():
         return library.Sentinel([tuple(address.values())]).master_for("main", **settings)
     if SETUP["driver"] == "python_caching":
         return library.Redis(**address, **settings, cache_config=import_module("redis.cache").CacheConfig())
+    if SETUP.get("defaultPool") and not SETUP["cluster"]:
+        return getattr(library, name)(**address, **settings)
     if not SETUP["cluster"]:
         pool = library.BlockingConnectionPool(**address, **settings, max_connections=1)
         return getattr(library, name)(connection_pool=pool)
@@ -124,35 +130,58 @@ async def collect(walk):
     return [each async for each in walk] if IS_ASYNC else list(walk)
 
 
-class Follower:
-    def __init__(self, pager, keys, options):
-        self.items, self.pages, self.stop = [], [], threading.Event()
+class Readers:
+    def __init__(self, read, calls, options):
+        self.items, self.pages, self.errors, self.stop = [], [], [], threading.Event()
+        asyncio.get_running_loop().set_exception_handler(
+            lambda _, context: self.errors.append(Exception(context))
+        )
         if IS_ASYNC:
-            self.task = asyncio.create_task(self.run_async(pager.follow(keys, **options)))
+            self.tasks = [asyncio.create_task(self.run_async(read(keys, **options))) for keys in calls]
         else:
-            pages = pager.follow(keys, stop=self.stop, **options)
-            self.task = asyncio.create_task(asyncio.to_thread(self.run, pages))
+            walks = [read(keys, stop=self.stop, **options) for keys in calls]
+            self.tasks = [threading.Thread(target=self.run, args=(pages,), daemon=True) for pages in walks]
+            for thread in self.tasks:
+                thread.start()
 
     def take(self, page):
+        """Says whether the consumer stalls here."""
         self.items += page.items
         self.pages.append(page)
+        return any(outward(item.member) == "stall" for item in page.items)
 
     def run(self, pages):
-        for page in pages:
-            self.take(page)
+        try:
+            for page in pages:
+                if self.take(page):
+                    self.stop.wait()
+        except Exception as error:  # noqa: BLE001  # The test decides whether it is the right one.
+            self.errors.append(error)
 
     async def run_async(self, pages):
         try:
             async for page in pages:
-                self.take(page)
-        except asyncio.CancelledError:
-            pass
+                if self.take(page):
+                    await asyncio.Future()
+        except Exception as error:  # noqa: BLE001  # The test decides whether it is the right one.
+            self.errors.append(error)
+
+    def check(self):
+        if self.errors:
+            raise self.errors[0]
 
     async def cancel(self):
-        if IS_ASYNC:
-            self.task.cancel()
         self.stop.set()
-        await self.task
+        if IS_ASYNC:
+            for task in self.tasks:
+                task.cancel()
+            await asyncio.wait(self.tasks)
+            # A task's exception that nobody has retrieved is reported when the task is collected.
+            await asyncio.sleep(0.01)
+            gc.collect()
+        # A thread sees the stop within a second, which only the tests that look at its connections wait for.
+        self.tasks.clear()
+        self.check()
 
 
 class Actions:
@@ -190,15 +219,17 @@ class Actions:
         return {"seconds": time.perf_counter() - start}
 
     async def follow(self, keys, options, request):
-        self.follower = Follower(self.pager, keys, options)
+        calls = [[key] for key in keys] if request.get("each") else [keys]
+        self.follower = Readers(getattr(self.pager, request["do"]), calls, options)
+
+    watch = changes = follow
 
     async def followed(self, keys, options, request):
-        if self.follower.task.done():
-            await self.follower.task
+        self.follower.check()
         return {"items": list(map(item_json, self.follower.items[request.get("from", 0) :]))}
 
     async def followed_pages(self, keys, options, request):
-        await self.followed(keys, options, request)
+        self.follower.check()
         return {"pages": list(map(page_json, self.follower.pages))}
 
     async def cancel(self, keys, options, request):

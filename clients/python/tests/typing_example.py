@@ -11,3 +11,5 @@ def read(pager: zpage.Pager[str]) -> None:
     assert_type(pager.page("k", with_scores=True).items[0].score, float)
     assert_type(next(pager.items("k", with_scores=True)).score, float)
     assert_type(next(pager.follow("k", backlog=5, with_scores=True)).items[0].score, float)
+    assert_type(next(pager.watch("k", poll=1, with_scores=True)).items[0].score, float)
+    assert_type(next(pager.changes("k")).items[0].score, float | None)

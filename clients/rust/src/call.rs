@@ -46,7 +46,16 @@ impl Call {
     }
 
     pub fn is_from_now(&self) -> bool {
-        self.has(Keyword::Follow) && self.start().trim_ascii() == b"$"
+        self.has(Keyword::Follow) && self.starts_at_dollar()
+    }
+
+    pub fn starts_at_dollar(&self) -> bool {
+        self.start().trim_ascii() == b"$"
+    }
+
+    /// Whether a page depends on keys that only its members name.
+    pub fn reads_values(&self) -> bool {
+        self.options.repeated.iter().any(|(option, _)| matches!(option, Keyword::Get | Keyword::Where))
     }
 
     /// The direction in which the walk goes. With `BEFORE` that is against display order.
@@ -85,15 +94,20 @@ impl Call {
         first.for_command(if self.keys.len() == 1 { Command::Bzpage } else { Command::Bzmpage })
     }
 
-    /// It declares the filters' keys too, since some hosts let a script read no others.
-    pub fn for_script(&self, name: &str, script: &str) -> Cmd {
+    /// The paged keys and those of the filters.
+    pub fn named_keys(&self) -> impl Iterator<Item = &Vec<u8>> {
         let names_a_key =
             |word: &[u8]| [Keyword::In, Keyword::NotIn].iter().any(|test| test.name().as_bytes() == word);
-        let of_filters = self.options.repeated.iter().filter_map(|(option, words)| {
+        let of_filters = self.options.repeated.iter().filter_map(move |(option, words)| {
             let test = if *option == Keyword::Where { &words[1] } else { option.name().as_bytes() };
             words.last().filter(|_| names_a_key(test))
         });
-        let (keys, mut command) = (Vec::from_iter(self.keys.iter().chain(of_filters)), redis::cmd(name));
+        self.keys.iter().chain(of_filters)
+    }
+
+    /// It declares the filters' keys too, since some hosts let a script read no others.
+    pub fn for_script(&self, name: &str, script: &str) -> Cmd {
+        let (keys, mut command) = (Vec::from_iter(self.named_keys()), redis::cmd(name));
         command.arg(script).arg(keys.len()).arg(keys).arg("PAGED").arg(self.keys.len());
         self.with_options(command)
     }

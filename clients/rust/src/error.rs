@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::LazyLock;
 
-use redis::{ParsingError, RedisError};
+use redis::{ErrorKind, ParsingError, RedisError};
 use serde::Deserialize;
 use zpage_core::request::Keyword;
 
@@ -42,6 +42,9 @@ pub enum Error {
     /// [`Options::snapshot`](crate::Options::snapshot) needs this, which the server lacks.
     #[error("{0}: Pager::snapshot works on any server, by a copy if it must")]
     NoHistory(String),
+    /// [`Pager::changes`](crate::Pager::changes) needs this, which the server lacks.
+    #[error("{0}: Pager::watch works on any server, and gives a page again whenever it differs")]
+    NoChanges(String),
     /// The server could not be reached, or has refused the call for another reason.
     #[error("{}", words_of(.0))]
     Redis(RedisError),
@@ -64,6 +67,8 @@ pub(crate) enum Kind {
     InvalidCursor,
     SnapshotLost,
     NoHistory,
+    HistoryLost,
+    NoChanges,
     OverLimit,
     InvalidCall,
     OldServer,
@@ -100,7 +105,9 @@ impl Fault {
     }
 
     pub fn will_recur(&self) -> bool {
-        self.rule().is_some_and(|rule| rule.recurs) || self.0.kind() == redis::ErrorKind::AuthenticationFailed
+        let is_of_set_up =
+            matches!(self.0.kind(), ErrorKind::AuthenticationFailed | ErrorKind::InvalidClientConfig);
+        is_of_set_up || self.rule().is_some_and(|rule| rule.recurs)
     }
 
     fn rule(&self) -> Option<&'static Rule> {
@@ -131,6 +138,7 @@ impl From<Fault> for Error {
             Some(Kind::InvalidCall | Kind::OverLimit) => Self::InvalidCall(with_method_names(&words)),
             Some(Kind::SnapshotLost) => Self::SnapshotLost(words),
             Some(Kind::NoHistory) => Self::NoHistory(with_method_names(&words)),
+            Some(Kind::NoChanges) => Self::NoChanges(words),
             // A server that does not know a command quotes its arguments, and so a sealed cursor's plain form.
             _ => Self::Redis(match words.split_once(", with args beginning") {
                 Some((start, _)) => Fault::refusal(start).0,
@@ -170,6 +178,7 @@ fn with_method_names(message: &str) -> String {
 fn method_name(word_and_space: &str) -> String {
     let word = word_and_space.trim_end_matches([' ', ',']);
     let name = match word {
+        "CHANGES" => word.into(),
         "ZMPAGE" => "several keys".into(),
         "MAXSCAN" | "maxscan" => "max_scan".into(),
         "ASOF" => "as_of".into(),

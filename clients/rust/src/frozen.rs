@@ -76,7 +76,7 @@ impl SnapshotOptions {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct Frozen {
     pub key: Vec<u8>,
     pub size: u64,

@@ -21,20 +21,27 @@
 //! | Live | Each entry that stays where it is, once | [`Pager::page`], [`Pager::items`] |
 //! | Snapshot | The key as it was at the first page | [`Options::snapshot`], [`Pager::snapshot`] |
 //! | Follow | Each entry as it arrives, late or not | [`Pager::follow`] |
+//! | Watch | One page, again whenever it differs | [`Pager::watch`] |
+//! | Changes | A range, and then each change to it | [`Pager::changes`] |
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `tokio` | `AsyncPager`, whose walks are streams |
 //! | `sealed` | `Secrets`, for cursors that go to a browser |
+//! | `serde` | `Serialize` and `Deserialize` for pages. In JSON an infinite score is `"inf"` or `"-inf"` |
+//! | `cluster`, `sentinel` | Those clients of redis-rs. Both are on by default |
 
 // All decisions are in `async` functions over a `Transport`, so that they are written once. The blocking
 // transport answers at once, and so its pager needs no runtime. Each module imports only from those above it.
 
 #![forbid(unsafe_code)]
-#![deny(missing_docs)]
+#![deny(missing_docs, missing_debug_implementations)]
 
 mod error;
 mod position;
+#[cfg(feature = "serde")]
+mod score;
+mod target;
 
 mod options;
 mod page;
@@ -42,17 +49,25 @@ mod transport;
 
 mod call;
 mod range;
+mod routes;
+
+mod link;
 
 mod native;
 #[cfg(feature = "sealed")]
 mod sealing;
 
+mod notices;
 mod ways;
 
 mod reader;
 
-mod follow;
+mod endless;
 mod frozen;
+
+mod changes;
+mod follow;
+mod watch;
 
 mod walk;
 
@@ -60,17 +75,18 @@ mod blocking;
 #[cfg(feature = "tokio")]
 mod nonblocking;
 
-pub use blocking::{Follower, Pager, Snapshot, Stopper};
+pub use blocking::{Changes, Follower, Pager, Snapshot, Watcher};
+pub use changes::{Change, ChangesPage};
+pub use endless::{FollowOptions, Stopper};
 pub use error::{Error, Result};
-pub use follow::FollowOptions;
 pub use frozen::SnapshotOptions;
 #[cfg(feature = "tokio")]
-pub use nonblocking::{AsyncPager, AsyncSnapshot};
+pub use nonblocking::{AsyncPager, AsyncSnapshot, AsyncTarget};
 pub use options::{Due, IntoCursor, Options, Where};
 pub use page::{Info, Item, Page, Way};
 pub use position::Position;
 pub use redis;
 #[cfg(feature = "sealed")]
 pub use sealing::Secrets;
-pub use transport::Target;
+pub use target::Target;
 pub use zpage_core::moment::Moment;

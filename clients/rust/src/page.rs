@@ -8,7 +8,8 @@ use crate::options::Options;
 use crate::position::{self, OwnedEntry};
 
 /// What serves a page.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
 pub enum Way {
     /// The module's commands.
     Module,
@@ -20,6 +21,7 @@ pub enum Way {
 
 /// The reply to one call.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Page<M = String> {
     /// The entries, in display order.
@@ -36,11 +38,13 @@ pub struct Page<M = String> {
 
 /// An entry of a page. What was not asked for is `None` or empty.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Item<M = String> {
     /// The member.
     pub member: M,
     /// Its score.
+    #[cfg_attr(feature = "serde", serde(with = "crate::score"))]
     pub score: f64,
     /// Its place in the whole key, from 0, in display order.
     pub rank: Option<u64>,
@@ -54,6 +58,7 @@ pub struct Item<M = String> {
 
 /// Where a page lies in its range.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Info {
     /// The entries of the range, unless counting them would take more than [`Options::max_scan`].
@@ -134,7 +139,7 @@ fn nested_row(mut fields: Fields, options: &Options) -> Result<Row, ParsingError
     if options.has(Keyword::WithKeys) {
         row.keys = fields.take()?;
     }
-    row.values = fields.0.map(redis::from_redis_value).collect::<Result<_, _>>()?;
+    row.values = fields.rest()?;
     Ok(row)
 }
 
@@ -152,15 +157,19 @@ fn info(reply: Value) -> Result<Info, ParsingError> {
     })
 }
 
-struct Fields(std::vec::IntoIter<Value>);
+pub(crate) struct Fields(pub std::vec::IntoIter<Value>);
 
 impl Fields {
-    fn of(list: Value) -> Result<Self, ParsingError> {
+    pub fn of(list: Value) -> Result<Self, ParsingError> {
         Ok(Self(list.into_sequence().map_err(|_| "a part of the reply is no list")?.into_iter()))
     }
 
-    fn take<T: FromRedisValue>(&mut self) -> Result<T, ParsingError> {
+    pub fn take<T: FromRedisValue>(&mut self) -> Result<T, ParsingError> {
         T::from_redis_value(self.0.next().ok_or("the reply ends too soon")?)
+    }
+
+    pub fn rest<T: FromRedisValue>(self) -> Result<Vec<T>, ParsingError> {
+        self.0.map(redis::from_redis_value).collect()
     }
 
     fn row(&mut self) -> Result<Row, ParsingError> {

@@ -1,22 +1,27 @@
 //! What the two pagers share: their settings, and the path from a call to its page.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::fmt::{self, Debug, Formatter};
 
 use zpage_core::request::Keyword;
 
 use crate::call::Call;
 use crate::error::{Fault, Result};
+use crate::link::Link;
+use crate::notices::Notices;
 use crate::page::RawPage;
 use crate::position;
 #[cfg(feature = "sealed")]
 use crate::sealing::Secrets;
-use crate::transport::{DEFAULT_TIMEOUT, Target, Transport};
+use crate::target::Target;
+use crate::transport::Transport;
 use crate::ways::Ways;
 
 #[derive(Clone)]
 pub(crate) struct Reader<T> {
-    pub target: Target,
+    /// It is `None` if the pager has only the application's connection, and so can open no other.
+    pub target: Option<Target>,
+    pub notices: Notices,
     pub ways: Ways<T>,
     #[cfg(feature = "sealed")]
     pub secrets: Option<Secrets>,
@@ -24,16 +29,26 @@ pub(crate) struct Reader<T> {
 
 impl<T: Transport> Reader<T> {
     pub fn new(target: Target) -> Self {
+        let over = Self::over(T::new(target.clone()), target.is_cluster());
+        Self { notices: Notices::new(Some(target.clone())), target: Some(target), ..over }
+    }
+
+    pub fn over(transport: T, is_cluster: bool) -> Self {
         Self {
-            ways: Ways::new(T::new(target.clone(), DEFAULT_TIMEOUT), target.is_cluster()),
-            target,
+            target: None,
+            notices: Notices::new(None),
+            ways: Ways::new(Link::new(transport, is_cluster)),
             #[cfg(feature = "sealed")]
             secrets: None,
         }
     }
 
-    pub fn set_timeout(&mut self, timeout: Duration) {
-        self.ways.transport = T::new(self.target.clone(), timeout);
+    pub fn set_notices(&mut self, client: redis::Client) {
+        self.notices = Notices::new(Some(client.clone().into()));
+        // A reader can wait on such a connection too, unless its keys may be on another node.
+        if !self.ways.link.is_cluster() {
+            self.target.get_or_insert(client.into());
+        }
     }
 
     pub async fn page(&self, call: &Call) -> Result<RawPage, Fault> {
@@ -60,6 +75,24 @@ impl<T: Transport> Reader<T> {
         Ok(Cow::Borrowed(call))
     }
 
+    /// The same for a call with `CHANGES`.
+    pub fn open_changes(&self, call: Call) -> Result<Call, Fault> {
+        #[cfg(feature = "sealed")]
+        if let Some(secrets) = &self.secrets {
+            return secrets.open_changes(call);
+        }
+        self.open(&call).map(Cow::into_owned)
+    }
+
+    #[cfg_attr(not(feature = "sealed"), expect(unused_variables))]
+    pub fn present_changes(&self, cursor: String, call: &Call) -> Result<String, Fault> {
+        #[cfg(feature = "sealed")]
+        if let Some(secrets) = &self.secrets {
+            return secrets.seal_changes(&cursor, call);
+        }
+        Ok(cursor)
+    }
+
     /// The page with the cursors that the application gets.
     pub fn present(&self, mut page: RawPage, call: &Call) -> Result<RawPage, Fault> {
         #[cfg(feature = "sealed")]
@@ -70,5 +103,17 @@ impl<T: Transport> Reader<T> {
             page.cursor.get_or_insert_with(|| "0".into());
         }
         Ok(page)
+    }
+}
+
+/// It shows neither a password nor a secret.
+impl<T> Debug for Reader<T> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Ways { pinned, reads_replicas, link, .. } = &self.ways;
+        f.debug_struct("Settings")
+            .field("pinned", pinned)
+            .field("reads_replicas", reads_replicas)
+            .field("timeout", &link.timeout)
+            .finish_non_exhaustive()
     }
 }

@@ -25,6 +25,7 @@ use crate::position::Position;
 const FORMAT: u8 = 2;
 /// This one is format 2 with a digest.
 const DIGEST_FORMAT: u8 = 3;
+const CHANGES_FORMAT: u8 = 4;
 const KEY_LABEL: &[u8] = b"zpage sealed cursor 1";
 const SHORTEST_SECRET: usize = 32;
 const NONCE_BYTES: usize = 12;
@@ -122,27 +123,56 @@ impl Secrets {
         Ok(())
     }
 
-    fn seal_for(&self, position: &Position, scope: &[u8], list: Option<List>) -> Result<String, Fault> {
+    /// The server has bound such a cursor to its key already.
+    pub(crate) fn seal_changes(&self, plain: &str, call: &Call) -> Result<String, Fault> {
+        self.encrypt(CHANGES_FORMAT, plain.as_bytes(), &call.options.scope)
+    }
+
+    pub(crate) fn open_changes(&self, mut call: Call) -> Result<Call, Fault> {
+        if !matches!(call.start().trim_ascii(), b"" | b"0" | b"$") {
+            let plain = self.decrypt(call.start(), &call.options.scope, true)?;
+            call.options.set(call.start_option(), plain);
+        }
+        Ok(call)
+    }
+
+    fn encrypt(&self, format: u8, msg: &[u8], scope: &[u8]) -> Result<String, Fault> {
         let mut nonce = [0; NONCE_BYTES];
         getrandom::fill(&mut nonce).map_err(Fault::refusal)?;
-        let format = if position.digest.is_some() { DIGEST_FORMAT } else { FORMAT };
-        let payload = Payload { msg: &pack(position, list), aad: &[&[format], scope].concat() };
+        let payload = Payload { msg, aad: &[&[format], scope].concat() };
         let sealed = self.0[0].encrypt(&nonce.into(), payload).map_err(Fault::refusal)?;
         Ok(URL_SAFE_NO_PAD.encode([&[format][..], &nonce, &sealed].concat()))
+    }
+
+    fn decrypt(&self, text: &[u8], scope: &[u8], is_of_changes: bool) -> Result<Vec<u8>, Fault> {
+        let fits = text.len() <= 2 * Limits::default()[Setting::MaxCursorBytes];
+        let data = fits.then(|| URL_SAFE_NO_PAD.decode(text).ok()).flatten().ok_or_else(unreadable)?;
+        let [format @ 1..=CHANGES_FORMAT, rest @ ..] = &data[..] else { return Err(unreadable()) };
+        let (nonce, msg) = rest.split_first_chunk::<NONCE_BYTES>().ok_or_else(unreadable)?;
+        if is_of_changes != (*format == CHANGES_FORMAT) {
+            return Err(invalid(format_args!(
+                "it was {}made with CHANGES",
+                if is_of_changes { "not " } else { "" }
+            )));
+        }
+        let aad = &[&[*format], scope].concat();
+        let plain = self.0.iter().find_map(|cipher| cipher.decrypt(nonce.into(), Payload { msg, aad }).ok());
+        plain.ok_or_else(|| invalid("it was changed, or sealed with another secret or scope"))
+    }
+
+    fn seal_for(&self, position: &Position, scope: &[u8], list: Option<List>) -> Result<String, Fault> {
+        self.encrypt(
+            if position.digest.is_some() { DIGEST_FORMAT } else { FORMAT },
+            &pack(position, list),
+            scope,
+        )
     }
 
     fn open_for(&self, text: &[u8], scope: &[u8], list: Option<List>) -> Result<Option<Position>, Fault> {
         if matches!(text.trim_ascii(), b"" | b"0") {
             return Ok(None);
         }
-        let unreadable = || invalid("it is not a sealed cursor that this release can read");
-        let fits = text.len() <= 2 * Limits::default()[Setting::MaxCursorBytes];
-        let data = fits.then(|| URL_SAFE_NO_PAD.decode(text).ok()).flatten().ok_or_else(unreadable)?;
-        let [format @ 1..=DIGEST_FORMAT, rest @ ..] = &data[..] else { return Err(unreadable()) };
-        let (nonce, msg) = rest.split_first_chunk::<NONCE_BYTES>().ok_or_else(unreadable)?;
-        let aad = &[&[*format], scope].concat();
-        let plain = self.0.iter().find_map(|cipher| cipher.decrypt(nonce.into(), Payload { msg, aad }).ok());
-        let plain = plain.ok_or_else(|| invalid("it was changed, or sealed with another secret or scope"))?;
+        let plain = self.decrypt(text, scope, false)?;
         match unpack(&plain).ok_or_else(unreadable)? {
             (_, Some(owner)) if list.is_some_and(|list| list != owner) => {
                 Err(invalid("it belongs to another list"))
@@ -156,6 +186,10 @@ impl Debug for Secrets {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.debug_struct("Secrets").finish_non_exhaustive()
     }
+}
+
+fn unreadable() -> Fault {
+    invalid("it is not a sealed cursor that this release can read")
 }
 
 fn invalid(cause: impl fmt::Display) -> Fault {

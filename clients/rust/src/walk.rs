@@ -1,5 +1,7 @@
 //! A call that moves on with each page that it gives.
 
+use std::borrow::Cow;
+
 use redis::FromRedisValue;
 
 use crate::call::Call;
@@ -9,8 +11,8 @@ use crate::page::{Item, Page};
 use crate::reader::Reader;
 use crate::transport::Transport;
 
-pub(crate) struct Walk<'a, T> {
-    reader: &'a Reader<T>,
+pub(crate) struct Walk<'a, T: Clone> {
+    reader: Cow<'a, Reader<T>>,
     frozen: Option<&'a Frozen>,
     call: Call,
     has_ended: bool,
@@ -18,13 +20,18 @@ pub(crate) struct Walk<'a, T> {
 
 impl<'a, T: Transport> Walk<'a, T> {
     pub fn new(reader: &'a Reader<T>, frozen: Option<&'a Frozen>, call: Call) -> Self {
-        Self { reader, frozen, call, has_ended: false }
+        Self { reader: Cow::Borrowed(reader), frozen, call, has_ended: false }
+    }
+
+    /// A walk that can outlive its pager.
+    pub fn detached(reader: &Reader<T>, call: Call) -> Self {
+        Self { reader: Cow::Owned(reader.clone()), frozen: None, call, has_ended: false }
     }
 
     /// The page at which the walk stands.
     pub async fn page<M: FromRedisValue>(&self) -> Result<Page<M>> {
         match self.frozen {
-            Some(frozen) => frozen.page(self.reader, &self.call).await?.with_members(),
+            Some(frozen) => frozen.page(&self.reader, &self.call).await?.with_members(),
             None => self.reader.page(&self.call).await?.with_members(),
         }
     }

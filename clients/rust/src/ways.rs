@@ -6,18 +6,21 @@ use std::time::{Duration, Instant};
 
 use redis::{Cmd, Script, Value};
 use zpage_core::request::Keyword;
-use zpage_core::slot;
 
 use crate::call::Call;
 use crate::error::{Fault, Kind, Result};
+use crate::link::Link;
 use crate::native::{self, Reads};
 use crate::page::{RawPage, Way};
-use crate::transport::{Request, Transport, lock};
+use crate::transport::{Address, Transport, lock};
 
 const SCRIPT: &str = include_str!("../../../lua/zpage.lua");
 static SHA: LazyLock<String> = LazyLock::new(|| Script::new(SCRIPT).get_hash().into());
 /// After this a node is asked again, in case it has got the module.
 const RECHECK: Duration = Duration::from_secs(60);
+
+const HANGS_UP: &str = "zpage needs the native way pinned, as this host closes the connection on a command that it does \
+    not know";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Attempt {
@@ -30,28 +33,26 @@ enum Attempt {
     Search,
 }
 
-/// redis-rs does not tell which node has a slot, so what is lacking is remembered by slot.
-type Lacks = HashMap<(u16, Attempt), Instant>;
+type Lacks = HashMap<(Option<Address>, Attempt), Instant>;
 
 #[derive(Clone)]
 pub(crate) struct Ways<T> {
-    pub transport: T,
+    pub link: Link<T>,
     pub pinned: Option<Way>,
     pub reads_replicas: bool,
-    is_cluster: bool,
     missing_until: Arc<Mutex<Lacks>>,
 }
 
 impl<T: Transport> Ways<T> {
-    pub fn new(transport: T, is_cluster: bool) -> Self {
-        Self { transport, pinned: None, reads_replicas: false, is_cluster, missing_until: Arc::default() }
+    pub fn new(link: Link<T>) -> Self {
+        Self { link, pinned: None, reads_replicas: false, missing_until: Arc::default() }
     }
 
     /// Serves a call that has plain cursors.
     pub async fn serve(&self, call: &Call) -> Result<RawPage, Fault> {
         // Redis does not tell a replica that a slot is migrating, so there a key that has left reads as empty.
         // A replica's page therefore counts only if it shows that every key was there.
-        if self.reads_replicas && self.is_cluster && !call.on_primary && call.has_one_key() {
+        if self.reads_replicas && self.link.is_cluster() && !call.on_primary && call.has_one_key() {
             let page = self.serve_on(call, true).await?;
             // Classic reads are several commands, and the key may leave after the first.
             let may_end_early = page.way == Way::Native && page.is_done();
@@ -67,17 +68,17 @@ impl<T: Transport> Ways<T> {
 
     /// Sends a command to the primary of `key`.
     pub async fn ask(&self, key: &[u8], command: &Cmd) -> Result<Value, Fault> {
-        Ok(self.transport.send(&Request { command, key, may_use_replica: false }).await?)
+        Ok(self.link.send(command, key, false).await?)
     }
 
     async fn serve_on(&self, call: &Call, may_use_replica: bool) -> Result<RawPage, Fault> {
-        let node = Node { transport: &self.transport, key: call.first_key()?, may_use_replica };
-        let (attempts, slot) =
-            (self.attempts(call)?, if self.is_cluster { slot::of_key(node.key) } else { 0 });
+        let node = Node { link: &self.link, key: call.first_key()?, may_use_replica };
+        let (attempts, name) = (self.attempts(call)?, || self.link.primary_of(node.key));
         let mut failure = None;
         for attempt in attempts {
-            let is_missing =
-                lock(&self.missing_until).get(&(slot, *attempt)).is_some_and(|&until| Instant::now() < until);
+            let is_missing = lock(&self.missing_until)
+                .get(&(name(), *attempt))
+                .is_some_and(|&until| Instant::now() < until);
             if is_missing && Some(attempt) != attempts.last() {
                 continue;
             }
@@ -85,10 +86,13 @@ impl<T: Transport> Ways<T> {
                 Ok(Some(page)) => return Ok(page),
                 Ok(None) => {}
                 Err(fault) if fault.is(Kind::Unavailable) => {
-                    lock(&self.missing_until).insert((slot, *attempt), Instant::now() + RECHECK);
+                    lock(&self.missing_until).insert((name(), *attempt), Instant::now() + RECHECK);
                     failure = Some(fault);
                 }
                 Err(fault) if fault.is(Kind::OldServer) => failure = Some(fault),
+                Err(fault) if attempts.len() > 1 && *attempt == Attempt::Module => {
+                    return Err(if node.hangs_up(&fault).await { Fault::refusal(HANGS_UP) } else { fault });
+                }
                 Err(fault) => return Err(fault),
             }
         }
@@ -119,7 +123,7 @@ impl<T: Transport> Ways<T> {
 
 /// The node that a call goes to.
 struct Node<'a, T> {
-    transport: &'a T,
+    link: &'a Link<T>,
     key: &'a [u8],
     may_use_replica: bool,
 }
@@ -140,6 +144,15 @@ impl<T: Transport> Node<'_, T> {
         RawPage::read(reply, &call.options, way).map(Some)
     }
 
+    /// Some proxies do that. They answer a classic read on either side of it, which an outage does not.
+    async fn hangs_up(&self, fault: &Fault) -> bool {
+        let probe = |name| self.read(redis::cmd(name).arg(self.key).clone());
+        fault.0.is_connection_dropped()
+            && probe("ZCARD").await.is_ok()
+            && probe("ZPAGE").await.is_err_and(|fault| fault.0.is_connection_dropped())
+            && probe("ZCARD").await.is_ok()
+    }
+
     async fn run_script(&self, call: &Call, by_hash: &str, by_text: &str) -> Result<Value, Fault> {
         match self.read(call.for_script(by_hash, &SHA)).await {
             // Unlike SCRIPT LOAD, this goes to the key's node, and a read-only user may run it.
@@ -151,9 +164,6 @@ impl<T: Transport> Node<'_, T> {
 
 impl<T: Transport> Reads for Node<'_, T> {
     async fn read(&self, command: Cmd) -> Result<Value, Fault> {
-        Ok(self
-            .transport
-            .send(&Request { command: &command, key: self.key, may_use_replica: self.may_use_replica })
-            .await?)
+        Ok(self.link.send(&command, self.key, self.may_use_replica).await?)
     }
 }

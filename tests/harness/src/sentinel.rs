@@ -36,13 +36,27 @@ impl Sentinel {
     /// Promotes the replica once it has all the data, and kills the primary.
     pub fn fail_over(&mut self) {
         self.primary.await_replica();
+        self.promote();
+        self.primary.kill();
+    }
+
+    /// The same, but the primary hangs first, and stays.
+    pub fn fail_over_from_a_hang(&mut self) {
+        self.primary.await_replica();
+        wait_until("Sentinel knows the replica", || {
+            format!("{:?}", self.client.run("SENTINEL REPLICAS main")).contains(r#""ok""#)
+        });
+        self.primary.hang();
+        self.promote();
+    }
+
+    fn promote(&mut self) {
         wait_until("the failover starts", || {
             self.client.try_send(&command("SENTINEL FAILOVER main")).is_ok()
         });
         wait_until("the replica is the primary", || {
             self.client.get::<(String, u16)>("SENTINEL GET-MASTER-ADDR-BY-NAME main").1 == self.replica.port()
         });
-        self.primary.kill();
     }
 }
 

@@ -162,13 +162,19 @@ impl Server {
 
     /// Stops the process for a while, as a busy machine might.
     pub fn pause(&self, duration: Duration) {
-        let signal = |name: &str| {
-            let line = format!("kill -{name} {}", self.process.id());
-            assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
-        };
-        signal("STOP");
+        self.hang();
         std::thread::sleep(duration);
-        signal("CONT");
+        self.signal("CONT");
+    }
+
+    /// Stops the process for good. Its connections stay open, and it takes new ones.
+    pub fn hang(&self) {
+        self.signal("STOP");
+    }
+
+    fn signal(&self, name: &str) {
+        let line = format!("kill -{name} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &line]).status().unwrap().success());
     }
 
     /// Sends `SIGKILL`.

@@ -24,11 +24,11 @@ type request struct {
 		Lag, TTL, Poll, LookBack time.Duration
 		Copy                     bool
 	}
-	Calls       []request
-	Times, From int
-	ZrangeFrom  any
-	Failing     bool
-	Position    struct {
+	Calls         []request
+	Times, From   int
+	ZrangeFrom    any
+	Failing, Each bool
+	Position      struct {
 		Score, Member string
 		Rev           *bool
 		Pin           *string
@@ -67,10 +67,8 @@ func (r request) options() zpage.Options {
 	options.Min, options.Max, options.Lag = bound(r.Options.Min), bound(r.Options.Max), r.Options.Lag*time.Millisecond
 	options.Poll, options.LookBack = r.Options.Poll*time.Millisecond, r.Options.LookBack*time.Millisecond
 	options.Prefix, options.Match, options.Scope = inward(options.Prefix), inward(options.Match), inward(options.Scope)
-	options.Get, options.Except = each(options.Get, inward), each(options.Except, inward)
-	// In Go an empty list is no filter. In the other languages it is one, and so a page has no total.
-	if r.Options.Except != nil && len(options.Except) == 0 {
-		options.Except = []string{"a member that no test writes"}
+	if options.Get = each(options.Get, inward); options.Except != nil {
+		options.Except = each(options.Except, inward)
 	}
 	if options.Around != nil {
 		member := inward(*options.Around)
@@ -146,6 +144,14 @@ func pageJSON(page zpage.Page, options zpage.Options) object {
 		}
 	}
 	return result
+}
+
+func changesJSON(page zpage.ChangesPage) object {
+	items := each(page.Items, func(row zpage.Change) object {
+		item := zpage.Item{Member: row.Member, Score: row.Score, Values: row.Values}
+		return itemsJSON([]zpage.Item{item}, zpage.Options{WithScores: !row.Removed})[0]
+	})
+	return object{"items": items, "cursor": page.Cursor, "reset": page.Reset, "caughtUp": page.CaughtUp}
 }
 
 func positionJSON(at *zpage.Position) object {

@@ -1,4 +1,4 @@
-// Adapter does what tests/clients asks on standard input. docs/development.md describes the exchange.
+// Adapter does what tests/clients asks on standard input. Its adapter.rs describes the exchange.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,7 +54,7 @@ type adapter struct {
 	pages    []object
 	failure  error
 	cancel   context.CancelFunc
-	ended    chan error
+	running  *sync.WaitGroup
 
 	frozen      *zpage.Snapshot
 	leave, left chan error
@@ -89,10 +90,21 @@ func (a *adapter) answer(ctx context.Context, r request) (object, error) {
 			}
 		}
 		return object{"seconds": time.Since(start).Seconds()}, nil
-	case "follow":
+	case "follow", "watch", "changes":
 		ctx, a.cancel = context.WithCancel(ctx)
-		a.followed, a.pages, a.failure, a.ended = []object{}, []object{}, nil, make(chan error, 1)
-		go a.follow(a.pager.Follow(ctx, options, keys...), options)
+		a.followed, a.pages, a.failure, a.running = []object{}, []object{}, nil, &sync.WaitGroup{}
+		if r.Do == "changes" && len(keys) > 1 {
+			return nil, errors.New("a call of Changes has one key, or it does not compile")
+		}
+		for own := range slices.Chunk(keys, map[bool]int{true: 1, false: len(keys)}[r.Each]) {
+			a.running.Add(1)
+			if r.Do == "changes" {
+				go read(ctx, a, a.pager.Changes(ctx, options, own[0]), changesJSON)
+				continue
+			}
+			start := map[string]func(context.Context, zpage.Options, ...string) iter.Seq2[zpage.Page, error]{"follow": a.pager.Follow, "watch": a.pager.Watch}[r.Do]
+			go read(ctx, a, start(ctx, options, own...), func(page zpage.Page) object { return pageJSON(page, options) })
+		}
 	case "followed":
 		a.lock.Lock()
 		defer a.lock.Unlock()
@@ -103,8 +115,8 @@ func (a *adapter) answer(ctx context.Context, r request) (object, error) {
 		return object{"pages": a.pages}, a.failure
 	case "cancel":
 		a.cancel()
-		if err := <-a.ended; !errors.Is(err, context.Canceled) {
-			return nil, err
+		if a.running.Wait(); !errors.Is(a.failure, context.Canceled) {
+			return nil, a.failure
 		}
 	case "snapshot":
 		return a.snapshot(ctx, zpage.SnapshotOptions{Min: options.Min, Max: options.Max, Copy: r.Options.Copy, TTL: r.Options.TTL * time.Second}, keys[0])
@@ -138,7 +150,8 @@ func (a *adapter) batch(ctx context.Context, requests []request) object {
 	return object{"results": answers}
 }
 
-func (a *adapter) follow(pages iter.Seq2[zpage.Page, error], options zpage.Options) {
+func read[P any](ctx context.Context, a *adapter, pages iter.Seq2[P, error], toJSON func(P) object) {
+	defer a.running.Done()
 	defer func() {
 		if cause := recover(); cause != nil {
 			a.lock.Lock()
@@ -147,12 +160,13 @@ func (a *adapter) follow(pages iter.Seq2[zpage.Page, error], options zpage.Optio
 		}
 	}()
 	for page, err := range pages {
+		given := toJSON(page)
+		items := given["items"].([]object)
 		a.lock.Lock()
-		a.followed, a.failure = append(a.followed, itemsJSON(page.Items, options)...), err
-		a.pages = append(a.pages, pageJSON(page, options))
+		a.followed, a.pages, a.failure = append(a.followed, items...), append(a.pages, given), err
 		a.lock.Unlock()
-		if err != nil {
-			a.ended <- err
+		if len(items) > 0 && items[0]["member"] == "stall" {
+			<-ctx.Done()
 		}
 	}
 }

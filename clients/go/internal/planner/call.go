@@ -76,6 +76,11 @@ func (c Call) isFromNow() bool { return c.Has("FOLLOW") && trimmed(c.Options[c.s
 // isDescending says whether the walk goes to lower scores. With BEFORE it goes against display order.
 func (c Call) isDescending() bool { return c.Has("REV") != c.Has("BEFORE") }
 
+// ReadsValues says whether a page depends on keys that only its members name.
+func (c Call) ReadsValues() bool {
+	return len(c.Patterns) > 0 || slices.ContainsFunc(c.Filters, func(filter Filter) bool { return filter.Pattern != nil })
+}
+
 func (c Call) filterCount() int {
 	count := len(c.Filters)
 	for _, option := range []string{"MATCH", "PREFIX", "DISTINCT"} {
@@ -135,15 +140,20 @@ func (c Call) forWaiting(seconds int) Request {
 	return c.request("BZMPAGE", timeout, counted(c.Keys))
 }
 
-// forScript declares the filters' keys too, since some hosts let a script read no others.
-func (c Call) forScript(name, script string) Request {
+// namedKeys are the paged keys and those of the filters.
+func (c Call) namedKeys() []string {
 	keys := slices.Clone(c.Keys)
 	for _, filter := range c.Filters {
 		if key, ok := filter.key(); ok {
 			keys = append(keys, key)
 		}
 	}
-	return c.request(name, []string{script}, counted(keys), []string{"PAGED", strconv.Itoa(len(c.Keys))})
+	return keys
+}
+
+// forScript declares the filters' keys too, since some hosts let a script read no others.
+func (c Call) forScript(name, script string) Request {
+	return c.request(name, []string{script}, counted(c.namedKeys()), []string{"PAGED", strconv.Itoa(len(c.Keys))})
 }
 
 func counted(keys []string) []string { return append([]string{strconv.Itoa(len(keys))}, keys...) }

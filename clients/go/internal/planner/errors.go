@@ -15,7 +15,10 @@ var (
 	ErrScopeNeedsSecret = InvalidCall("a scope needs secrets, as only a sealed cursor can be bound to it")
 )
 
-const copyAdvice = ": Pager.Snapshot works on any server, by a copy if it must"
+const (
+	copyAdvice  = ": Pager.Snapshot works on any server, by a copy if it must"
+	watchAdvice = ": Pager.Watch works on any server, and gives a page again whenever it differs"
+)
 
 var (
 	// What is quoted is the user's own, and what an option takes is no option.
@@ -34,7 +37,8 @@ func (e *knownError) Unwrap() []error { return e.chain }
 // InvalidCall makes the error for a mistake that only the package can find.
 func InvalidCall(message string) error { return &knownError{Refusal(message), []error{ErrInvalidCall}} }
 
-func willRecur(err error) bool { return rowOf(err).Recurs || errors.Is(err, ErrInvalidCall) }
+// WillRecur says whether it is of no use to try again after the error.
+func WillRecur(err error) bool { return rowOf(err).Recurs || errors.Is(err, ErrInvalidCall) }
 
 // Explained turns a server's error, or the planner's refusal, into the error that an application gets.
 func Explained(err error, isSealed bool) error {
@@ -51,6 +55,8 @@ func Explained(err error, isSealed bool) error {
 		return &knownError{Refusal(err.Error()), []error{ErrSnapshotLost}}
 	case "noHistory":
 		return message + copyAdvice
+	case "noChanges":
+		return message + watchAdvice
 	}
 	// A server that does not know a command quotes its arguments, and so the plain cursor.
 	if start, _, quotes := strings.Cut(err.Error(), ", with args beginning"); quotes && isSealed {

@@ -13,8 +13,8 @@ type Pace struct {
 	LookBack, Poll time.Duration
 }
 
-// Following is a walk without an end, as turns for a pager to take.
-type Following struct {
+// following is a walk without an end, which also gives the entries that land behind it.
+type following struct {
 	planner *Planner
 	// The pages answer the call given. The other is what it reads.
 	given, call Call
@@ -29,61 +29,53 @@ type Following struct {
 }
 
 // Follow refuses a call that could never see a new entry.
-func (p *Planner) Follow(call Call, pace Pace) (*Following, error) {
+func (p *Planner) Follow(call Call, pace Pace) (none Reader[Page], err error) {
 	switch {
 	case call.isFromNow() && call.isDescending():
-		return nil, InvalidCall("this follower faces the past: use Before: Now with Rev, and Cursor: Now without")
-	case pace.Poll < 0 || pace.LookBack < 0 || pace.Backlog != nil && *pace.Backlog < 0:
-		return nil, InvalidCall("Poll, LookBack and Backlog cannot be negative")
+		return none, InvalidCall("this follower faces the past: use Before: Now with Rev, and Cursor: Now without")
+	case pace.LookBack < 0 || pace.Backlog != nil && *pace.Backlog < 0:
+		return none, InvalidCall("LookBack and Backlog cannot be negative")
 	case pace.Backlog != nil && call.Has(call.startOption()):
-		return nil, InvalidCall("Backlog says where to start, so it cannot be used with Cursor or Before")
+		return none, InvalidCall("Backlog says where to start, so it cannot be used with Cursor or Before")
 	case pace.Backlog != nil && call.Has("REV"):
 		call = call.with("BEFORE", "0")
 	}
 	opened, err := p.open(call)
 	// Only one node knows the follower's moment, and a replica that lags would hide late entries.
 	opened.OnPrimary = true
-	f := &Following{planner: p, given: call, call: opened, backlog: pace.Backlog, trail: trail{descending: call.isDescending()}}
+	f := &following{planner: p, given: call, call: opened, backlog: pace.Backlog, trail: trail{descending: call.isDescending()}}
 	if !call.Has("INORDER") {
 		f.call = opened.with("WITHSCORES", Flag)
 		f.lookBack = newLookBack(p.read, f.call, pace.LookBack, 2*pace.Poll)
 	}
-	return f, p.explained(err)
+	return Reader[Page]{Next: f.next, Keys: call.Keys}, p.explained(err)
 }
 
-// A Turn can have pages even if it has failed.
-type Turn struct {
-	Pages    []Page
-	HasMoved bool
-	Err      error
-	// IsFinal says that the error ends the follower.
-	IsFinal bool
-}
-
-// Next takes a turn.
-func (f *Following) Next(send Exchange) (turn Turn) {
-	pages, hasMoved, err := f.read(send)
+func (f *following) next(send Exchange, hint Hint) Turn[Page] {
+	pages, hasMoved, err := f.read(send, hint)
 	// To fix `$` at a later time would lose what came meanwhile.
-	turn = Turn{HasMoved: hasMoved, Err: f.planner.explained(err), IsFinal: f.call.isFromNow() || willRecur(err)}
+	turn := Turn[Page]{HasMore: hasMoved, Err: f.planner.explained(err), IsFinal: f.call.isFromNow() || WillRecur(err)}
+	turn.OwesTurn = f.lookBack != nil && f.lookBack.owesLook
+	if f.way == Module && f.planner.layoutOf(f.call) == nil {
+		turn.Waiting = f.call.forWaiting
+	}
 	for _, page := range filtered(pages, func(_ int, page Page) bool { return len(page.Rows) > 0 }) {
 		if err := f.planner.present(&page, f.given); err != nil {
-			return Turn{Err: err, IsFinal: true}
+			return Turn[Page]{Err: err, IsFinal: true}
 		}
 		turn.Pages = append(turn.Pages, page)
 	}
 	return turn
 }
 
-// WaitingRequest gives none if no one node can tell when there is a page.
-func (f *Following) WaitingRequest(seconds int) (Request, bool) {
-	return f.call.forWaiting(seconds), f.way == Module && f.planner.layoutOf(f.call) == nil
-}
-
-func (f *Following) read(send Exchange) (pages []Page, hasMoved bool, err error) {
+func (f *following) read(send Exchange, hint Hint) (pages []Page, hasMoved bool, err error) {
 	if !f.hasStarted {
 		if err := f.start(send); err != nil {
 			return nil, false, err
 		}
+	}
+	if f.lookBack != nil {
+		f.lookBack.hear(hint)
 	}
 	before, _ := f.position()
 	from := f.call.Options[f.call.startOption()]
@@ -120,7 +112,7 @@ func (f *Following) read(send Exchange) (pages []Page, hasMoved bool, err error)
 	return pages, hasMoved, failure
 }
 
-func (f *Following) start(send Exchange) (err error) {
+func (f *following) start(send Exchange) (err error) {
 	var from Page
 	if f.backlog != nil {
 		from.Cursor, err = f.beforeBacklog(send, *f.backlog)
@@ -144,7 +136,7 @@ func (f *Following) start(send Exchange) (err error) {
 }
 
 // beforeBacklog is the cursor of the entry before the newest backlog, if there is one.
-func (f *Following) beforeBacklog(send Exchange, backlog int) (string, error) {
+func (f *following) beforeBacklog(send Exchange, backlog int) (string, error) {
 	rev, call := f.call.Has("REV"), f.call.without("FOLLOW", "WITHINFO", "BEFORE").with("WITHSCORES", Flag)
 	if !rev {
 		call = call.with("BEFORE", "0")
@@ -166,7 +158,7 @@ func (f *Following) beforeBacklog(send Exchange, backlog int) (string, error) {
 }
 
 // A late entry does not move the follower, so all its cursors are the follower's place.
-func (f *Following) latePages(late []Row, own Page, place string) (pages []Page) {
+func (f *following) latePages(late []Row, own Page, place string) (pages []Page) {
 	for rows := range slices.Chunk(late, f.pageSize()) {
 		for at := 0; at < len(rows) && f.call.Has("WITHCURSORS"); at++ {
 			rows[at].Cursor = place
@@ -187,16 +179,16 @@ func (f *Following) latePages(late []Row, own Page, place string) (pages []Page)
 }
 
 // The follower's own page has shown that its count is good.
-func (f *Following) pageSize() int {
+func (f *following) pageSize() int {
 	size, _ := amount(f.call, "COUNT", limits.DefaultCount, "", limits.MaxCount)
 	return size
 }
 
-func (f *Following) position() (*Cursor, error) {
+func (f *following) position() (*Cursor, error) {
 	return decodeOptional(f.call.Options[f.call.startOption()], f.call.Has("REV"))
 }
 
-func (f *Following) moveTo(cursor string) (hasMoved bool) {
+func (f *following) moveTo(cursor string) (hasMoved bool) {
 	f.call, hasMoved = f.call.Next(cmp.Or(cursor, "0"))
 	return hasMoved
 }

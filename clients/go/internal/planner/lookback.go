@@ -4,8 +4,9 @@ package planner
 //
 // The follower remembers what it has delivered lately, and reads that part of the keys again to see what is
 // new. Reading all of it at each poll would cost too much. So it counts that part first, and reads only the
-// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read
-// once in the look-back's duration, and always just before it is forgotten.
+// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read at
+// a notice that nothing else explains, once in the look-back's duration unless the keys are quiet, and just before
+// it is forgotten.
 
 import (
 	"cmp"
@@ -28,8 +29,12 @@ type lookBack struct {
 	duration, interval time.Duration
 	memory             *stretches
 	rowsOfARead        int
-	nextLook           time.Time
-	hasGap             bool
+	lookedAt           time.Time
+	hasGap, owesLook   bool
+	// The keys may have been written until this time.
+	writtenAt time.Time
+	// These two say what has come since the last look.
+	hasNotice, hasRows bool
 	// The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
 	countedTie float64
 	// The server may yet deliver these entries, which a look after a gap has found first.
@@ -67,6 +72,12 @@ func (l *lookBack) start(send Exchange, position Entry) (rows []Row, err error) 
 	return append(rows, filtered(ahead, func(_ int, row Row) bool { return row.Entry == position })...), err
 }
 
+func (l *lookBack) hear(hint Hint) {
+	if l.hasNotice = l.hasNotice || hint == Written; hint != Quiet {
+		l.writtenAt = time.Now()
+	}
+}
+
 // takeIn remembers the rows of the follower's own page, and gives those that it has not had yet.
 func (l *lookBack) takeIn(rows []Row, hasGap bool) []Row {
 	now, rows := time.Now(), filtered(rows, func(_ int, row Row) bool { return !l.found[row.Entry] })
@@ -76,24 +87,26 @@ func (l *lookBack) takeIn(rows []Row, hasGap bool) []Row {
 			holder.count++
 		}
 	}
-	l.hasGap = l.hasGap || hasGap
+	l.hasGap, l.hasRows = l.hasGap || hasGap, l.hasRows || len(rows) > 0
 	return rows
 }
 
 func (l *lookBack) look(send Exchange, position Entry, hasHistory, isCaughtUp bool) (err error) {
-	now, due := time.Now(), l.nextLook
+	now, due := time.Now(), l.lookedAt.Add(l.interval)
 	if !isCaughtUp {
 		due = due.Add(busyDelay)
 	} else if !l.hasGap {
 		clear(l.found)
 	}
 	if now.Before(due) && !l.hasGap && l.memory.size() <= mostRemembered {
+		l.owesLook = !hasHistory && !l.lookedAt.After(l.writtenAt)
 		return nil
 	}
 	l.memory.split()
 	isKnown := hasHistory && !l.hasGap
 	if !hasHistory && !l.hasGap {
 		isKnown, err = l.readChanged(send, position, now)
+		isKnown = isKnown && (l.hasRows || len(l.late) > 0 || !l.hasNotice)
 	}
 	if !isKnown && err == nil {
 		err = l.readAgain(send, l.memory.all, position, now)
@@ -102,14 +115,20 @@ func (l *lookBack) look(send Exchange, position Entry, hasHistory, isCaughtUp bo
 		}
 		l.hasGap = l.hasGap && err != nil
 	}
-	isOld := func(_ int, each *stretch) bool { return now.Sub(each.readAt) >= l.duration }
-	for isAll := true; isAll && err == nil && (isOld(0, l.memory.all[0]) || l.memory.size() > mostRemembered); {
+	isOld := func(each *stretch) bool { return now.Sub(each.readAt) >= l.duration }
+	for isAll := true; isAll && err == nil && (isOld(l.memory.all[0]) || l.memory.size() > mostRemembered); {
 		isAll, err = l.forget(send, position, hasHistory, now)
 	}
-	if !hasHistory && err == nil {
-		err = l.readAgain(send, filtered(l.memory.all, isOld), position, now)
+	for at, each := range l.memory.all {
+		if !hasHistory && err == nil && isOld(each) && !each.readAt.After(l.writtenAt) {
+			if err = l.readAgain(send, l.memory.all[at:at+1], position, now); err == nil {
+				each.readAt = now
+			}
+		}
 	}
-	l.nextLook = now.Add(l.interval)
+	if err == nil {
+		l.lookedAt, l.owesLook, l.hasNotice, l.hasRows = now, false, false, false
+	}
 	return err
 }
 
@@ -147,7 +166,7 @@ func (l *lookBack) forget(send Exchange, position Entry, hasHistory bool, now ti
 	if isAll = len(expired) == len(oldest.entries) && oldest.until != nil; len(expired) > 0 && !isAll && !hasHistory {
 		count, err = l.count(send, expired[len(expired)-1].Score, bound{cmp.Or(oldest.until, &position).Score, oldest.until != nil})
 	}
-	if !hasHistory && err == nil {
+	if !hasHistory && err == nil && (len(expired) > 0 || !oldest.readAt.After(l.writtenAt)) {
 		err = l.readAgain(send, l.memory.all[:1], position, now)
 	}
 	if err != nil {
@@ -196,7 +215,6 @@ func (l *lookBack) readAgain(send Exchange, all []*stretch, position Entry, now 
 			}
 			l.late = append(l.late, filtered(rows, isNew)...)
 		}
-		each.readAt = now
 	}
 	return nil
 }

@@ -14,12 +14,13 @@ import (
 
 const (
 	// Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest.
-	sealedFormat   = 2
-	digestFormat   = 3
-	listBytes      = 7
-	keyLabel       = "zpage sealed cursor 1"
-	shortestSecret = 32
-	nonceBytes     = 12
+	sealedFormat        = 2
+	digestFormat        = 3
+	sealedChangesFormat = 4
+	listBytes           = 7
+	keyLabel            = "zpage sealed cursor 1"
+	shortestSecret      = 32
+	nonceBytes          = 12
 )
 
 const (
@@ -81,29 +82,52 @@ func (s *Sealer) Seal(cursor Cursor, scope string, list *string) (string, error)
 		plain[0] |= flagHasDigest
 		plain, format = append(plain, digest...), digestFormat
 	}
+	return s.encrypt(format, append(plain, cursor.Member...), scope)
+}
+
+// Open reads a cursor that was sealed with the same scope. With a list, it refuses one that belongs to another.
+func (s *Sealer) Open(text, scope string, list *string) (Cursor, error) {
+	plain, err := s.decrypt(text, scope, false)
+	if err != nil {
+		return Cursor{}, err
+	}
+	return unpack(plain, list)
+}
+
+// The server has bound such a cursor to its key already.
+func (s *Sealer) openChanges(text, scope string) (string, error) {
+	plain, err := s.decrypt(text, scope, true)
+	return string(plain), err
+}
+
+func (s *Sealer) encrypt(format byte, plain []byte, scope string) (string, error) {
 	nonce := make([]byte, nonceBytes)
 	if _, err := rand.Read(nonce); err != nil {
 		return "", err
 	}
 	head := append([]byte{format}, nonce...)
-	return toBase64(s.ciphers[0].Seal(head, nonce, append(plain, cursor.Member...), append([]byte{format}, scope...))), nil
+	return toBase64(s.ciphers[0].Seal(head, nonce, plain, append([]byte{format}, scope...))), nil
 }
 
-// Open reads a cursor that was sealed with the same scope. With a list, it refuses one that belongs to another.
-func (s *Sealer) Open(text, scope string, list *string) (Cursor, error) {
+func (s *Sealer) decrypt(text, scope string, isOfChanges bool) ([]byte, error) {
 	data, ok := []byte(nil), false
 	if len(text) <= 2*limits.MaxCursorBytes {
 		data, ok = fromBase64(text)
 	}
-	if !ok || len(data) <= 1+nonceBytes || data[0] < 1 || data[0] > digestFormat {
-		return Cursor{}, refuse("invalid cursor, it is not a sealed cursor that this release can read")
+	switch {
+	case !ok || len(data) <= 1+nonceBytes || data[0] < 1 || data[0] > sealedChangesFormat:
+		return nil, refuse("invalid cursor, it is not a sealed cursor that this release can read")
+	case isOfChanges && data[0] != sealedChangesFormat:
+		return nil, refuse("invalid cursor, it was not made with CHANGES")
+	case !isOfChanges && data[0] == sealedChangesFormat:
+		return nil, refuse("invalid cursor, it was made with CHANGES")
 	}
 	for _, gcm := range s.ciphers {
 		if plain, err := gcm.Open(nil, data[1:1+nonceBytes], data[1+nonceBytes:], append([]byte{data[0]}, scope...)); err == nil {
-			return unpack(plain, list)
+			return plain, nil
 		}
 	}
-	return Cursor{}, refuse("invalid cursor, it was changed, or sealed with another secret or scope")
+	return nil, refuse("invalid cursor, it was changed, or sealed with another secret or scope")
 }
 
 func listHash(list string) []byte {

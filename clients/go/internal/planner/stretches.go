@@ -27,7 +27,8 @@ type stretch struct {
 	// A read of it starts after the position after. The first entry of the next stretch is until.
 	after, until *Entry
 	// first is its first score.
-	first  float64
+	first float64
+	// readAt is the time of its last regular read. Other reads do not count, or they would put off forgetting.
 	readAt time.Time
 	// count is how many entries the keys held in it just before it was read, or unknownCount.
 	count   int

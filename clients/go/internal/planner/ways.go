@@ -2,10 +2,14 @@ package planner
 
 import (
 	"crypto/sha1"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -30,6 +34,7 @@ type ways struct {
 	nodeOf       func(key string) string
 	missingUntil sync.Map
 	scriptSentAt sync.Map
+	hasHadAnswer atomic.Bool
 }
 
 func (w *ways) serve(send Exchange, call Call) (page Page, failure error) {
@@ -71,11 +76,31 @@ func (w *ways) attempts(call Call) ([]string, error) {
 func (w *ways) attempt(send Exchange, name, node string, call Call) (Page, error) {
 	switch name {
 	case "ZPAGE":
-		return readPage(send([]Request{call.forModule()})[0], call, Module)
+		return w.byModule(send, call)
 	case "ZRANGE", "ZRANK":
 		return nativePage(send, call, name == "ZRANK")
 	}
 	return w.byScript(send, name, node, call)
+}
+
+func (w *ways) byModule(send Exchange, call Call) (Page, error) {
+	reply := send([]Request{call.forModule()})[0]
+	if !isHangUp(reply) {
+		w.hasHadAnswer.Store(true)
+	} else if !w.hasHadAnswer.Load() && w.pinned == "" && hangsUp(send, call.Keys[0]) {
+		reply = refuse("zpage needs the native way pinned, as this host closes the connection on a command that it does not know")
+	}
+	return readPage(reply, call, Module)
+}
+
+// Some proxies do that. They answer a classic read on either side of it, which an outage does not.
+func hangsUp(send Exchange, key string) bool {
+	probe := func(name string) any { return send([]Request{read(name, key)})[0] }
+	return as[error](probe("ZCARD")) == nil && isHangUp(probe("ZPAGE")) && as[error](probe("ZCARD")) == nil
+}
+
+func isHangUp(reply any) bool {
+	return errors.Is(as[error](reply), io.EOF) || errors.Is(as[error](reply), syscall.ECONNRESET)
 }
 
 func (w *ways) byScript(send Exchange, name, node string, call Call) (Page, error) {

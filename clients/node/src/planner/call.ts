@@ -67,6 +67,10 @@ export class Call implements Parts {
     return this.filters.length + ["MATCH", "PREFIX", "DISTINCT"].filter((name) => this.has(name)).length;
   }
 
+  get readsValues(): boolean {
+    return this.patterns.length > 0 || this.filters.some(({ pattern }) => pattern);
+  }
+
   /** Whether the walk goes to lower scores. With BEFORE it goes against display order. */
   get isDescending(): boolean {
     return this.has("REV") !== this.has("BEFORE");

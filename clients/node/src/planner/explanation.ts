@@ -6,6 +6,7 @@ import { kindOf, OPTIONS } from "./spec.js";
 /** What is quoted is the user's own, and what an option takes is no option. */
 const WORDS = / '(?:\\.|[^'\\])*'| takes .*|(?<=^ERR )maxscan|\b[A-Z]{2,}\b/g;
 const COPY_ADVICE = ": pager.snapshot(key, use) works on any server, by a copy if it must";
+const WATCH_ADVICE = ": pager.watch works on any server, and gives a page again whenever it differs";
 
 /** An option's name in JavaScript, by its name in the command. */
 export function nameOf(word: string): string {
@@ -38,6 +39,8 @@ export function explained(thrown: unknown, isSealed: boolean): unknown {
       return new SnapshotLostError(error.message);
     case "noHistory":
       return new Error(inJavaScript(error.message) + COPY_ADVICE);
+    case "noChanges":
+      return new Error(inJavaScript(error.message) + WATCH_ADVICE);
   }
   const [message, quotation] = error.message.split(", with args beginning");
   return isSealed && quotation !== undefined ? new Error(message) : error;

@@ -1,67 +1,57 @@
-// A walk without an end, as turns for a pager to take.
+// A walk without an end, which also gives the entries that land behind it.
 
 import { InvalidCallError } from "../errors.js";
 import type { Call } from "./call.js";
 import { type Cursor, decodeOptional, encode, hasGap } from "./cursor.js";
 import { LookBack } from "./look-back.js";
 import type { Planner } from "./planner.js";
+import { checkTime, type Hint, Reader } from "./reader.js";
 import type { Plan, Request } from "./rounds.js";
 import { type RawPage, type Row, withCursors } from "./rows.js";
-import { LIMITS, willRecur } from "./spec.js";
+import { LIMITS } from "./spec.js";
 import { Trail } from "./trail.js";
 
-export interface Pace {
+export interface Reach {
   backlog: number | null;
   lookBack: number;
   poll: number;
 }
 
-export class Following {
-  /** A turn leaves its pages here, also if it then fails. */
-  readonly pages: RawPage[] = [];
-  /** This is the call that the pages answer. */
-  readonly given: Call;
+export class Following extends Reader<RawPage> {
   readonly #lookBack: LookBack | null;
   readonly #trail: Trail;
-  #call: Call;
   #backlog: number | null;
   #hasStarted = false;
   #hasGap = false;
-  #keepFailed = false;
   #way = "";
 
   constructor(
     private readonly planner: Planner<unknown>,
     call: Call,
-    pace: Pace,
+    { backlog, lookBack, poll }: Reach,
   ) {
-    check(call, pace);
-    this.#backlog = pace.backlog;
-    this.given =
-      pace.backlog === null ? call : call.changed({ [call.has("REV") ? "BEFORE" : "CURSOR"]: "0" });
-    // Only one node knows the follower's moment, and a replica that lags would hide late entries.
-    const keep = call.keep && ((row: Row) => this.#keep(row));
-    this.#call = planner.open(this.given).with({ onPrimary: true, keep });
-    this.#call = call.has("INORDER") ? this.#call : this.#call.changed({ WITHSCORES: true });
+    check(call, backlog);
+    checkTime("lookBack", lookBack);
+    const given = backlog === null ? call : call.changed({ [call.has("REV") ? "BEFORE" : "CURSOR"]: "0" });
+    super(planner.open(call.has("INORDER") ? given : given.changed({ WITHSCORES: true })));
+    this.#backlog = backlog;
     const serve = (reading: Call) => planner.read(reading);
-    this.#lookBack = call.has("INORDER")
-      ? null
-      : new LookBack(serve, this.#call, pace.lookBack, 2 * pace.poll);
+    this.#lookBack = call.has("INORDER") ? null : new LookBack(serve, this.call, lookBack, 2 * poll);
     this.#trail = new Trail(call.isDescending);
   }
 
-  /** Says whether the follower has moved. */
-  *turn(): Plan<boolean> {
+  *turn(hint: Hint): Plan<boolean> {
     if (!this.#hasStarted) {
       yield* this.#start();
     }
+    this.#lookBack?.hear(hint);
     const start = this.#position();
-    const page = yield* this.planner.read(this.#call);
+    const page = yield* this.planner.read(this.call);
     const hasMoved = this.#moveTo(page.cursor);
-    const at = this.#position();
+    const at = hasMoved ? this.#position() : start;
     this.#way = page.way;
     if (!at || !this.#lookBack) {
-      this.pages.push(page);
+      this.pages.push(...(page.rows.length > 0 ? [page] : []));
       return hasMoved;
     }
     const [lookBack, isLost] = [this.#lookBack, hasGap(start, at)];
@@ -83,14 +73,17 @@ export class Following {
   }
 
   /** To fix `$` at a later time would lose what came meanwhile. */
-  endsAt(error: Error): boolean {
-    return this.#keepFailed || this.#call.isFromNow || willRecur(error) || error instanceof InvalidCallError;
+  override endsAt(error: Error): boolean {
+    return super.endsAt(error) || this.call.isFromNow;
   }
 
-  /** It is null if no one node can tell when there is a page. */
+  override owesTurn(): boolean {
+    return this.#lookBack?.owesLook ?? false;
+  }
+
   waitingRequest(seconds: number): Request | null {
-    return this.#way === "module" && this.planner.isOneCommand(this.#call)
-      ? this.#call.forWaiting(seconds)
+    return this.#way === "module" && this.planner.isOneCommand(this.call)
+      ? this.call.forWaiting(seconds)
       : null;
   }
 
@@ -98,8 +91,8 @@ export class Following {
     if (this.#backlog !== null) {
       this.#moveTo(yield* this.#beforeBacklog(this.#backlog));
       this.#backlog = null;
-    } else if (this.#call.isFromNow) {
-      this.#moveTo((yield* this.planner.read(this.#call)).cursor);
+    } else if (this.call.isFromNow) {
+      this.#moveTo((yield* this.planner.read(this.call)).cursor);
     }
     const start = this.#position();
     if (start && this.#lookBack) {
@@ -110,9 +103,9 @@ export class Following {
 
   /** The cursor of the entry before the newest `backlog`, if there is one. */
   *#beforeBacklog(backlog: number): Plan<string | null> {
-    const rev = this.#call.has("REV");
+    const rev = this.call.has("REV");
     const ends = { CURSOR: undefined, BEFORE: rev ? undefined : "0" };
-    let call: Call | null = this.#call.changed({
+    let call: Call | null = this.call.changed({
       ...ends,
       FOLLOW: undefined,
       WITHINFO: undefined,
@@ -133,8 +126,8 @@ export class Following {
   #addLatePages(late: Row[], own: RawPage, place: Cursor): void {
     while (late.length > 0) {
       const [rows, text] = [late.splice(0, this.#pageSize()), encode(place, place)];
-      rows.forEach((row) => (row.cursor = this.#call.has("WITHCURSORS") ? text : undefined));
-      const page = { ...own, rows: this.#call.has("BEFORE") ? rows.reverse() : rows };
+      rows.forEach((row) => (row.cursor = this.call.has("WITHCURSORS") ? text : undefined));
+      const page = { ...own, rows: this.call.has("BEFORE") ? rows.reverse() : rows };
       this.#handOut(
         withCursors(page, () => text),
         false,
@@ -145,7 +138,7 @@ export class Following {
   #handOut(page: RawPage, keepsMoment: boolean): void {
     if (page.rows.length > 0) {
       this.pages.push({
-        ...this.#trail.handOut(page, this.#call.has("BEFORE"), keepsMoment),
+        ...this.#trail.handOut(page, this.call.has("BEFORE"), keepsMoment),
         gap: this.#hasGap,
       });
       this.#hasGap = false;
@@ -153,37 +146,25 @@ export class Following {
   }
 
   #pageSize(): number {
-    return Number(this.#call.text("COUNT", `${LIMITS.defaultCount}`));
+    return Number(this.call.text("COUNT", `${LIMITS.defaultCount}`));
   }
 
   #position(): Cursor | null {
-    return decodeOptional(this.#call.text(this.#call.startOption), this.#call.has("REV"));
+    return decodeOptional(this.call.text(this.call.startOption), this.call.has("REV"));
   }
 
   #moveTo(cursor: string | null): boolean {
-    const moved = this.#call.next(cursor ?? "0");
-    this.#call = moved ?? this.#call;
+    const moved = this.call.next(cursor ?? "0");
+    this.call = moved ?? this.call;
     return moved !== null;
-  }
-
-  #keep(row: Row): unknown {
-    this.#keepFailed = true;
-    const verdict = this.given.keep!(row);
-    this.#keepFailed = false;
-    return verdict;
   }
 }
 
-function check(call: Call, { backlog, ...times }: Pace): void {
+function check(call: Call, backlog: number | null): void {
   if (call.isFromNow && call.isDescending) {
     throw new InvalidCallError(
       'this follower faces the past: use before: "$" with rev, and cursor: "$" without',
     );
-  }
-  for (const [name, time] of Object.entries(times)) {
-    if (!(Number.isFinite(time) && time >= 0)) {
-      throw new InvalidCallError(`${name} must be a number of milliseconds from 0 up, got ${time}`);
-    }
   }
   if (backlog !== null && !(Number.isInteger(backlog) && backlog >= 0)) {
     throw new InvalidCallError(`backlog must be a whole number from 0 up, got ${backlog}`);

@@ -2,12 +2,13 @@
 //
 // The follower remembers what it has delivered lately, and reads that part of the keys again to see what is
 // new. Reading all of it at each poll would cost too much. So it counts that part first, and reads only the
-// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read
-// once in `duration`, and always just before it is forgotten.
+// stretches whose count has changed. A removal can hide an arrival from a count, so each stretch is also read at
+// a notice that nothing else explains, once in `duration` unless the keys are quiet, and just before it is forgotten.
 
 import type { Call } from "./call.js";
 import { decode } from "./cursor.js";
 import { Bound, compare, type Entry, entryIdentity, EVERYTHING, identity } from "./order.js";
+import type { Hint } from "./reader.js";
 import { onPrimary } from "./replicas.js";
 import { type Plan, read, successes } from "./rounds.js";
 import type { RawPage, Row } from "./rows.js";
@@ -25,13 +26,19 @@ export class LookBack {
   /** The follower takes its late entries from here. They outlast a look that fails. */
   readonly late: Row[] = [];
   hasGap = false;
+  owesLook = false;
   readonly #call: Call;
   readonly #descending: boolean;
   /** The server may yet deliver these entries, which a look after a gap has found first. */
   readonly #found = new Set<string>();
   #memory: Stretches;
   #rowsOfARead = READ_ROWS;
-  #nextLook = 0;
+  #lookedAt = -Infinity;
+  /** The keys may have been written until this time. */
+  #writtenAt = 0;
+  /** These two say what has come since the last look. */
+  #hasNotice = false;
+  #hasRows = false;
   /** The latest count took in this whole tie, also those of its entries that lay ahead of the follower. */
   #countedTie: number | null = null;
 
@@ -67,6 +74,11 @@ export class LookBack {
     return [...rows, ...ahead.filter((row) => compare(row, position, false) === 0)];
   }
 
+  hear(hint: Hint): void {
+    this.#hasNotice ||= hint === "written";
+    this.#writtenAt = hint === "quiet" ? this.#writtenAt : performance.now();
+  }
+
   /** Remembers the rows of the follower's own page, and gives those that it has not had yet. */
   takeIn(rows: Row[], hasGap: boolean): Row[] {
     const now = performance.now();
@@ -78,6 +90,7 @@ export class LookBack {
       }
     }
     this.hasGap ||= hasGap;
+    this.#hasRows ||= rows.length > 0;
     return rows;
   }
 
@@ -86,12 +99,17 @@ export class LookBack {
     if (isCaughtUp && !this.hasGap) {
       this.#found.clear();
     }
-    const isDue = now >= this.#nextLook + (isCaughtUp ? 0 : BUSY_MS);
+    const isDue = now >= this.#lookedAt + this.interval + (isCaughtUp ? 0 : BUSY_MS);
     if (!isDue && !this.hasGap && memory.size <= MOST_REMEMBERED) {
+      this.owesLook = !hasHistory && this.#lookedAt <= this.#writtenAt;
       return;
     }
     memory.split();
-    if (this.hasGap || !(hasHistory || (yield* this.#readChanged(position, now)))) {
+    let isCurrent = hasHistory && !this.hasGap;
+    if (!hasHistory && !this.hasGap && (yield* this.#readChanged(position, now))) {
+      isCurrent = this.#hasRows || this.late.length > 0 || !this.#hasNotice;
+    }
+    if (!isCurrent) {
       for (const stretch of memory.all) {
         yield* this.#readAgain(stretch, position, now);
       }
@@ -103,10 +121,13 @@ export class LookBack {
         break;
       }
     }
-    for (const stretch of memory.all.filter(({ readAt }) => readAt <= now - this.duration && !hasHistory)) {
+    const staleUntil = Math.min(now - this.duration, this.#writtenAt);
+    for (const stretch of memory.all.filter(({ readAt }) => readAt <= staleUntil && !hasHistory)) {
       yield* this.#readAgain(stretch, position, now);
+      stretch.readAt = now;
     }
-    this.#nextLook = now + this.interval;
+    this.#lookedAt = now;
+    this.owesLook = this.#hasNotice = this.#hasRows = false;
   }
 
   /** Goes back from the newest stretch until the rest has its old count. False if it may not count. */
@@ -136,7 +157,7 @@ export class LookBack {
     const isAll = expired.length === oldest.entries.size && oldest.until !== null;
     const end = new Bound((oldest.until ?? position).score, oldest.until !== null);
     const count = last && !isAll && !hasHistory ? yield* this.#count(last.score, end) : null;
-    if (!hasHistory) {
+    if (!hasHistory && (last || oldest.readAt <= this.#writtenAt)) {
       yield* this.#readAgain(oldest, position, now);
     }
     oldest.readAt = now;
@@ -169,7 +190,6 @@ export class LookBack {
         ...rows.filter((it) => this.#memory.holderOf(it) === stretch && this.#memory.add(stretch, it, now)),
       );
     } while (window.start);
-    stretch.readAt = now;
   }
 
   /** Reads one page in the order of the window, and moves the window's start past it, or at the end to null. */

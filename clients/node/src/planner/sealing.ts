@@ -14,7 +14,8 @@ import { type Cursor, fromBase64, MAX_BYTES } from "./cursor.js";
 
 export const SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it";
 /** Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest. */
-const FORMATS = [1, 2, 3];
+const FORMATS = [1, 2, 3, 4];
+const CHANGES_FORMAT = 4;
 const KEY_LABEL = "zpage sealed cursor 1";
 const SHORTEST_SECRET = 32;
 const NONCE_BYTES = 12;
@@ -47,19 +48,38 @@ export class Sealer {
 
   /** With a `list`, which is a key, the cursor belongs to that. */
   seal(cursor: Cursor, scope: Buffer, list?: Buffer): string {
-    const [format, nonce] = [Buffer.of(cursor.digest ? 3 : 2), randomBytes(NONCE_BYTES)];
-    const cipher = createCipheriv("aes-256-gcm", this.#keys[0]!, nonce).setAAD(
-      Buffer.concat([format, scope]),
-    );
-    const parts = [format, nonce, cipher.update(pack(cursor, list)), cipher.final(), cipher.getAuthTag()];
-    return Buffer.concat(parts).toString("base64url");
+    return this.#encrypt(cursor.digest ? 3 : 2, pack(cursor, list), scope);
   }
 
   /** With a `list`, it refuses a cursor that belongs to another. */
   open(text: string, scope: Buffer, list?: Buffer): Cursor {
+    return unpack(this.#decrypt(text, scope, false), list);
+  }
+
+  /** The server has bound such a cursor to its key already. */
+  sealChanges(plain: string, scope: Buffer): string {
+    return this.#encrypt(CHANGES_FORMAT, Buffer.from(plain), scope);
+  }
+
+  openChanges(text: string, scope: Buffer): string {
+    return this.#decrypt(text, scope, true).toString();
+  }
+
+  #encrypt(version: number, data: Buffer, scope: Buffer): string {
+    const [format, nonce] = [Buffer.of(version), randomBytes(NONCE_BYTES)];
+    const cipher = createCipheriv("aes-256-gcm", this.#keys[0]!, nonce).setAAD(
+      Buffer.concat([format, scope]),
+    );
+    const parts = [format, nonce, cipher.update(data), cipher.final(), cipher.getAuthTag()];
+    return Buffer.concat(parts).toString("base64url");
+  }
+
+  #decrypt(text: string, scope: Buffer, isOfChanges: boolean): Buffer {
     const data = text.length <= 2 * MAX_BYTES ? fromBase64(text) : null;
     if (!data || data.length <= 1 + NONCE_BYTES + TAG_BYTES || !FORMATS.includes(data[0]!)) {
       throw refusal("invalid cursor, it is not a sealed cursor that this release can read");
+    } else if (isOfChanges !== (data[0] === CHANGES_FORMAT)) {
+      throw refusal(`invalid cursor, it was ${isOfChanges ? "not " : ""}made with CHANGES`);
     }
     for (const key of this.#keys) {
       const decipher = createDecipheriv("aes-256-gcm", key, data.subarray(1, 1 + NONCE_BYTES));
@@ -70,7 +90,7 @@ export class Sealer {
       } catch {
         continue;
       }
-      return unpack(opened, list);
+      return opened;
     }
     throw refusal("invalid cursor, it was changed, or sealed with another secret or scope");
   }

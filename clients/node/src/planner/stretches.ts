@@ -19,6 +19,7 @@ export interface Stretch {
   first: number;
   /** This is the first entry of the next stretch. */
   until: Entry | null;
+  /** Its last regular read was at this time. Other reads do not count, or they would put off forgetting. */
   readAt: number;
   /** The keys held this many entries in it just before it was read, if that is known. */
   count: number | null;

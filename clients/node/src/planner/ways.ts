@@ -6,7 +6,7 @@ import { refusal } from "../errors.js";
 import type { Way } from "../page.js";
 import type { Call } from "./call.js";
 import { nativePage, obstacle } from "./native.js";
-import { type Plan, successes } from "./rounds.js";
+import { type Plan, read, successes } from "./rounds.js";
 import { type RawPage, readPage, type Reply } from "./rows.js";
 import { kindOf } from "./spec.js";
 
@@ -21,7 +21,26 @@ const ATTEMPTS: Record<Way, string[]> = {
   native: ["ZRANK"],
 };
 
+const HANGS_UP =
+  "zpage needs the native way pinned, as this host closes the connection on a command that it does not know";
+
+/** A server's own error starts with a code. */
+function isUnanswered(reply: unknown): boolean {
+  return reply instanceof Error && !/^[A-Z]{3,} /.test(reply.message);
+}
+
+/** Some proxies do that. They answer a classic read on either side of it, which an outage does not. */
+function* hangsUp(key: Buffer): Plan<boolean> {
+  for (const name of ["ZCARD", "ZPAGE", "ZCARD"]) {
+    if (isUnanswered((yield [read(name, key)])[0]) !== (name === "ZPAGE")) {
+      return false;
+    }
+  }
+  return true;
+}
+
 export class Ways {
+  #hasHadAnswer = false;
   readonly #missingUntil = new Map<string, number>();
   readonly #scriptSentAt = new Map<string, number>();
 
@@ -44,7 +63,7 @@ export class Ways {
       }
       try {
         if (name === "ZPAGE") {
-          return readPage(successes(yield [call.forModule()])[0] as Reply, call, "module");
+          return yield* this.#byModule(call);
         }
         const page = yield* name.startsWith("EVAL")
           ? this.#byScript(name, node, call)
@@ -74,6 +93,16 @@ export class Ways {
       throw refusal(`syntax error, the native way cannot serve ${option}`);
     }
     return option ? names.filter((name) => name !== "ZRANGE" && name !== "ZRANK") : names;
+  }
+
+  *#byModule(call: Call): Plan<RawPage> {
+    const replies = yield [call.forModule()];
+    if (!isUnanswered(replies[0])) {
+      this.#hasHadAnswer = true;
+    } else if (!this.#hasHadAnswer && !this.pinned && (yield* hangsUp(call.key))) {
+      throw refusal(HANGS_UP);
+    }
+    return readPage(successes(replies)[0] as Reply, call, "module");
   }
 
   *#byScript(name: string, node: string, call: Call): Plan<RawPage> {

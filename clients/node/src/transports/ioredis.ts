@@ -1,9 +1,9 @@
 // ioredis, and iovalkey, which has its interface.
 
-import type { Cluster, Command, Redis } from "ioredis";
+import type { Cluster, Command, Redis, RedisOptions } from "ioredis";
 import type { Request } from "../planner/rounds.js";
 import { slotOf } from "../planner/slots.js";
-import type { Transport } from "./transport.js";
+import type { NodeConnection, Transport } from "./transport.js";
 
 export type IoredisClient = Redis | Cluster;
 
@@ -18,6 +18,23 @@ function commandClassOf(client: IoredisClient): typeof Command {
 
 function isCluster(client: IoredisClient): client is Cluster {
   return client.isCluster;
+}
+
+const PATIENT = { commandTimeout: undefined, socketTimeout: undefined, enableOfflineQueue: true };
+
+function connectionBeside(node: Redis, onLoss: () => void): NodeConnection {
+  const settings = { ...PATIENT, protocol: 2, keyPrefix: "", lazyConnect: false, retryStrategy: () => null };
+  const own = node.duplicate({
+    ...settings,
+    replyMapping: undefined,
+    enableAutoPipelining: false,
+  } as RedisOptions);
+  own.on("error", () => {}).on("close", onLoss);
+  return {
+    send: (name, args) => own.callBuffer(name, args),
+    subscribe: (channel, hear) => own.on("messageBuffer", (_, message) => hear(message)).subscribe(channel),
+    close: () => own.disconnect(),
+  };
 }
 
 export function ioredis(client: IoredisClient, keyPrefix?: string | Buffer): Transport {
@@ -39,15 +56,21 @@ export function ioredis(client: IoredisClient, keyPrefix?: string | Buffer): Tra
     send: (request) => send(client, request),
     isClosed: () => client.status === "end",
     open() {
-      const patient = { commandTimeout: undefined, socketTimeout: undefined, enableOfflineQueue: true };
       const own = isCluster(client)
         ? client.duplicate([], {
             enableOfflineQueue: true,
-            redisOptions: { ...client.options.redisOptions, ...patient },
+            redisOptions: { ...client.options.redisOptions, ...PATIENT },
           })
-        : client.duplicate(patient);
+        : client.duplicate(PATIENT);
       own.on("error", () => {});
       return { send: (request) => send(own, request), close: () => own.disconnect() };
+    },
+    openerOf(key) {
+      const isPrimary = ({ options }: Redis) => `${options.host}:${options.port}` === this.nodeOf(key);
+      const node = isCluster(client) ? client.nodes("all").find(isPrimary) : client;
+      return node
+        ? Promise.resolve((onLoss) => connectionBeside(node, onLoss))
+        : Promise.reject(new Error("no node is known for the key"));
     },
   };
 }

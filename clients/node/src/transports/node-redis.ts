@@ -1,12 +1,12 @@
 import type { Argument, Request } from "../planner/rounds.js";
 import { slotOf } from "../planner/slots.js";
 import { willRecur } from "../planner/spec.js";
-import type { Transport } from "./transport.js";
+import type { NodeConnection, Transport } from "./transport.js";
 
 /** A client, a pool, a cluster or a Sentinel client, from version 4 on. */
 export interface NodeRedisClient {
   /** Only a plain client has options. */
-  options?: { keyPrefix?: string | Buffer };
+  options?: { keyPrefix?: string | Buffer; socket?: object };
   /** Version 4 lacks it, and has no key prefix either. */
   withTypeMapping?: unknown;
   /** A cluster lists its replicas only if it reads from them. Its first versions lack the list. */
@@ -17,7 +17,12 @@ export interface NodeRedisClient {
   isOpen?: boolean;
   sendCommand(...args: unknown[]): Promise<unknown>;
   /** Only a cluster client has this method. */
-  getSlotMaster?(slot: number): { id: string };
+  getSlotMaster?(slot: number): { id: string; client?: NodeRedisClient };
+  /** A cluster has this method from version 4.6, since it may connect to a node only when that is needed. */
+  nodeClient?(node: object): NodeRedisClient | Promise<NodeRedisClient>;
+  /** Only a pool has this method. */
+  execute?(use: (client: NodeRedisClient) => NodeRedisClient): Promise<NodeRedisClient>;
+  subscribe(channel: string, hear: (message: unknown) => void, wantsBuffers: true): Promise<unknown>;
   /** Only a Sentinel client has this method. */
   getSentinelNode?: unknown;
   /** A pool lacks this method. */
@@ -53,8 +58,44 @@ function nodeOf(client: NodeRedisClient, key: Buffer): string {
   }
 }
 
-async function close(client: NodeRedisClient): Promise<void> {
-  await (client.destroy ? client.destroy() : client.disconnect());
+/** Connects a duplicate, and gives a way to close it. */
+function connected(own: NodeRedisClient, onLoss: () => void): { ready: Promise<unknown>; close: () => void } {
+  own.on("error", onLoss);
+  const ready = own.connect();
+  ready.catch(onLoss);
+  const close = async () => await (own.destroy ? own.destroy() : own.disconnect());
+  const closeQuietly = () => close().catch(() => {});
+  // A connection that is still being made would outlive the first attempt.
+  return { ready, close: () => void closeQuietly().then(() => ready.then(closeQuietly, () => {})) };
+}
+
+/** The plain client that reaches the primary of `key`. A Sentinel client shows none. */
+async function primaryOf(client: NodeRedisClient, key: Buffer): Promise<NodeRedisClient | null> {
+  const node = client.getSlotMaster?.(slotOf(key));
+  if (node) {
+    return (await client.nodeClient?.(node)) ?? node.client!;
+  }
+  return client.getSentinelNode ? null : ((await client.execute?.((pooled) => pooled)) ?? client);
+}
+
+function connectionBeside(node: NodeRedisClient, onLoss: () => void): NodeConnection {
+  const socket = {
+    ...node.options?.socket,
+    socketTimeout: undefined,
+    reconnectStrategy: () => new Error("lost"),
+  };
+  const own = node.duplicate!({
+    RESP: 2,
+    clientSideCache: undefined,
+    maintNotifications: "disabled",
+    socket,
+  });
+  const { ready, close } = connected(own, onLoss);
+  return {
+    send: (name, args) => ready.then(() => own.sendCommand([name, ...args], RAW)),
+    subscribe: (channel, hear) => own.subscribe(channel, hear, true),
+    close,
+  };
 }
 
 /**
@@ -96,14 +137,12 @@ export function nodeRedis(client: NodeRedisClient, keyPrefix?: string | Buffer):
       if (!own) {
         return null;
       }
-      own.on("error", () => {});
-      const ready = own.connect();
-      const closeQuietly = () => close(own).catch(() => {});
-      return {
-        send: (request) => ready.then(() => send(own, request)),
-        // A connection that is still being made would outlive the first attempt.
-        close: () => void closeQuietly().then(() => ready.then(closeQuietly, () => {})),
-      };
+      const { ready, close } = connected(own, () => {});
+      return { send: (request) => ready.then(() => send(own, request)), close };
+    },
+    async openerOf(key) {
+      const node = await primaryOf(client, key);
+      return node && ((onLoss) => connectionBeside(node, onLoss));
     },
   };
   return transport;

@@ -10,6 +10,15 @@ export interface DedicatedConnection {
   close(): void;
 }
 
+/** A connection to one node, in RESP2, where a notice is a plain message. It does not reconnect. */
+export interface NodeConnection {
+  send(name: string, args: Argument[]): Promise<unknown>;
+  subscribe(channel: string, hear: (message: unknown) => void): Promise<unknown>;
+  close(): void;
+}
+
+export type Opener = (onLoss: () => void) => NodeConnection;
+
 /** What a pager needs of a client. */
 export interface Transport extends Driver {
   send: Send;
@@ -19,6 +28,8 @@ export interface Transport extends Driver {
   isClosed(): boolean;
   /** Null if the client cannot open another connection. */
   open(): DedicatedConnection | null;
+  /** Opens connections to the primary of `key`. It is null if the client does not show how. */
+  openerOf(key: Buffer): Promise<Opener | null>;
 }
 
 /** The drivers pipeline by node whatever is sent without waiting in between. */

@@ -3,13 +3,14 @@
 from ._async import AsyncPager, AsyncSnapshot
 from ._errors import InvalidCallError, InvalidCursorError, SnapshotLostError
 from ._options import Options, Where
-from ._page import Connection, Info, Item, Page, Way
+from ._page import ChangesPage, Connection, Info, Item, Page, Way
 from ._position import Position
 from ._sync import Pager, Snapshot
 
 __all__ = [
     "AsyncPager",
     "AsyncSnapshot",
+    "ChangesPage",
     "Connection",
     "Info",
     "InvalidCallError",

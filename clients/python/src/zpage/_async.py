@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, Generic, overload
 
 from typing_extensions import Unpack
 
-from ._async_transport import AsyncDedicatedConnection, AsyncTransport, cancellable
+from ._async_readers import AsyncReaders
+from ._async_transport import AsyncTransport
 from ._base import SNAPSHOT_SECONDS, BasePager, Calls, in_walk_order
-from ._options import FollowOptions, Keys, Options, RangeOptions, Scored, ScoredFollow, call_of
-from ._page import Connection, Item, Member, Page, Text, Way
+from ._options import (
+    ChangesOptions,
+    FollowOptions,
+    Keys,
+    Options,
+    RangeOptions,
+    Scored,
+    ScoredFollow,
+    ScoredWatch,
+    WatchOptions,
+    call_of,
+)
+from ._page import ChangesPage, Connection, Item, Member, Page, Text, Way
 from ._planner.call import Call
-from ._planner.following import Sleep, Wait
 from ._planner.frozen import Frozen
 from ._planner.planner import Planner
 from ._planner.rounds import Plan
@@ -32,6 +42,7 @@ class AsyncPager(BasePager, Generic[Member]):
         secrets: Sequence[Text] | None = None,
     ) -> None:
         self._transport = AsyncTransport(client)
+        self._readers = AsyncReaders(self._transport)
         super().__init__(Planner(self._transport, way, across_slots, secrets))
 
     @overload
@@ -88,25 +99,25 @@ class AsyncPager(BasePager, Generic[Member]):
     ) -> AsyncGenerator[Page[Member, float], None]: ...
     @overload
     def follow(self, keys: Keys, **options: Unpack[FollowOptions]) -> AsyncGenerator[Page[Member], None]: ...
-    async def follow(self, keys: Keys, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
+    def follow(self, keys: Keys, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
         """As `Pager.follow`. It ends when the loop is left or its task is cancelled."""
-        steps = self._plan_following(keys, options)
-        connection = AsyncDedicatedConnection(self._transport)
-        await self._transport.connect()
-        try:
-            answer: Any = None
-            while True:
-                match step := steps.send(answer):
-                    case Page():
-                        yield step
-                    case Sleep(seconds):
-                        await asyncio.sleep(seconds)
-                    case Wait(request):
-                        answer = await cancellable(connection.wait(request))
-                    case _:
-                        answer = await cancellable(self._transport.send(step))
-        finally:
-            await connection.close()
+        return self._readers.run(lambda: self._pacer("follow", keys, options))
+
+    @overload
+    def watch(
+        self, keys: Keys, **options: Unpack[ScoredWatch]
+    ) -> AsyncGenerator[Page[Member, float], None]: ...
+    @overload
+    def watch(self, keys: Keys, **options: Unpack[WatchOptions]) -> AsyncGenerator[Page[Member], None]: ...
+    def watch(self, keys: Keys, **options: Any) -> AsyncGenerator[Page[Member, Any], None]:
+        """As `Pager.watch`."""
+        return self._readers.run(lambda: self._pacer("watch", keys, options))
+
+    def changes(
+        self, key: Text, **options: Unpack[ChangesOptions]
+    ) -> AsyncGenerator[ChangesPage[Member], None]:
+        """As `Pager.changes`."""
+        return self._readers.run(lambda: self._pacer("changes", key, dict(options)))
 
     @asynccontextmanager
     async def snapshot(

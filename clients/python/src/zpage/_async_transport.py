@@ -2,21 +2,11 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any
 
 from ._driver import RAW, Driver, connection_beside
 from ._planner.rounds import Plan, Request, T
-
-
-async def cancellable(work: Awaitable[T]) -> T:
-    """The drivers use `asyncio.wait_for`, which before Python 3.12 can swallow a cancellation."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    finally:
-        task.cancel()
 
 
 class AsyncTransport(Driver):
@@ -79,30 +69,8 @@ class AsyncTransport(Driver):
         except self.failures as error:
             return error
 
-
-class AsyncDedicatedConnection:
-    """A connection that a follower waits on, which it opens when it first needs it."""
-
-    def __init__(self, transport: AsyncTransport) -> None:
-        self._transport = transport
-        self._connection: Any = None
-
-    async def wait(self, request: Request) -> bool:
-        try:
-            self._connection = self._connection or self._connect(request)
-            await self._connection.send_command(request.name, *request.args)
-            await self._connection.read_response(disable_decoding=True)
-        except self._transport.failures:
-            await self.close()
-        return self._connection is not None
-
-    async def close(self) -> None:
-        if self._connection:
-            await self._connection.disconnect(nowait=True)
-        self._connection = None
-
-    def _connect(self, request: Request) -> Any:
-        client = self._transport.client
-        if self._transport.is_cluster:
-            return connection_beside(self._transport.target(request) or client.get_default_node())
-        return connection_beside(client.connection_pool)
+    def connection_to(self, key: bytes) -> Any:
+        """A new connection to the primary of `key`."""
+        if self.is_cluster:
+            return connection_beside(self.primary_of(key) or self.client.get_default_node())
+        return connection_beside(self.client.connection_pool)

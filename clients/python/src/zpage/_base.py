@@ -1,19 +1,23 @@
 """What the two pagers share: from an application's arguments to a plan."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
 from ._errors import InvalidCallError
 from ._options import Keys, Options, call_of
 from ._page import Connection, Item, Page, Way
 from ._planner import relay
-from ._planner.following import Follower, Settings, Step
+from ._planner.changes import ChangesReader
+from ._planner.following import Follower
 from ._planner.frozen import Frozen
+from ._planner.pacing import Pace, Pacer
 from ._planner.planner import Planner
 from ._planner.rounds import Plan, each
+from ._planner.watching import Watcher
 
 SNAPSHOT_SECONDS = 300
 Calls = Iterable[tuple[Keys, Options]]
+Endless = Literal["follow", "watch", "changes"]
 
 
 class BasePager:
@@ -49,10 +53,19 @@ class BasePager:
         )
         return relay.connection(self._planner, call, first, last, node)
 
-    def _plan_following(self, keys: Keys, options: Mapping[str, Any]) -> Generator[Step, Any, None]:
-        settings = {name: options[name] for name in Settings._fields if options.get(name) is not None}
-        rest = {name: value for name, value in options.items() if name not in Settings._fields}
-        return Follower(self._planner, call_of(self._planner, keys, rest), Settings(**settings)).steps()
+    def _pacer(self, kind: Endless, keys: Keys, options: dict[str, Any]) -> Pacer:
+        def take(*names: str) -> dict[str, Any]:
+            return {name: value for name in names if (value := options.pop(name, None)) is not None}
+
+        planner, pace = self._planner, Pace(**take(*Pace._fields))
+        settings = take("backlog", "look_back") if kind == "follow" else {}
+        call = call_of(planner, keys, options)
+        try:
+            if kind == "follow":
+                return Pacer(Follower(planner, call, pace.poll, **settings), pace)
+            return Pacer(Watcher(planner, call) if kind == "watch" else ChangesReader(planner, call), pace)
+        except Exception as error:  # noqa: BLE001  # Every error is raised again.
+            planner.fail(error)
 
     def _plan_snapshot(
         self, key: object, low: object, high: object, ttl: float, copy: bool

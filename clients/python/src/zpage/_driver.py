@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from ._errors import InvalidCallError
-from ._planner.following import WAIT_SECONDS
+from ._planner.pacing import WAIT_SECONDS
 from ._planner.rounds import Request
 
 # This option of a command makes the drivers give bytes.
@@ -29,6 +29,7 @@ class Driver:
         cluster_error = errors.ValkeyClusterException if is_valkey else errors.RedisClusterException
         base = errors.ValkeyError if is_valkey else errors.RedisError
         self.failures: tuple[type[Exception], ...] = (base, cluster_error)
+        self.hang_up: type[Exception] = errors.ConnectionError
         # A cluster's client gets past these only if it picks the node itself.
         self.node_failures = (
             *(errors.ConnectionError, errors.TimeoutError, errors.ClusterError, cluster_error),
@@ -36,8 +37,11 @@ class Driver:
         )
 
     def node_of(self, key: bytes) -> str:
-        node = self.is_cluster and self.target(Request("", (), key, read_only=False))
+        node = self.is_cluster and self.primary_of(key)
         return node.name if node else ""
+
+    def primary_of(self, key: bytes) -> Any:
+        return self.target(Request("", (), key, read_only=False))
 
     def target(self, request: Request) -> Any:
         """The cluster's node for a request, or None. The drivers would not send ZPAGE to a replica."""
@@ -89,5 +93,8 @@ def _invalid_call_of(response_error: Any) -> type[InvalidCallError]:
 
 
 def connection_beside(pool: Any) -> Any:
-    """A connection like the pool's, but outside it, so that waiting takes nothing from the application."""
-    return pool.connection_class(**pool.connection_kwargs | {"socket_timeout": WAIT_SECONDS + 5})
+    """A connection like the pool's, but outside it. It never reconnects, which would end its tracking."""
+    patience = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), WAIT_SECONDS + 5)
+    return pool.connection_class(
+        **pool.connection_kwargs | patience | {"health_check_interval": 0, "retry": None}
+    )

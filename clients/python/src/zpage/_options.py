@@ -91,15 +91,43 @@ class Scored(_Paging, total=False):
     with_scores: Required[Literal[True]]
 
 
-class _Following(TypedDict, total=False):
+class _Pace(TypedDict, total=False):
+    poll: float
+    """Where it is told of no writes, it reads at this interval. That is 0.1 seconds by default."""
+    on_retry: Callable[[Exception], object] | None
+    """It is told of each failure that the reader will try to get past."""
+
+
+class _Following(_Pace, total=False):
     backlog: int | None
     """The follower starts with this many of the newest entries."""
     look_back: float
     """Without history, it finds late entries among those of this many seconds. That is 10 by default."""
-    poll: float
-    """Where it cannot wait in the server, it asks at this interval. That is 0.1 seconds by default."""
-    on_retry: Callable[[Exception], object] | None
-    """It is told of each failure that the follower will try to get past."""
+
+
+class WatchOptions(Options, _Pace):
+    pass
+
+
+class ScoredWatch(Scored, _Pace):
+    pass
+
+
+class ChangesOptions(_Pace, total=False):
+    """These are the options that go with the server's CHANGES."""
+
+    cursor: str | None
+    count: int | None
+    rev: bool
+    min: float | str | None
+    max: float | str | None
+    get: Keys | None
+    match: Text | None
+    prefix: Text | None
+    among: Members | None
+    except_: Members | None
+    max_scan: int | None
+    scope: Text | None
 
 
 class FollowOptions(Options, _Following):

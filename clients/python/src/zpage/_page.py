@@ -58,6 +58,20 @@ class Page(Generic[Member, Score]):
         return self.cursor is None
 
 
+@dataclass(frozen=True, slots=True)
+class ChangesPage(Generic[Member]):
+    """Rows to apply to a copy of a range, in order."""
+
+    items: list[Item[Member]]
+    """An item's score is None if its member is no longer in the range."""
+    cursor: str
+    """Goes on after these rows."""
+    reset: bool
+    """A listing starts here, so the copy must be emptied first."""
+    caught_up: bool
+    """After these rows the copy equals the range."""
+
+
 class Edge(TypedDict):
     node: Any
     cursor: str | None

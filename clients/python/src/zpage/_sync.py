@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from threading import Event
 from typing import Any, Generic, overload
 
 from typing_extensions import Unpack
 
 from ._base import SNAPSHOT_SECONDS, BasePager, Calls, in_walk_order
-from ._options import FollowOptions, Keys, Options, RangeOptions, Scored, ScoredFollow, call_of
-from ._page import Connection, Item, Member, Page, Text, Way
+from ._options import (
+    ChangesOptions,
+    FollowOptions,
+    Keys,
+    Options,
+    RangeOptions,
+    Scored,
+    ScoredFollow,
+    ScoredWatch,
+    WatchOptions,
+    call_of,
+)
+from ._page import ChangesPage, Connection, Item, Member, Page, Text, Way
 from ._planner.call import Call
-from ._planner.following import Sleep, Wait
 from ._planner.frozen import Frozen
 from ._planner.planner import Planner
 from ._planner.rounds import Plan
-from ._sync_transport import DedicatedConnection, Transport
+from ._sync_readers import Readers
+from ._sync_transport import Transport
 
 
 class Pager(BasePager, Generic[Member]):
@@ -38,6 +49,7 @@ class Pager(BasePager, Generic[Member]):
         secrets: Sequence[Text] | None = None,
     ) -> None:
         self._transport = Transport(client)
+        self._readers = Readers(self._transport)
         super().__init__(Planner(self._transport, way, across_slots, secrets))
 
     @overload
@@ -102,19 +114,30 @@ class Pager(BasePager, Generic[Member]):
         `cursor="$"` starts from now, and `backlog=20` with the newest 20. It gets past outages, and ends
         when the loop is left, or within a second of `stop` being set.
         """
-        steps, stop = self._plan_following(keys, options), stop or Event()
-        with closing(DedicatedConnection(self._transport)) as connection:
-            answer: Any = None
-            while not stop.is_set():
-                match step := steps.send(answer):
-                    case Page():
-                        yield step
-                    case Sleep(seconds):
-                        stop.wait(seconds)
-                    case Wait(request):
-                        answer = connection.wait(request)
-                    case _:
-                        answer = self._transport.send(step)
+        yield from self._readers.run(self._pacer("follow", keys, options), stop)
+
+    @overload
+    def watch(
+        self, keys: Keys, *, stop: Event | None = None, **options: Unpack[ScoredWatch]
+    ) -> Generator[Page[Member, float], None, None]: ...
+    @overload
+    def watch(
+        self, keys: Keys, *, stop: Event | None = None, **options: Unpack[WatchOptions]
+    ) -> Generator[Page[Member], None, None]: ...
+    def watch(
+        self, keys: Keys, *, stop: Event | None = None, **options: Any
+    ) -> Generator[Page[Member, Any], None, None]:
+        """One page as it is now, and again whenever it differs. It lasts and ends as `follow` does."""
+        yield from self._readers.run(self._pacer("watch", keys, options), stop)
+
+    def changes(
+        self, key: Text, *, stop: Event | None = None, **options: Unpack[ChangesOptions]
+    ) -> Generator[ChangesPage[Member], None, None]:
+        """A listing of a range and then each change to it, removals too. It needs a server with history.
+
+        Where the server has lost the changes, it lists again. It lasts and ends as `follow` does.
+        """
+        yield from self._readers.run(self._pacer("changes", key, dict(options)), stop)
 
     @contextmanager
     def snapshot(

@@ -54,33 +54,10 @@ class Transport(Driver):
         except self.failures as error:
             return error
 
-
-class DedicatedConnection:
-    """A connection that a follower waits on, which it opens when it first needs it."""
-
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-        self._connection: Any = None
-
-    def wait(self, request: Request) -> bool:
-        try:
-            self._connection = self._connection or self._connect(request)
-            self._connection.send_command(request.name, *request.args)
-            self._connection.read_response(disable_decoding=True)
-        except self._transport.failures:
-            self.close()
-        return self._connection is not None
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection.disconnect()
-        self._connection = None
-
-    def _connect(self, request: Request) -> Any:
-        client, node = self._transport.client, self._transport.target(request)
-        if self._transport.is_cluster:
-            client_of = (
-                client.get_valkey_connection if self._transport.is_valkey else client.get_redis_connection
-            )
-            client = client_of(node or client.get_default_node())
+    def connection_to(self, key: bytes) -> Any:
+        """A new connection to the primary of `key`."""
+        client = self.client
+        if self.is_cluster:
+            client_of = client.get_valkey_connection if self.is_valkey else client.get_redis_connection
+            client = client_of(self.primary_of(key) or client.get_default_node())
         return connection_beside(client.connection_pool)

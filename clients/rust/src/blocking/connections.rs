@@ -1,73 +1,78 @@
-//! The blocking transport, which keeps its idle connections for the next call.
+//! The blocking transport: over connections of its own, or over the application's.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use redis::cluster::ClusterConnection;
-use redis::{Client, ConnectionLike, RedisResult, Value};
+use flume::{Receiver, Sender};
+use redis::{Cmd, ConnectionLike, RedisResult, Value};
 
-use crate::transport::{Request, Target, Topology, Transport, cluster_config, lock, spoils_connection};
+use super::own::{Own, exchange};
+use crate::target::Target;
+use crate::transport::{Request, Transport, checked, lock};
+
+/// Lends a connection of the application's to some work.
+pub(super) type Lender = dyn Fn(&mut dyn FnMut(&mut dyn ConnectionLike) -> RedisResult<Vec<Value>>) -> RedisResult<Vec<Value>>
+    + Send
+    + Sync;
+
+/// The commands that the calls of a batch are waiting for.
+type Gathered = Mutex<Vec<(Cmd, Sender<RedisResult<Value>>)>>;
 
 #[derive(Clone)]
-pub(crate) struct Connections {
-    target: Target,
-    timeout: Duration,
-    idle: Arc<Mutex<Vec<Connection>>>,
-}
-
-enum Connection {
-    Server(Box<redis::Connection>),
-    Cluster(Box<ClusterConnection>),
+pub(crate) enum Connections {
+    Own(Arc<Own>),
+    Lent(Arc<Lender>),
+    /// It sends nothing, and its futures wait until a batch has sent their commands.
+    Gathering(Arc<Gathered>),
 }
 
 impl Connections {
-    fn connect(&self) -> RedisResult<Connection> {
-        let to_server = |client: &Client| {
-            let connection = client.get_connection_with_timeout(self.timeout)?;
-            connection.set_read_timeout(Some(self.timeout))?;
-            connection.set_write_timeout(Some(self.timeout))?;
-            Ok(Connection::Server(connection.into()))
-        };
-        match &self.target.0 {
-            Topology::Server(client) => to_server(client),
-            Topology::Sentinel(sentinel) => to_server(&lock(sentinel).get_client()?),
-            Topology::Cluster(client) => Ok(Connection::Cluster(
-                client.get_connection_with_config(cluster_config(self.timeout))?.into(),
-            )),
+    /// Sends what has been gathered in one round trip.
+    pub(super) fn flush(&self, gathered: &Gathered, timeout: Duration) {
+        let (commands, askers): (Vec<_>, Vec<_>) = lock(gathered).drain(..).unzip();
+        match self.exchange(&Vec::from_iter(&commands), timeout) {
+            Ok(replies) => {
+                askers.iter().zip(replies).for_each(|(asker, reply)| _ = asker.send(checked(reply)))
+            }
+            Err(error) => askers.iter().for_each(|asker| _ = asker.send(Err(error.clone()))),
         }
     }
 
-    fn send_on(&self, mut connection: Connection, request: &Request) -> RedisResult<Value> {
-        let reply = match &mut connection {
-            Connection::Server(server) => server.req_command(request.command),
-            Connection::Cluster(cluster) => cluster.route_command(request.command, request.routing()),
-        };
-        let reply =
-            reply.and_then(
-                |value| if let Value::ServerError(error) = value { Err(error.into()) } else { Ok(value) },
-            );
-        if !reply.as_ref().is_err_and(spoils_connection) {
-            lock(&self.idle).push(connection);
+    fn exchange(&self, commands: &[&Cmd], timeout: Duration) -> RedisResult<Vec<Value>> {
+        match self {
+            Self::Own(own) => own.exchange(commands, timeout),
+            Self::Lent(lend) => lend(&mut |connection| exchange(connection, commands)),
+            Self::Gathering(_) => unreachable!("a batch sends over the pager's own transport"),
         }
-        reply
     }
 }
 
 impl Transport for Connections {
-    fn new(target: Target, timeout: Duration) -> Self {
-        Self { target, timeout, idle: Arc::default() }
+    fn new(target: Target) -> Self {
+        Self::Own(Arc::new(Own::new(target)))
     }
 
-    async fn send(&self, request: &Request<'_>) -> RedisResult<Value> {
-        let idle = lock(&self.idle).pop();
-        match idle.map(|connection| self.send_on(connection, request)) {
-            // A server may have closed an idle connection. Every command here can be sent twice.
-            Some(reply) if !reply.as_ref().is_err_and(|error| error.is_connection_dropped()) => reply,
-            _ => self.send_on(self.connect()?, request),
+    async fn send(&self, request: Request<'_>) -> RedisResult<Value> {
+        match self {
+            Self::Gathering(gathered) => {
+                let (asker, reply) = flume::bounded(1);
+                lock(gathered).push((request.command.clone(), asker));
+                reply.recv_async().await.expect("a batch answers every command")
+            }
+            _ => {
+                #[cfg(feature = "cluster")]
+                if let Self::Own(own) = self
+                    && let Some(reply) = own.route(request)
+                {
+                    return reply.and_then(checked);
+                }
+                checked(self.exchange(&[request.command], request.timeout)?.remove(0))
+            }
         }
     }
 
-    async fn sleep(duration: Duration) {
-        std::thread::sleep(duration);
+    async fn receive<M: Send>(from: &Receiver<M>, timeout: Duration) -> Option<M> {
+        // A time that is too long for the clock is as good as none.
+        from.recv_timeout(timeout.min(Duration::from_secs(u32::MAX.into()))).ok()
     }
 }

@@ -1,33 +1,41 @@
 //! The pager that blocks.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod connections;
+mod endless;
+mod own;
+mod snapshot;
 
+use std::error::Error;
+use std::io;
 use std::iter::from_fn;
 use std::marker::PhantomData;
 use std::pin::pin;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use redis::{FromRedisValue, ToRedisArgs, ToSingleRedisArg};
+use redis::{Client, ConnectionLike, FromRedisValue, ToRedisArgs, ToSingleRedisArg};
 
 use self::connections::Connections;
+pub use self::endless::{Changes, Follower, Watcher};
+pub use self::snapshot::Snapshot;
 use crate::call::Call;
+use crate::endless::{FollowOptions, Pacer};
 use crate::error::Result;
-use crate::follow::{FollowOptions, Following};
 use crate::frozen::{Frozen, SnapshotOptions};
 use crate::options::Options;
 use crate::page::{Item, Page, Way};
 use crate::reader::Reader;
-use crate::transport::Target;
+use crate::target::Target;
+use crate::transport::{for_good, lock};
 use crate::walk::Walk;
 
 /// Pages sorted sets on one server, through Sentinel, or in a cluster. `M` is the type of a member.
 ///
-/// Threads can share it, and so can its clones. It opens a connection for each call that runs at the same time,
-/// and keeps them for later calls.
-#[derive(Clone)]
+/// Threads can share it and its clones. Make one and keep it, since it learns what each node has.
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Pager<M = String> {
     reader: Reader<Connections>,
@@ -35,9 +43,32 @@ pub struct Pager<M = String> {
 }
 
 impl Pager {
-    /// Takes a `Client`, a `ClusterClient` or a `SentinelClient`, and connects at the first call.
+    /// Takes a `Client`, a `ClusterClient` or a `SentinelClient`. It opens a connection for each call that runs at the
+    /// same time, and keeps them for later calls.
     pub fn new(client: impl Into<Target>) -> Self {
         Self { reader: Reader::new(client.into()), members: PhantomData }
+    }
+
+    /// Takes a connection that the application has, also a cluster's or a pool's. Calls take turns on it.
+    pub fn with_connection(connection: impl ConnectionLike + Send + 'static) -> Self {
+        let connection = Mutex::new(connection);
+        Self::over(Connections::Lent(Arc::new(move |work| {
+            let mut connection = lock(&connection);
+            work(&mut *connection).map_err(|error| if connection.is_open() { error } else { for_good(error) })
+        })))
+    }
+
+    /// Takes a connection from a pool for each request: `Pager::with_pool(move || pool.get())`.
+    pub fn with_pool<C, E>(get: impl Fn() -> Result<C, E> + Send + Sync + 'static) -> Self
+    where
+        C: ConnectionLike,
+        E: Into<Box<dyn Error + Send + Sync>>,
+    {
+        Self::over(Connections::Lent(Arc::new(move |work| work(&mut get().map_err(io::Error::other)?))))
+    }
+
+    fn over(connections: Connections) -> Self {
+        Self { reader: Reader::over(connections, false), members: PhantomData }
     }
 }
 
@@ -54,9 +85,16 @@ impl<M: FromRedisValue> Pager<M> {
         self
     }
 
+    /// Lets `follow`, `watch` and `changes` hear of writes, on connections like those of `client`. They need that on a
+    /// cluster, where it is the client of any node, and on a connection or a pool of the application's.
+    pub fn notices_from(mut self, client: Client) -> Self {
+        self.reader.set_notices(client);
+        self
+    }
+
     /// How long it waits for a connection or a reply. That is 30 seconds by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.reader.set_timeout(timeout);
+        self.reader.ways.link.timeout = timeout;
         self
     }
 
@@ -74,12 +112,16 @@ impl<M: FromRedisValue> Pager<M> {
 
     /// One page of a key, or of several keys as one.
     pub fn page(&self, keys: impl ToRedisArgs, options: Options) -> Result<Page<M>> {
-        run(self.walk(keys, options).page())
+        run(Walk::new(&self.reader, None, Call::new(keys, options)).page())
     }
 
     /// The pages of a whole walk, less the empty ones. An error ends it.
-    pub fn pages(&self, keys: impl ToRedisArgs, options: Options) -> impl Iterator<Item = Result<Page<M>>> {
-        pages(self.walk(keys, options))
+    pub fn pages<K: ToRedisArgs>(
+        &self,
+        keys: K,
+        options: Options,
+    ) -> impl Iterator<Item = Result<Page<M>>> + use<M, K> {
+        pages(Walk::detached(&self.reader, Call::new(keys, options)))
     }
 
     /// The items of a whole walk, in the order in which it passes them. An error ends it.
@@ -97,8 +139,36 @@ impl<M: FromRedisValue> Pager<M> {
     /// assert_eq!(members, ["a", "b", "c"]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn items(&self, keys: impl ToRedisArgs, options: Options) -> impl Iterator<Item = Result<Item<M>>> {
-        items(self.walk(keys, options))
+    pub fn items<K: ToRedisArgs>(
+        &self,
+        keys: K,
+        options: Options,
+    ) -> impl Iterator<Item = Result<Item<M>>> + use<M, K> {
+        items(Walk::detached(&self.reader, Call::new(keys, options)))
+    }
+
+    /// Gives each of several calls its page or its error. They share their round trips, except in a cluster.
+    pub fn batch<K: ToRedisArgs>(
+        &self,
+        calls: impl IntoIterator<Item = (K, Options)>,
+    ) -> Vec<Result<Page<M>>> {
+        let (mut reader, link, gathered) = (self.reader.clone(), &self.reader.ways.link, Arc::default());
+        if !link.is_cluster() {
+            reader.ways.link.transport = Connections::Gathering(Arc::clone(&gathered));
+        }
+        let walks = Vec::from_iter(
+            calls.into_iter().map(|(keys, options)| Walk::new(&reader, None, Call::new(keys, options))),
+        );
+        let mut running = Vec::from_iter(walks.iter().map(|walk| (Box::pin(walk.page()), Poll::Pending)));
+        loop {
+            for (call, outcome) in running.iter_mut().filter(|(_, outcome)| outcome.is_pending()) {
+                *outcome = call.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+            }
+            if lock(&gathered).is_empty() {
+                return running.into_iter().map(|(_, outcome)| ready(outcome)).collect();
+            }
+            link.transport.flush(&gathered, link.timeout);
+        }
     }
 
     /// The pages of a walk that has no end, as entries arrive. Late entries come too, each once.
@@ -119,8 +189,51 @@ impl<M: FromRedisValue> Pager<M> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn follow(&self, keys: impl ToRedisArgs, options: impl Into<FollowOptions>) -> Result<Follower<M>> {
-        let following = Following::new(&self.reader, keys, options.into())?;
-        Ok(Follower { following, stopper: Stopper::default(), members: PhantomData })
+        Ok(Follower(Pacer::new(&self.reader, keys, options.into())?, PhantomData))
+    }
+
+    /// One page as it is now, and again whenever it differs. It lasts and ends as [`Self::follow`] does.
+    ///
+    /// ```
+    /// # let server = harness::Launch::default().tcp().start();
+    /// # let url = format!("redis://127.0.0.1:{}", server.port());
+    /// # server.client().run("ZADD feed 1 a 2 b 2 c");
+    /// # use zpage_client::*;
+    /// # let pager = Pager::new(redis::Client::open(url)?);
+    /// let mut top = pager.watch("feed", Options::new().rev().count(1))?;
+    /// assert_eq!(top.next().unwrap()?.items[0].member, "c");
+    /// # server.client().run("ZREM feed c");
+    /// // Another client removes the leader.
+    /// assert_eq!(top.next().unwrap()?.items[0].member, "b");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn watch(&self, keys: impl ToRedisArgs, options: impl Into<FollowOptions>) -> Result<Watcher<M>> {
+        Ok(Watcher(Pacer::new(&self.reader, keys, options.into())?, PhantomData))
+    }
+
+    /// A listing of a range and then each change to it, removals too. It needs a server with history, and lists again
+    /// where that has lost the changes. It lasts and ends as [`Self::follow`] does.
+    ///
+    /// ```
+    /// # let server = harness::Launch::default().tcp().start();
+    /// # let url = format!("redis://127.0.0.1:{}", server.port());
+    /// # server.client().run("ZADD feed 1 a 2 b 2 c");
+    /// # use zpage_client::*;
+    /// # let pager = Pager::new(redis::Client::open(url)?);
+    /// let mut changes = pager.changes("feed", Options::new())?;
+    /// let listing = changes.next().unwrap()?;
+    /// assert!(listing.reset && listing.caught_up && listing.items.len() == 3);
+    /// # server.client().run("ZREM feed b");
+    /// // Another client removes an entry.
+    /// assert_eq!(changes.next().unwrap()?.items[0].score, None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn changes(
+        &self,
+        key: impl ToSingleRedisArg,
+        options: impl Into<FollowOptions>,
+    ) -> Result<Changes<M>> {
+        Ok(Changes(Pacer::new(&self.reader, key, options.into())?, PhantomData))
     }
 
     /// Freezes a key until the snapshot is dropped.
@@ -143,93 +256,6 @@ impl<M: FromRedisValue> Pager<M> {
         let frozen = run(Frozen::open(&self.reader, key, options))?;
         Ok(Snapshot { reader: self.reader.clone(), frozen, members: PhantomData })
     }
-
-    fn walk(&self, keys: impl ToRedisArgs, options: Options) -> Walk<'_, Connections> {
-        Walk::new(&self.reader, None, Call::new(keys, options))
-    }
-}
-
-/// A key as it was at one moment. If the server loses it, a page fails with [`Error::SnapshotLost`](crate::Error).
-pub struct Snapshot<M = String> {
-    reader: Reader<Connections>,
-    frozen: Frozen,
-    members: PhantomData<fn() -> M>,
-}
-
-impl<M: FromRedisValue> Snapshot<M> {
-    /// The number of entries in the snapshot.
-    pub fn size(&self) -> u64 {
-        self.frozen.size
-    }
-
-    /// The key of its copy, if it has one, for [`SnapshotOptions::resume`].
-    pub fn copy_key(&self) -> Option<&[u8]> {
-        self.frozen.copy.as_deref()
-    }
-
-    /// As [`Pager::page`].
-    pub fn page(&self, options: Options) -> Result<Page<M>> {
-        run(self.walk(options).page())
-    }
-
-    /// As [`Pager::pages`].
-    pub fn pages(&self, options: Options) -> impl Iterator<Item = Result<Page<M>>> {
-        pages(self.walk(options))
-    }
-
-    /// As [`Pager::items`].
-    pub fn items(&self, options: Options) -> impl Iterator<Item = Result<Item<M>>> {
-        items(self.walk(options))
-    }
-
-    fn walk(&self, options: Options) -> Walk<'_, Connections> {
-        Walk::new(&self.reader, Some(&self.frozen), Call::new(&self.frozen.key, options))
-    }
-}
-
-impl<M> Drop for Snapshot<M> {
-    fn drop(&mut self) {
-        run(self.frozen.remove_copy(&self.reader));
-    }
-}
-
-/// The iterator of [`Pager::follow`]. Its `next` blocks until there is a page.
-#[must_use]
-pub struct Follower<M = String> {
-    following: Following<Connections>,
-    stopper: Stopper,
-    members: PhantomData<fn() -> M>,
-}
-
-impl<M> Follower<M> {
-    /// A handle by which another thread can end the iteration.
-    pub fn stopper(&self) -> Stopper {
-        self.stopper.clone()
-    }
-}
-
-impl<M: FromRedisValue> Iterator for Follower<M> {
-    type Item = Result<Page<M>>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        while !self.following.has_failed && !self.stopper.0.load(Relaxed) {
-            if let Some(page) = run(self.following.step()) {
-                return Some(page);
-            }
-        }
-        None
-    }
-}
-
-/// Ends a [`Follower`] from any thread.
-#[derive(Clone, Debug, Default)]
-pub struct Stopper(Arc<AtomicBool>);
-
-impl Stopper {
-    /// The follower ends after its current wait, which is a second as a rule.
-    pub fn stop(&self) {
-        self.0.store(true, Relaxed);
-    }
 }
 
 fn pages<M: FromRedisValue>(mut walk: Walk<Connections>) -> impl Iterator<Item = Result<Page<M>>> {
@@ -241,7 +267,11 @@ fn items<M: FromRedisValue>(mut walk: Walk<Connections>) -> impl Iterator<Item =
 }
 
 fn run<R>(work: impl Future<Output = R>) -> R {
-    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+    ready(pin!(work).poll(&mut Context::from_waker(Waker::noop())))
+}
+
+fn ready<R>(outcome: Poll<R>) -> R {
+    match outcome {
         Poll::Ready(result) => result,
         Poll::Pending => unreachable!("the blocking transport has done its work by the time that it returns"),
     }

@@ -2,8 +2,8 @@
 //!
 //! The follower remembers what it has delivered lately, and reads that part of the keys again to see what is new.
 //! Reading all of it at each poll would cost too much. So it counts that part first, and reads only the stretches
-//! whose count has changed. A removal can hide an arrival from a count, so each stretch is also read once in
-//! its time, and always just before it is forgotten.
+//! whose count has changed. A removal can hide an arrival from a count, so each stretch is also read at a notice
+//! that nothing else explains, once in its time unless the keys are quiet, and just before it is forgotten.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -15,6 +15,7 @@ use zpage_core::request::Keyword;
 
 use super::stretches::{FEWEST_REMEMBERED, Stretches};
 use crate::call::Call;
+use crate::endless::Hint;
 use crate::error::{Fault, Kind, Result};
 use crate::page::Row;
 use crate::position::{self, OwnedEntry};
@@ -32,6 +33,7 @@ pub struct LookBack<T> {
     /// The follower takes its late entries from here. They outlast a look that fails.
     pub late: Vec<Row>,
     pub has_gap: bool,
+    pub owes_look: bool,
     ways: Ways<T>,
     call: Call,
     reach: Duration,
@@ -39,6 +41,11 @@ pub struct LookBack<T> {
     memory: Stretches,
     rows_of_a_read: usize,
     looked_at: Option<Instant>,
+    /// The keys may have been written until this time.
+    written_at: Instant,
+    /// These two say what has come since the last look.
+    has_notice: bool,
+    has_rows: bool,
     /// The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
     counted_tie: Option<Score>,
     /// The server may yet deliver these entries, which a look after a gap has found first.
@@ -66,6 +73,10 @@ impl<T: Transport> LookBack<T> {
             memory,
             rows_of_a_read: READ_ROWS,
             looked_at: None,
+            written_at: Instant::now(),
+            has_notice: false,
+            has_rows: false,
+            owes_look: false,
             has_gap: false,
             counted_tie: None,
             found,
@@ -97,6 +108,13 @@ impl<T: Transport> LookBack<T> {
         Ok(rows)
     }
 
+    pub fn hear(&mut self, hint: Hint) {
+        self.has_notice |= hint == Hint::Written;
+        if hint != Hint::Quiet {
+            self.written_at = Instant::now();
+        }
+    }
+
     /// Remembers the rows of the follower's own page, and keeps only those that it has not had yet.
     pub fn take_in(&mut self, rows: &mut Vec<Row>, has_gap: bool) {
         rows.retain(|row| !row.entry().is_ok_and(|entry| self.found.contains(&entry)));
@@ -112,6 +130,7 @@ impl<T: Transport> LookBack<T> {
             }
         }
         self.has_gap |= has_gap;
+        self.has_rows |= !rows.is_empty();
     }
 
     pub async fn look(&mut self, at: &Cursor, is_caught_up: bool) -> Result<(), Fault> {
@@ -124,10 +143,15 @@ impl<T: Transport> LookBack<T> {
             && !self.has_gap
             && !self.memory.is_overfull()
         {
+            self.owes_look = !look.has_history && self.looked_at <= Some(self.written_at);
             return Ok(());
         }
         self.memory.split();
-        if self.has_gap || !(look.has_history || self.read_changed(look).await?) {
+        let mut is_current = look.has_history && !self.has_gap;
+        if !look.has_history && !self.has_gap && self.read_changed(look).await? {
+            is_current = self.has_rows || !self.late.is_empty() || !self.has_notice;
+        }
+        if !is_current {
             for stretch in 0..self.memory.all.len() {
                 self.read_again(stretch, look).await?;
             }
@@ -136,11 +160,13 @@ impl<T: Transport> LookBack<T> {
         }
         while (self.is_stale(0, look) || self.memory.is_overfull()) && self.forget(look).await? {}
         for stretch in 0..self.memory.all.len() {
-            if self.is_stale(stretch, look) && !look.has_history {
+            if self.is_stale(stretch, look) && self.may_differ(stretch) && !look.has_history {
                 self.read_again(stretch, look).await?;
+                self.memory.all[stretch].read_at = look.now;
             }
         }
         self.looked_at = Some(look.now);
+        (self.owes_look, self.has_notice, self.has_rows) = (false, false, false);
         Ok(())
     }
 
@@ -150,6 +176,10 @@ impl<T: Transport> LookBack<T> {
 
     fn is_stale(&self, stretch: usize, look: &Look) -> bool {
         look.now - self.memory.all[stretch].read_at >= self.reach
+    }
+
+    fn may_differ(&self, stretch: usize) -> bool {
+        self.memory.all[stretch].read_at <= self.written_at
     }
 
     /// Goes back from the newest stretch until the rest has its old count. It is false if the user may not count.
@@ -178,7 +208,7 @@ impl<T: Transport> LookBack<T> {
     async fn forget(&mut self, look: &Look<'_>) -> Result<bool, Fault> {
         let ((expired, last), oldest) = (self.memory.expired(look.now, self.reach), &self.memory.all[0]);
         let (is_all, mut count) = (expired == oldest.len() && oldest.until.is_some(), None);
-        if !look.has_history {
+        if !look.has_history && (last.is_some() || self.may_differ(0)) {
             if let Some(last) = last.as_ref().filter(|_| !is_all) {
                 let score = oldest.until.as_ref().unwrap_or(look.position).entry().score.get();
                 count = self
@@ -226,7 +256,6 @@ impl<T: Transport> LookBack<T> {
                 }
             }
             if from.is_none() {
-                self.memory.all[stretch].read_at = look.now;
                 return Ok(());
             }
         }

@@ -27,6 +27,7 @@ pub struct Stretch {
     pub until: Option<OwnedEntry>,
     /// The keys held this many entries in it just before it was read, if that is known.
     pub count: Option<i64>,
+    /// Its last regular read was at this time. Other reads do not count, or they would put off forgetting.
     pub read_at: Instant,
     entries: BTreeMap<OwnedEntry, Delivery>,
 }

@@ -1,92 +1,151 @@
-//! The Tokio transport, whose calls share one connection.
+//! The Tokio transport: over one connection of its own, or over the application's.
 
+use std::fmt::{self, Debug, Formatter};
 use std::sync::Arc;
 use std::time::Duration;
 
-use redis::aio::MultiplexedConnection;
+use flume::Receiver;
+use futures_util::future::BoxFuture;
+use redis::aio::{ConnectionManager, ConnectionManagerConfig, MultiplexedConnection};
+use redis::cluster::ClusterConfig;
 use redis::cluster_async::ClusterConnection;
-use redis::{AsyncConnectionConfig, RedisResult, Value};
+use redis::{Client, Cmd, RedisResult, Value};
 use tokio::sync::Mutex;
+use tokio::time::timeout;
 
-use crate::transport::{Request, Target, Topology, Transport, cluster_config, lock, spoils_connection};
+use crate::reader::Reader;
+use crate::target::{Target, Topology};
+use crate::transport::{PATIENCE, Request, Transport, checked, for_good, spoils_connection, timed_out};
 
+/// What an [`AsyncPager`](crate::AsyncPager) sends over. Each client of redis-rs converts into it, and so do a
+/// `ConnectionManager`, a `MultiplexedConnection` and a cluster's connection.
 #[derive(Clone)]
-pub(crate) struct SharedConnection {
-    target: Target,
-    timeout: Duration,
-    open: Arc<Mutex<Option<Arc<Connection>>>>,
+pub struct AsyncTarget(pub(super) Reader<SharedConnection>);
+
+impl<C: Into<Target>> From<C> for AsyncTarget {
+    fn from(client: C) -> Self {
+        Self(Reader::new(client.into()))
+    }
 }
 
-enum Connection {
-    Server(MultiplexedConnection),
+impl From<ConnectionManager> for AsyncTarget {
+    fn from(manager: ConnectionManager) -> Self {
+        Connection::Managed(manager).into_target()
+    }
+}
+
+impl From<MultiplexedConnection> for AsyncTarget {
+    fn from(connection: MultiplexedConnection) -> Self {
+        Connection::Multiplexed(connection).into_target()
+    }
+}
+
+impl From<ClusterConnection> for AsyncTarget {
+    fn from(connection: ClusterConnection) -> Self {
+        Connection::Cluster(connection).into_target()
+    }
+}
+
+impl Debug for AsyncTarget {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.debug_struct("AsyncTarget").finish_non_exhaustive()
+    }
+}
+
+pub(crate) enum Connection {
+    Managed(ConnectionManager),
+    Multiplexed(MultiplexedConnection),
     Cluster(ClusterConnection),
+    /// It sends a command over a connection that it takes from a pool.
+    Pool(Box<dyn Fn(Cmd) -> BoxFuture<'static, RedisResult<Value>> + Send + Sync>),
+}
+
+impl Connection {
+    pub(super) fn into_target(self) -> AsyncTarget {
+        let is_cluster = matches!(self, Self::Cluster(_));
+        AsyncTarget(Reader::over(SharedConnection::Given(Arc::new(self)), is_cluster))
+    }
+
+    async fn open(target: &Target, time: Duration) -> RedisResult<Self> {
+        let client: Client = match &target.0 {
+            Topology::Cluster(client) => {
+                let config = ClusterConfig::new().set_connection_timeout(time.min(PATIENCE) / 2);
+                return client.get_async_connection_with_config(config).await.map(Self::Cluster);
+            }
+            Topology::Server(client) => Client::clone(client),
+            #[cfg(feature = "sentinel")]
+            Topology::Sentinel(sentinel) => {
+                sentinel.look_up(time).recv_async().await.map_err(|_| timed_out())??
+            }
+        };
+        // Each request has its own time limit, and a reader without an end tries again by itself.
+        let config =
+            ConnectionManagerConfig::new().set_connection_timeout(Some(time)).set_response_timeout(None);
+        ConnectionManager::new_with_config(client, config.set_number_of_retries(0)).await.map(Self::Managed)
+    }
+
+    async fn send(&self, request: Request<'_>) -> RedisResult<Value> {
+        let command = request.command;
+        let reply = match self {
+            Self::Managed(manager) => manager.clone().send_packed_command(command).await,
+            Self::Multiplexed(connection) => {
+                connection.clone().send_packed_command(command).await.map_err(for_good)
+            }
+            Self::Cluster(cluster) => cluster.clone().route_command(command.clone(), request.routing()).await,
+            Self::Pool(send) => send(command.clone()).await,
+        };
+        reply.and_then(checked)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum SharedConnection {
+    Given(Arc<Connection>),
+    Own(Target, Arc<Mutex<Option<Arc<Connection>>>>),
 }
 
 impl SharedConnection {
-    async fn connect(&self) -> RedisResult<Connection> {
-        let client = match self.target.0.clone() {
-            Topology::Cluster(client) => {
-                return client
-                    .get_async_connection_with_config(cluster_config(self.timeout))
-                    .await
-                    .map(Connection::Cluster);
-            }
-            Topology::Server(client) => Arc::unwrap_or_clone(client),
-            // Both pagers hold a Sentinel's client under a blocking lock, which a task must not wait for.
-            Topology::Sentinel(sentinel) => tokio::task::spawn_blocking(move || lock(&sentinel).get_client())
-                .await
-                .map_err(std::io::Error::from)??,
+    async fn connection(&self, time: Duration) -> RedisResult<Arc<Connection>> {
+        let (target, mut open) = match self {
+            Self::Given(connection) => return Ok(connection.clone()),
+            Self::Own(target, open) => (target, open.lock().await),
         };
-        let timeout = Some(self.timeout);
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(timeout).set_response_timeout(timeout);
-        client.get_multiplexed_async_connection_with_config(&config).await.map(Connection::Server)
-    }
-
-    /// The connection, and whether it is new.
-    async fn connection(&self) -> RedisResult<(Arc<Connection>, bool)> {
-        let mut open = self.open.lock().await;
         Ok(match &*open {
-            Some(connection) => (connection.clone(), false),
-            None => (open.insert(Arc::new(self.connect().await?)).clone(), true),
+            Some(connection) => connection.clone(),
+            None => open.insert(Arc::new(Connection::open(target, time).await?)).clone(),
         })
     }
 
-    async fn send_on(&self, connection: Arc<Connection>, request: &Request<'_>) -> RedisResult<Value> {
-        let reply = match &*connection {
-            Connection::Server(server) => server.clone().send_packed_command(request.command).await,
-            Connection::Cluster(cluster) => {
-                cluster.clone().route_command(request.command.clone(), request.routing()).await
-            }
-        };
+    async fn send_once(&self, request: Request<'_>) -> RedisResult<Value> {
+        let connection =
+            timeout(request.timeout, self.connection(request.timeout)).await.map_err(|_| timed_out())??;
         let reply =
-            reply.and_then(
-                |value| if let Value::ServerError(error) = value { Err(error.into()) } else { Ok(value) },
-            );
-        if reply.as_ref().is_err_and(spoils_connection) {
-            self.open.lock().await.take_if(|open| Arc::ptr_eq(open, &connection));
+            timeout(request.timeout, connection.send(request)).await.unwrap_or_else(|_| Err(timed_out()));
+        // A manager reconnects to the same address, and only if its connection has closed.
+        if let (Self::Own(target, open), Connection::Managed(_), Err(error)) = (self, &*connection, &reply)
+            && spoils_connection(error)
+            && !(matches!(target.0, Topology::Server(_)) && error.is_connection_dropped())
+        {
+            open.lock().await.take_if(|open| Arc::ptr_eq(open, &connection));
         }
         reply
     }
 }
 
 impl Transport for SharedConnection {
-    fn new(target: Target, timeout: Duration) -> Self {
-        Self { target, timeout, open: Arc::default() }
+    fn new(target: Target) -> Self {
+        Self::Own(target, Arc::default())
     }
 
-    async fn send(&self, request: &Request<'_>) -> RedisResult<Value> {
-        let (connection, is_new) = self.connection().await?;
-        match self.send_on(connection, request).await {
+    async fn send(&self, request: Request<'_>) -> RedisResult<Value> {
+        match self.send_once(request).await {
             // A server may have closed an idle connection. Every command here can be sent twice.
-            Err(error) if !is_new && error.is_connection_dropped() => {
-                self.send_on(self.connection().await?.0, request).await
-            }
+            Err(error) if error.is_connection_dropped() => self.send_once(request).await,
             reply => reply,
         }
     }
 
-    async fn sleep(duration: Duration) {
-        tokio::time::sleep(duration).await;
+    async fn receive<M: Send>(from: &Receiver<M>, time: Duration) -> Option<M> {
+        timeout(time, from.recv_async()).await.ok()?.ok()
     }
 }

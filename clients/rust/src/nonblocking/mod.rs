@@ -2,24 +2,31 @@
 
 mod connection;
 
+use std::error::Error;
+use std::io;
 use std::marker::PhantomData;
 use std::time::Duration;
 
+use futures_util::future::{FutureExt, join_all};
 use futures_util::stream::{self, BoxStream, StreamExt};
-use redis::{FromRedisValue, ToRedisArgs, ToSingleRedisArg};
+use redis::aio::ConnectionLike;
+use redis::{Client, Cmd, FromRedisValue, ToRedisArgs, ToSingleRedisArg};
 
-use self::connection::SharedConnection;
+pub use self::connection::AsyncTarget;
+use self::connection::{Connection, SharedConnection};
 use crate::call::Call;
+use crate::changes::{ChangesPage, ReadingChanges};
+use crate::endless::{FollowOptions, Pacer, Source};
 use crate::error::Result;
-use crate::follow::{FollowOptions, Following};
+use crate::follow::Following;
 use crate::frozen::{Frozen, SnapshotOptions};
 use crate::options::Options;
 use crate::page::{Item, Page, Way};
 use crate::reader::Reader;
-use crate::transport::Target;
 use crate::walk::Walk;
+use crate::watch::Watching;
 
-/// A [`Pager`](crate::Pager) for Tokio. It and its clones share one multiplexed connection.
+/// A [`Pager`](crate::Pager) for Tokio. Its clones share its connection, and its streams can be spawned.
 ///
 /// ```
 /// # let server = harness::Launch::default().tcp().start();
@@ -35,7 +42,7 @@ use crate::walk::Walk;
 /// # Ok::<(), zpage_client::Error>(()) })?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct AsyncPager<M = String> {
     reader: Reader<SharedConnection>,
@@ -43,9 +50,29 @@ pub struct AsyncPager<M = String> {
 }
 
 impl AsyncPager {
-    /// Takes a `Client`, a `ClusterClient` or a `SentinelClient`, and connects at the first call.
-    pub fn new(client: impl Into<Target>) -> Self {
-        Self { reader: Reader::new(client.into()), members: PhantomData }
+    /// Takes a `ConnectionManager`, a `MultiplexedConnection` or a cluster's connection. Given a `Client`, a
+    /// `ClusterClient` or a `SentinelClient`, it connects at the first call.
+    pub fn new(connection: impl Into<AsyncTarget>) -> Self {
+        Self { reader: connection.into().0, members: PhantomData }
+    }
+
+    /// Takes a connection from a pool for each request, as with `move || { let pool = pool.clone(); async move {
+    /// pool.get().await } }`.
+    pub fn with_pool<F, C, E>(get: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<C, E>> + Send + 'static,
+        C: ConnectionLike + Send,
+        E: Into<Box<dyn Error + Send + Sync>>,
+    {
+        let send = move |command: Cmd| {
+            let taken = get();
+            async move {
+                let mut connection = taken.await.map_err(io::Error::other)?;
+                connection.req_packed_command(&command).await
+            }
+            .boxed()
+        };
+        Self::new(Connection::Pool(Box::new(send)).into_target())
     }
 }
 
@@ -62,9 +89,15 @@ impl<M: FromRedisValue + Send + 'static> AsyncPager<M> {
         self
     }
 
+    /// As [`Pager::notices_from`](crate::Pager::notices_from).
+    pub fn notices_from(mut self, client: Client) -> Self {
+        self.reader.set_notices(client);
+        self
+    }
+
     /// How long it waits for a connection or a reply. That is 30 seconds by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.reader.set_timeout(timeout);
+        self.reader.ways.link.timeout = timeout;
         self
     }
 
@@ -86,13 +119,22 @@ impl<M: FromRedisValue + Send + 'static> AsyncPager<M> {
     }
 
     /// As [`Pager::pages`](crate::Pager::pages).
-    pub fn pages(&self, keys: impl ToRedisArgs, options: Options) -> BoxStream<'_, Result<Page<M>>> {
-        pages(self.walk(keys, options))
+    pub fn pages(&self, keys: impl ToRedisArgs, options: Options) -> BoxStream<'static, Result<Page<M>>> {
+        pages(Walk::detached(&self.reader, Call::new(keys, options)))
     }
 
     /// As [`Pager::items`](crate::Pager::items).
-    pub fn items(&self, keys: impl ToRedisArgs, options: Options) -> BoxStream<'_, Result<Item<M>>> {
-        items(self.walk(keys, options))
+    pub fn items(&self, keys: impl ToRedisArgs, options: Options) -> BoxStream<'static, Result<Item<M>>> {
+        items(Walk::detached(&self.reader, Call::new(keys, options)))
+    }
+
+    /// As [`Pager::batch`](crate::Pager::batch). The calls share their round trips in a cluster too.
+    pub async fn batch<K: ToRedisArgs>(
+        &self,
+        calls: impl IntoIterator<Item = (K, Options)>,
+    ) -> Vec<Result<Page<M>>> {
+        let walks = Vec::from_iter(calls.into_iter().map(|(keys, options)| self.walk(keys, options)));
+        join_all(walks.iter().map(Walk::page)).await
     }
 
     /// As [`Pager::follow`](crate::Pager::follow). Drop the stream to stop.
@@ -101,15 +143,28 @@ impl<M: FromRedisValue + Send + 'static> AsyncPager<M> {
         keys: impl ToRedisArgs,
         options: impl Into<FollowOptions>,
     ) -> Result<BoxStream<'static, Result<Page<M>>>> {
-        let next = |mut following: Following<SharedConnection>| async move {
-            while !following.has_failed {
-                if let Some(page) = following.step().await {
-                    return Some((page, following));
-                }
-            }
-            None
-        };
-        Ok(stream::unfold(Following::new(&self.reader, keys, options.into())?, next).fuse().boxed())
+        Ok(endless::<Following<_>, _>(Pacer::new(&self.reader, keys, options.into())?, Page::with_members))
+    }
+
+    /// As [`Pager::watch`](crate::Pager::watch). Drop the stream to stop.
+    pub fn watch(
+        &self,
+        keys: impl ToRedisArgs,
+        options: impl Into<FollowOptions>,
+    ) -> Result<BoxStream<'static, Result<Page<M>>>> {
+        Ok(endless::<Watching, _>(Pacer::new(&self.reader, keys, options.into())?, Page::with_members))
+    }
+
+    /// As [`Pager::changes`](crate::Pager::changes). Drop the stream to stop.
+    pub fn changes(
+        &self,
+        key: impl ToSingleRedisArg,
+        options: impl Into<FollowOptions>,
+    ) -> Result<BoxStream<'static, Result<ChangesPage<M>>>> {
+        Ok(endless::<ReadingChanges, _>(
+            Pacer::new(&self.reader, key, options.into())?,
+            ChangesPage::with_members,
+        ))
     }
 
     /// As [`Pager::snapshot`](crate::Pager::snapshot).
@@ -128,6 +183,7 @@ impl<M: FromRedisValue + Send + 'static> AsyncPager<M> {
 }
 
 /// A [`Snapshot`](crate::Snapshot) for Tokio. If it is dropped, a new task removes any copy.
+#[derive(Debug)]
 pub struct AsyncSnapshot<M = String> {
     reader: Reader<SharedConnection>,
     frozen: Frozen,
@@ -179,6 +235,15 @@ impl<M> Drop for AsyncSnapshot<M> {
             runtime.spawn(async move { frozen.remove_copy(&reader).await });
         }
     }
+}
+
+fn endless<S: Source<SharedConnection> + 'static, P: Send + 'static>(
+    pacer: Pacer<SharedConnection, S>,
+    convert: fn(S::Page) -> Result<P>,
+) -> BoxStream<'static, Result<P>> {
+    stream::unfold(pacer, move |mut pacer| async move { Some((pacer.next(convert).await?, pacer)) })
+        .fuse()
+        .boxed()
 }
 
 fn pages<M: FromRedisValue + Send + 'static>(walk: Walk<SharedConnection>) -> BoxStream<Result<Page<M>>> {

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use zpage_client::{Due, Error, FollowOptions, Item, Options, Page, Position, SnapshotOptions, Where};
+use zpage_client::{
+    ChangesPage, Due, Error, FollowOptions, Item, Options, Page, Position, SnapshotOptions, Where,
+};
 
 pub fn bytes(text: &Value) -> Vec<u8> {
     text.as_str().unwrap_or_default().chars().map(|byte| byte as u8).collect()
@@ -132,6 +134,14 @@ pub fn page(page: &Page<Vec<u8>>, options: &Value) -> Value {
         })
     });
     json!({"items": Vec::from_iter(page.items.iter().map(|each| item(each, options))), "cursor": page.cursor, "info": info, "gap": page.gap.then_some(true)})
+}
+
+pub fn changes(page: ChangesPage<Vec<u8>>) -> Value {
+    let items = page.items.iter().map(|row| {
+        let values = Vec::from_iter(row.values.iter().map(|value| value.as_deref().map(text)));
+        json!({"member": text(&row.member), "score": row.score.map(|score| format!("{score:?}")), "values": values})
+    });
+    json!({"items": Vec::from_iter(items), "cursor": page.cursor, "reset": page.reset, "caughtUp": page.caught_up})
 }
 
 pub fn error(error: Error) -> Value {

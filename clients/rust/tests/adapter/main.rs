@@ -1,8 +1,9 @@
-//! Does what tests/clients asks on standard input. docs/development.md describes the exchange.
+//! Does what tests/clients asks on standard input. Its adapter.rs describes the exchange.
 
 mod json;
 
-use std::sync::{Arc, Mutex};
+use std::future::pending;
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Instant;
 use std::{io, thread};
 
@@ -42,8 +43,11 @@ macro_rules! either {
 }
 
 macro_rules! configured {
-    ($pager:ident, $target:expr, $setup:expr, $secrets:expr) => {{
-        let mut pager = $pager::new($target).members();
+    ($pager:ident, $made:expr, $url:expr, $setup:expr, $secrets:expr) => {{
+        let mut pager = $made.members();
+        if $setup["cluster"] == true && $setup["notices"] != false || $setup["notices"] == true {
+            pager = pager.notices_from(redis::Client::open($url)?);
+        }
         let ways = [("module", Way::Module), ("script", Way::Script), ("native", Way::Native)];
         if let Some((_, way)) = ways.into_iter().find(|(name, _)| $setup["way"] == *name) {
             pager = pager.pinned(way);
@@ -67,14 +71,14 @@ struct Adapter {
     pager: Either<Pager<Bytes>, AsyncPager<Bytes>>,
     frozen: Option<Either<Snapshot<Bytes>, AsyncSnapshot<Bytes>>>,
     followed: Arc<Mutex<Followed>>,
-    cancel: Option<Box<dyn FnOnce()>>,
+    cancels: Vec<Box<dyn FnOnce()>>,
 }
 
 fn target(url: &str, setup: &Value) -> Result<Target> {
     Ok(if setup["sentinel"] == true {
         SentinelClient::build(vec![url], String::from("main"), None, SentinelServerType::Master)?.into()
     } else if setup["cluster"] == true {
-        let client = ClusterClient::builder([url]).retries(4).min_retry_wait(10).max_retry_wait(100);
+        let client = ClusterClient::builder([url]).min_retry_wait(10).max_retry_wait(100);
         let reads_replicas = setup["replicas"] == true;
         if reads_replicas { client.read_routing_strategy(RandomReplicaStrategy) } else { client }
             .build()?
@@ -84,18 +88,49 @@ fn target(url: &str, setup: &Value) -> Result<Target> {
     })
 }
 
+/// `own` names the kind of connection that the application has, if it gives the pager no client.
+fn blocking_pager(own: Option<&str>, url: &str, target: Target) -> Result<Pager> {
+    let client = redis::Client::open(url)?;
+    Ok(match own {
+        None => Pager::new(target),
+        Some("pool") => Pager::with_pool(move || client.get_connection()),
+        Some("cluster") => Pager::with_connection(ClusterClient::new([url])?.get_connection()?),
+        Some(_) => Pager::with_connection(client.get_connection()?),
+    })
+}
+
+async fn async_pager(own: Option<&str>, url: &str, target: Target) -> Result<AsyncPager> {
+    let client = redis::Client::open(url)?;
+    Ok(match own {
+        None => AsyncPager::new(target),
+        Some("pool") => AsyncPager::with_pool(move || {
+            let client = client.clone();
+            async move { client.get_multiplexed_async_connection().await }
+        }),
+        Some("cluster") => AsyncPager::new(ClusterClient::new([url])?.get_async_connection().await?),
+        Some("manager") => AsyncPager::new(client.get_connection_manager().await?),
+        Some(_) => AsyncPager::new(client.get_multiplexed_async_connection().await?),
+    })
+}
+
 impl Adapter {
     fn new(setup: &Value) -> Result<Self> {
         let url = format!("redis://127.0.0.1:{}?protocol=resp{}", setup["port"], setup["protocol"]);
         let texts = setup["secrets"].as_array().map(|secrets| secrets.iter().flat_map(Value::as_str));
         let (secrets, target) = (texts.map(Secrets::new).transpose()?, target(&url, setup)?);
+        let (runtime, own) = (Runtime::new().unwrap(), setup["connection"].as_str());
         let pager = if setup["driver"] == "rust_tokio" {
-            Tokio(configured!(AsyncPager, target, setup, secrets.clone()))
+            Tokio(configured!(
+                AsyncPager,
+                runtime.block_on(async_pager(own, &url, target))?,
+                &*url,
+                setup,
+                secrets.clone()
+            ))
         } else {
-            Blocking(configured!(Pager, target, setup, secrets.clone()))
+            Blocking(configured!(Pager, blocking_pager(own, &url, target)?, &*url, setup, secrets.clone()))
         };
-        let runtime = Runtime::new().unwrap();
-        Ok(Self { url, runtime, secrets, pager, frozen: None, followed: Arc::default(), cancel: None })
+        Ok(Self { url, runtime, secrets, pager, frozen: None, followed: Arc::default(), cancels: Vec::new() })
     }
 
     fn page(&self, call: &Value) -> Result<Page<Bytes>> {
@@ -118,15 +153,27 @@ impl Adapter {
                 json!({"pages": Vec::from_iter(pages.iter().map(|page| json::page(page, given)))})
             }
             "items" => items(either!(self, &self.pager, all items(keys, json::options(given)))?),
-            // The crate has no batch, but these calls still test its pages.
             "batch" => {
-                let result = |call| {
-                    self.page(call).map_or_else(json::error, |page| json::page(&page, &call["options"]))
+                let calls = request["calls"].as_array().unwrap();
+                let made =
+                    calls.iter().map(|call| (json::list(&call["keys"]), json::options(&call["options"])));
+                let results = either!(self, &self.pager, batch(made)).into_iter().zip(calls);
+                let result = |(page, call): (Result<_>, &Value)| {
+                    page.map_or_else(json::error, |page| json::page(&page, &call["options"]))
                 };
-                json!({"results": Vec::from_iter(request["calls"].as_array().unwrap().iter().map(result))})
+                json!({"results": Vec::from_iter(results.map(result))})
             }
             "time" => self.time(request)?,
-            "follow" => self.follow(keys, given.clone())?,
+            "changes" if keys.len() > 1 => {
+                json!({"error": "a call of changes has one key, or it does not compile"})
+            }
+            action @ ("follow" | "watch" | "changes") => {
+                self.followed = Arc::default();
+                for own in keys.chunks(if request["each"] == true { 1 } else { keys.len() }) {
+                    self.start_reader(action, own, given.clone())?;
+                }
+                json!({})
+            }
             "followed" => {
                 let (followed, from) = (self.followed.lock().unwrap(), request["from"].as_u64().unwrap_or(0));
                 followed.error.clone().unwrap_or_else(|| json!({"items": followed.items[from as usize..]}))
@@ -135,7 +182,10 @@ impl Adapter {
                 let followed = self.followed.lock().unwrap();
                 followed.error.clone().unwrap_or_else(|| json!({"pages": followed.pages}))
             }
-            "cancel" => self.cancel.take().map(|cancel| cancel()).map(|()| json!({})).unwrap(),
+            "cancel" => {
+                self.cancels.drain(..).for_each(|cancel| cancel());
+                json!({})
+            }
             "snapshot" => {
                 let options = json::snapshot_options(given);
                 let frozen = match &self.pager {
@@ -186,32 +236,60 @@ impl Adapter {
         Ok(json!({"seconds": start.elapsed().as_secs_f64()}))
     }
 
-    fn follow(&mut self, keys: Vec<Bytes>, given: Value) -> Result<Value> {
-        self.followed = Arc::default();
-        let (followed, options) = (self.followed.clone(), json::follow_options(&given));
-        let take = move |page: Result<Page<Bytes>>| match page {
-            Ok(page) => {
-                let mut followed = followed.lock().unwrap();
-                followed.items.extend(page.items.iter().map(|item| json::item(item, &given)));
-                followed.pages.push(json::page(&page, &given));
-            }
-            Err(error) => followed.lock().unwrap().error = Some(json::error(error)),
-        };
-        self.cancel = Some(match &self.pager {
-            Blocking(pager) => {
-                let pages = pager.follow(keys, options)?;
-                let (stopper, thread) = (pages.stopper(), thread::spawn(|| pages.for_each(take)));
+    fn start_reader(&mut self, action: &str, keys: &[Bytes], given: Value) -> Result<()> {
+        let (options, page) = (json::follow_options(&given), move |page| json::page(&page, &given));
+        let followed = self.followed.clone();
+        macro_rules! start {
+            ($pager:ident, $run:ident) => {
+                match action {
+                    "follow" => $run!($pager.follow(keys, options)?, page),
+                    "watch" => $run!($pager.watch(keys, options)?, page),
+                    _ => $run!($pager.changes(&keys[0], options)?, json::changes),
+                }
+            };
+        }
+        macro_rules! in_thread {
+            ($pages:expr, $to_json:expr) => {{
+                let (mut pages, (resume, stalled)) = ($pages, mpsc::channel::<()>());
+                let stopper = pages.stopper();
+                let thread = thread::spawn(move || {
+                    _ = pages.any(|page| followed.lock().unwrap().take(page.map($to_json.clone())));
+                    _ = stalled.recv();
+                });
                 Box::new(move || {
                     stopper.stop();
+                    drop(resume);
                     thread.join().unwrap();
-                })
-            }
-            Tokio(pager) => {
-                let task = self.runtime.spawn(pager.follow(keys, options)?.map(take).collect::<()>());
-                Box::new(move || task.abort())
-            }
-        });
-        Ok(json!({}))
+                }) as Box<dyn FnOnce()>
+            }};
+        }
+        macro_rules! in_task {
+            ($pages:expr, $to_json:expr) => {{
+                let mut pages = $pages.map_ok($to_json);
+                let task = self.runtime.spawn(async move {
+                    while pages.next().await.is_some_and(|page| !followed.lock().unwrap().take(page)) {}
+                    pending::<()>().await
+                });
+                Box::new(move || task.abort()) as Box<dyn FnOnce()>
+            }};
+        }
+        let cancel = match &self.pager {
+            Blocking(pager) => start!(pager, in_thread),
+            Tokio(pager) => start!(pager, in_task),
+        };
+        self.cancels.push(cancel);
+        Ok(())
+    }
+}
+
+impl Followed {
+    /// Says whether the consumer stalls here.
+    fn take(&mut self, page: Result<Value>) -> bool {
+        let Ok(page) = page.map_err(|error| self.error = Some(json::error(error))) else { return false };
+        let stalls = page["items"][0]["member"] == "stall";
+        self.items.extend(page["items"].as_array().unwrap().clone());
+        self.pages.push(page);
+        stalls
     }
 }
 

@@ -56,6 +56,10 @@ class Call(NamedTuple):
         return bool(self.filters or self.options.keys() & {"MATCH", "PREFIX", "DISTINCT"})
 
     @property
+    def reads_values(self) -> bool:
+        return bool(self.patterns) or any(each.pattern is not None for each in self.filters)
+
+    @property
     def is_descending(self) -> bool:
         """Whether the walk goes to lower scores. With BEFORE it goes against display order."""
         return ("REV" in self.options) != ("BEFORE" in self.options)

@@ -12,6 +12,7 @@ NAMES = {word: _SPLIT.sub(r"\1_", word.lower()) for word in OPTIONS} | {"IN": "i
 # What is quoted is the user's own, and what an option takes is no option.
 _WORDS = re.compile(r" '(?:\\.|[^'\\])*'| takes .*|^maxscan|\b[A-Z]{2,}\b")
 _COPY_ADVICE = ": `with pager.snapshot(key)` works on any server, by a copy if it must"
+_WATCH_ADVICE = ": `pager.watch` works on any server, and gives a page again whenever it differs"
 
 
 class Errors(Protocol):
@@ -39,6 +40,8 @@ def explained(error: Exception, driver: Errors, is_sealed: bool) -> Exception:
             return SnapshotLostError(str(error))
         case "noHistory":
             return driver.server_error(in_python(str(error)) + _COPY_ADVICE)
+        case "noChanges":
+            return driver.server_error(in_python(str(error)) + _WATCH_ADVICE)
     # A server that does not know a command quotes its arguments, and so the plain cursor.
     message, quotation, _ = str(error).partition(", with args beginning")
     return (

@@ -2,8 +2,8 @@
 
 The follower remembers what it has delivered lately, and reads that part of the keys again to see what is new.
 Reading all of it at each poll would cost too much. So it counts that part first, and reads only the stretches
-whose count has changed. A removal can hide an arrival from a count, so each stretch is also read once in
-`seconds`, and always just before it is forgotten.
+whose count has changed. A removal can hide an arrival from a count, so each stretch is also read at a notice
+that nothing else explains, once in `seconds` unless the keys are quiet, and just before it is forgotten.
 """
 
 import time
@@ -13,6 +13,7 @@ from math import inf
 from . import cursor
 from .call import Call
 from .order import EVERYTHING, Bound, Entry
+from .pacing import Hint
 from .rounds import Plan, read, successes
 from .rows import RawPage, Row, entry_of
 from .spec import kind_of
@@ -34,7 +35,11 @@ class LookBack:
         self._call = call.changed(FOLLOW=None, WITHINFO=None, WITHCURSORS=None)
         self._descending, self._rows_of_a_read = call.is_descending, _READ_ROWS
         self._memory = Stretches(None, self._descending, time.monotonic())
-        self._next_look, self.has_gap = 0.0, False
+        self._looked_at, self.has_gap, self.owes_look = 0.0, False, False
+        # The keys may have been written until this time.
+        self._written_at = 0.0
+        # These two say what has come since the last look.
+        self._has_notice = self._has_rows = False
         # The latest count took in this whole tie, also those of its entries that lay ahead of the follower.
         self._counted_tie: float | None = None
         # The server may yet deliver these entries, which a look after a gap has found first.
@@ -58,6 +63,11 @@ class LookBack:
             self._memory.add(self._memory.all[0], entry, now)
         return rows[::-1] + [row for row in ahead if entry_of(row) == position]
 
+    def hear(self, hint: Hint) -> None:
+        self._has_notice |= hint is Hint.WRITTEN
+        if hint is not Hint.QUIET:
+            self._written_at = time.monotonic()
+
     def take_in(self, rows: list[Row], has_gap: bool) -> list[Row]:
         """Remembers the rows of the follower's own page, and gives those that it has not had yet."""
         now, rows = time.monotonic(), [row for row in rows if entry_of(row) not in self._found]
@@ -66,17 +76,22 @@ class LookBack:
             if stretch and self._memory.add(stretch, entry, now) and stretch.count is not None:
                 stretch.count += entry[0] != self._counted_tie
         self.has_gap |= has_gap
+        self._has_rows |= bool(rows)
         return rows
 
     def look(self, position: Entry, has_history: bool, is_caught_up: bool) -> Plan[None]:
         now, memory = time.monotonic(), self._memory
         if is_caught_up and not self.has_gap:
             self._found.clear()
-        is_due = now >= self._next_look + (0 if is_caught_up else _BUSY_SECONDS)
+        is_due = now >= self._looked_at + self._interval + (0 if is_caught_up else _BUSY_SECONDS)
         if not (is_due or self.has_gap or len(memory) > MOST_REMEMBERED):
+            self.owes_look = not has_history and self._looked_at <= self._written_at
             return
         memory.split()
-        if self.has_gap or not (has_history or (yield from self._read_changed(position, now))):
+        is_current = has_history and not self.has_gap
+        if not (has_history or self.has_gap) and (yield from self._read_changed(position, now)):
+            is_current = self._has_rows or bool(self.late) or not self._has_notice
+        if not is_current:
             for stretch in memory.all:
                 yield from self._read_again(stretch, position, now)
             self._found |= set(map(entry_of, self.late)) if has_history else set()
@@ -85,9 +100,11 @@ class LookBack:
             if not (yield from self._forget(position, has_history, now)):
                 break
         for stretch in memory.all:
-            if stretch.read_at <= now - self._seconds and not has_history:
+            if stretch.read_at <= min(now - self._seconds, self._written_at) and not has_history:
                 yield from self._read_again(stretch, position, now)
-        self._next_look = now + self._interval
+                stretch.read_at = now
+        self._looked_at = now
+        self.owes_look = self._has_notice = self._has_rows = False
 
     def _read_changed(self, position: Entry, now: float) -> Plan[bool]:
         """Goes back from the newest stretch until the rest has its old count. False if it may not count."""
@@ -117,7 +134,7 @@ class LookBack:
         if expired and not is_all and not has_history:
             end = Bound(oldest.until[0], is_exclusive=True) if oldest.until else Bound(position[0])
             count = yield from self._count(expired[-1][0], end)
-        if not has_history:
+        if not has_history and (expired or oldest.read_at <= self._written_at):
             yield from self._read_again(oldest, position, now)
         oldest.read_at = now
         if is_all:
@@ -148,7 +165,6 @@ class LookBack:
             if not start:
                 break
             window = window._replace(start=start)
-        stretch.read_at = now
 
     def _read(self, window: Window, rows: int) -> Plan[tuple[list[Row], Entry | None]]:
         """One page in the order of the window, and where the next one starts."""

@@ -23,6 +23,8 @@ class Driver(Errors, Protocol):
 
     is_cluster: bool
     reads_cluster_replicas: bool
+    hang_up: type[Exception]
+    """This is the error for a connection that has closed."""
     text_encoding: str | None
     """It is None if the client gives bytes."""
 
@@ -39,7 +41,7 @@ class Planner:
         secrets: Sequence[bytes | str] | None = None,
     ) -> None:
         self.driver = driver
-        self.ways = Ways(way, driver.node_of)
+        self.ways = Ways(way, driver.node_of, driver.hang_up)
         self.sealer = Sealer.of(secrets)
         self.latest_way = way
         self._has_slots = across_slots and driver.is_cluster

@@ -11,7 +11,8 @@ from .cursor import MAX_BYTES, Cursor, from_base64, to_base64
 
 SCOPE_NEEDS_SECRETS = "a scope needs secrets, as only a sealed cursor can be bound to it"
 # Format 1 is format 2 without a list or a moment, and format 3 is format 2 with a digest.
-_FORMATS, _FORMAT, _DIGEST_FORMAT = (b"\x01", b"\x02", b"\x03"), b"\x02", b"\x03"
+_FORMAT, _DIGEST_FORMAT, _CHANGES_FORMAT = b"\x02", b"\x03", b"\x04"
+_FORMATS = (b"\x01", _FORMAT, _DIGEST_FORMAT, _CHANGES_FORMAT)
 _KEY_LABEL = b"zpage sealed cursor 1"
 _SHORTEST_SECRET = 32
 _NONCE_BYTES = 12
@@ -56,19 +57,33 @@ class Sealer:
             flags, data = flags | _HAS_MOMENT, data + bytes([len(moment)]) + moment.encode()
         if digest:
             flags, data = flags | _HAS_DIGEST, data + (from_base64(digest) or b"")
-        version, nonce = _DIGEST_FORMAT if digest else _FORMAT, os.urandom(_NONCE_BYTES)
-        sealed = self._ciphers[0].encrypt(nonce, bytes([flags]) + data + member, version + scope)
-        return to_base64(version + nonce + sealed)
+        return self._encrypt(_DIGEST_FORMAT if digest else _FORMAT, bytes([flags]) + data + member, scope)
 
     def open(self, text: str, scope: bytes, key: bytes | None = None) -> Cursor:
         """With a `key`, it refuses a cursor that belongs to another list."""
+        return _unpack(self._decrypt(text, scope, is_of_changes=False), key)
+
+    def seal_changes(self, plain: str, scope: bytes) -> str:
+        """The server has bound such a cursor to its key already."""
+        return self._encrypt(_CHANGES_FORMAT, plain.encode(), scope)
+
+    def open_changes(self, text: str, scope: bytes) -> str:
+        return self._decrypt(text, scope, is_of_changes=True).decode()
+
+    def _encrypt(self, version: bytes, data: bytes, scope: bytes) -> str:
+        nonce = os.urandom(_NONCE_BYTES)
+        return to_base64(version + nonce + self._ciphers[0].encrypt(nonce, data, version + scope))
+
+    def _decrypt(self, text: str, scope: bytes, is_of_changes: bool) -> bytes:
         data = from_base64(text) if len(text) <= 2 * MAX_BYTES else None
         if not data or len(data) <= 1 + _NONCE_BYTES or data[:1] not in _FORMATS:
             raise RefusalError("invalid cursor, it is not a sealed cursor that this release can read")
+        if is_of_changes != data.startswith(_CHANGES_FORMAT):
+            raise RefusalError(f"invalid cursor, it was {'not ' if is_of_changes else ''}made with CHANGES")
         nonce, sealed = data[1 : 1 + _NONCE_BYTES], data[1 + _NONCE_BYTES :]
         for cipher in self._ciphers:
             try:
-                return _unpack(cipher.decrypt(nonce, sealed, data[:1] + scope), key)
+                return cipher.decrypt(nonce, sealed, data[:1] + scope)
             except self._mismatch:
                 continue
         raise RefusalError("invalid cursor, it was changed, or sealed with another secret or scope")

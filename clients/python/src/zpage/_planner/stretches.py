@@ -19,6 +19,7 @@ class Stretch:
     first: float | None
     """The stretch starts at this score. It is None if it starts where the range does."""
     read_at: float
+    """Its last regular read was at this time. Other reads do not count, or they would put off forgetting."""
     until: Entry | None = None
     """This is the first entry of the next stretch."""
     count: int | None = None

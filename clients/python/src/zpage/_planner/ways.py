@@ -3,18 +3,22 @@
 import hashlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 from .._errors import RefusalError
 from .._page import Way
 from . import native
 from .call import Call
-from .rounds import Plan, successes
+from .rounds import Plan, read, successes
 from .rows import RawPage, read_page
 from .spec import SCRIPT, kind_of
 
 _SHA = hashlib.sha1(SCRIPT, usedforsecurity=False).hexdigest().encode()
 # After this a node is asked again, in case it has got the module.
 _RECHECK_SECONDS = 60
+_HANGS_UP = (
+    "zpage needs the native way pinned, as this host closes the connection on a command that it does not know"
+)
 # Each attempt is named for the command that it needs. Redis 6.2 has no EVALSHA_RO.
 _ATTEMPTS: dict[Way | None, tuple[str, ...]] = {
     None: ("ZPAGE", "ZRANGE", "EVALSHA_RO", "EVALSHA", "ZRANK"),
@@ -25,11 +29,12 @@ _ATTEMPTS: dict[Way | None, tuple[str, ...]] = {
 
 
 class Ways:
-    def __init__(self, pinned: Way | None, node_of: Callable[[bytes], str]) -> None:
+    def __init__(self, pinned: Way | None, node_of: Callable[[bytes], str], hang_up: type[Exception]) -> None:
         if pinned not in _ATTEMPTS:
             raise ValueError(f"way must be 'module', 'script', 'native' or None, got {pinned!r}")
         self.pinned = pinned
-        self._node_of = node_of
+        self._node_of, self._hang_up = node_of, hang_up
+        self._has_had_answer = False
         self._missing_until: dict[tuple[str, str], float] = {}
         self._script_sent_at: dict[str, float] = {}
 
@@ -41,7 +46,7 @@ class Ways:
                 continue
             try:
                 if name == "ZPAGE":
-                    (reply,) = successes((yield [call.for_module()]))
+                    reply = yield from self._by_module(call)
                     return read_page(reply, call.options, bool(call.patterns), "module")
                 if name.startswith("EVAL"):
                     return (yield from self._by_script(name, node, call))
@@ -64,6 +69,22 @@ class Ways:
         if self.pinned == "native":
             raise RefusalError(f"syntax error, the native way cannot serve {obstacle}")
         return tuple(name for name in names if name not in ("ZRANGE", "ZRANK"))
+
+    def _by_module(self, call: Call) -> Plan[Any]:
+        (reply,) = yield [call.for_module()]
+        if not isinstance(reply, self._hang_up):
+            self._has_had_answer = True
+        elif not (self._has_had_answer or self.pinned) and (yield from self._hangs_up(call.keys[0])):
+            raise RefusalError(_HANGS_UP)
+        return successes([reply])[0]
+
+    def _hangs_up(self, key: bytes) -> Plan[bool]:
+        """Some proxies do that. They answer a classic read on either side of it, which an outage does not."""
+        for name in ("ZCARD", "ZPAGE", "ZCARD"):
+            (reply,) = yield [read(name, key)]
+            if not isinstance(reply, self._hang_up if name == "ZPAGE" else int):
+                return False
+        return True
 
     def _by_script(self, name: str, node: str, call: Call) -> Plan[RawPage]:
         asked_at = time.monotonic()

@@ -11,7 +11,7 @@ import zpage.planner.Request;
  * that matters.
  */
 final class EntryWaiter {
-  /** A follower polls for this long after a wait has failed. */
+  /** A reader polls for this long after a wait has failed. */
   private static final Duration REST = Duration.ofSeconds(10);
 
   private final Transport transport;
@@ -23,10 +23,10 @@ final class EntryWaiter {
     this.transport = transport;
   }
 
-  /** It never fails, and returns at once if the request is null. */
-  CompletableFuture<?> await(Request request) {
+  /** It never fails, and says whether it has waited. It cannot if the request is null. */
+  CompletableFuture<Boolean> await(Request request) {
     if (request == null || Instant.now().isBefore(restsUntil)) {
-      return CompletableFuture.completedFuture(null);
+      return CompletableFuture.completedFuture(false);
     }
     return CompletableFuture.completedFuture(request)
         .thenCompose(this::send)
@@ -36,7 +36,7 @@ final class EntryWaiter {
                 disconnect();
                 restsUntil = Instant.now().plus(REST);
               }
-              return null;
+              return connection.get() != null;
             });
   }
 
@@ -55,7 +55,7 @@ final class EntryWaiter {
     return open == null || isClosed ? CompletableFuture.completedFuture(null) : open.send(request);
   }
 
-  private void disconnect() {
+  void disconnect() {
     Transport.DedicatedConnection open = connection.getAndSet(null);
     if (open != null) {
       open.close();

@@ -120,7 +120,7 @@ record JedisClient(
     }
   }
 
-  private static List<Object> pipeline(Pipeline pipeline, List<Request> round) {
+  static List<Object> pipeline(Pipeline pipeline, List<Request> round) {
     try (pipeline) {
       round.forEach(request -> pipeline.sendCommand(name(request), args(request)));
       return pipeline.syncAndReturnAll();

@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.commons.pool2.impl.GenericObjectPool;
@@ -23,15 +22,6 @@ import zpage.planner.Request;
 
 /** Sends rounds over Jedis. */
 final class JedisTransport implements Transport {
-  /** Jedis blocks, so a round reaches several nodes at once only from several threads. */
-  private static final Executor THREADS =
-      Executors.newCachedThreadPool(
-          work -> {
-            Thread thread = new Thread(work, "zpage");
-            thread.setDaemon(true);
-            return thread;
-          });
-
   private final JedisClient client;
   private final boolean readsReplicas;
   private volatile JedisSlots slots;
@@ -89,6 +79,7 @@ final class JedisTransport implements Transport {
                 Collectors.groupingBy(
                     at -> nodeOf(round.get(at).key(), readsReplicas && round.get(at).readOnly())));
     Object[] replies = new Object[round.size()];
+    // Jedis blocks, so a round reaches several nodes at once only from several threads.
     Executor executor = byNode.size() == 1 ? Runnable::run : THREADS;
     List<CompletableFuture<Void>> sending = new ArrayList<>();
     byNode.forEach(
@@ -107,6 +98,16 @@ final class JedisTransport implements Transport {
 
   @Override
   public DedicatedConnection open(String key) {
+    return openToNode(key, () -> {});
+  }
+
+  @Override
+  public void refreshSlots(String key) {
+    readSlots(key);
+  }
+
+  @Override
+  public JedisConnection openToNode(String key, Runnable onLoss) {
     if (isCluster()) {
       readSlots(key);
     }
@@ -123,22 +124,7 @@ final class JedisTransport implements Transport {
       throw new JedisConnectionException(error);
     }
     own.getConnection().setSoTimeout((int) PATIENCE.toMillis());
-    return new DedicatedConnection() {
-      @Override
-      public CompletableFuture<Object> send(Request request) {
-        return CompletableFuture.completedFuture(
-            own.sendCommand(JedisClient.name(request), JedisClient.args(request)));
-      }
-
-      @Override
-      public void close() {
-        try {
-          own.disconnect();
-        } catch (JedisConnectionException alreadyGone) {
-          // The connection is already broken, so nothing is left to close.
-        }
-      }
-    };
+    return new JedisConnection(own, onLoss);
   }
 
   private List<Object> sendToNode(String node, List<Request> requests) {
@@ -190,7 +176,7 @@ final class JedisTransport implements Transport {
     }
   }
 
-  private static List<Object> pipeline(JedisClient.Pipeliner pipeliner, List<Request> requests) {
+  static List<Object> pipeline(JedisClient.Pipeliner pipeliner, List<Request> requests) {
     try {
       return pipeliner.apply(requests).stream().map(Request::reply).toList();
     } catch (RuntimeException error) {

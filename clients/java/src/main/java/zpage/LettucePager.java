@@ -17,7 +17,7 @@ public final class LettucePager {
   }
 
   /**
-   * The same, but a follower waits on a connection of its own, which it gets from {@code client}.
+   * The same, but followers are told of writes, on connections that come from {@code client}.
    */
   public static <K, V> Pager<K, V> of(
       StatefulConnection<K, V> connection, AbstractRedisClient client) {

@@ -138,6 +138,16 @@ record LettuceTransport(StatefulConnection<?, ?> connection, AbstractRedisClient
     };
   }
 
+  @Override
+  public NodeConnection openToNode(String key, Runnable onLoss) {
+    return client == null ? null : LettuceConnection.open(client, nodeOf(key), onLoss);
+  }
+
+  @Override
+  public void refreshSlots(String key) {
+    ((RedisClusterClient) client).refreshPartitions();
+  }
+
   private CompletableFuture<Object> replyTo(Request request) {
     CompletableFuture<Object> command = dispatch(request);
     if (!connection.getTimeout().isZero()) {

@@ -26,10 +26,10 @@ public final class Options<K, V> {
 
   Predicate<Item<V>> keep;
   String scope = "";
+  Consumer<RuntimeException> onRetry = error -> {};
   private Integer backlog;
   private Duration lookBack = Duration.ofSeconds(10);
   private Duration poll = Duration.ofMillis(100);
-  private Consumer<RuntimeException> onRetry = error -> {};
   private final Codec<K, V> codec;
 
   Options(Codec<K, V> codec) {
@@ -256,20 +256,20 @@ public final class Options<K, V> {
     return this;
   }
 
-  /** How often a follower asks where it cannot wait in the server. 100 ms by default. */
+  /** How often follow, watch and changes read where no notice comes. 100 ms by default. */
   public Options<K, V> poll(Duration interval) {
     poll = interval == null ? poll : interval;
     return this;
   }
 
-  /** It is told of each failure that a follower will try to get past. */
+  /** It is told of each failure that follow, watch or changes will try to get past. */
   public Options<K, V> onRetry(Consumer<RuntimeException> listener) {
     onRetry = listener == null ? onRetry : listener;
     return this;
   }
 
   Following.Settings following() {
-    return new Following.Settings(backlog, lookBack, poll, onRetry);
+    return new Following.Settings(backlog, lookBack, poll);
   }
 
   private Options<K, V> set(String option, Object value) {

@@ -4,8 +4,11 @@ import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import zpage.planner.Changes;
+import zpage.planner.Following;
 import zpage.planner.Planner;
 import zpage.planner.Sealer;
+import zpage.planner.Watching;
 
 /**
  * Pages sorted sets by cursor. {@link JedisPager}, {@link LettucePager}, {@link SpringPager} and
@@ -15,6 +18,8 @@ public final class Pager<K, V> {
   final Transport transport;
   final Codec<K, V> codec;
   final Planner planner;
+  final Places places;
+  final Notices notices;
 
   Pager(Transport transport, Codec<K, V> codec) {
     this(transport, codec, new Planner.Settings(null, false, null));
@@ -24,6 +29,8 @@ public final class Pager<K, V> {
     this.transport = transport;
     this.codec = codec;
     planner = new Planner(transport, settings);
+    places = new Places(transport);
+    notices = new Notices(transport);
   }
 
   /** A pager like this one that uses only this way, or with null any. */
@@ -96,7 +103,30 @@ public final class Pager<K, V> {
 
   /** The same for several keys as one. */
   public Follower<V> follow(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return new Follower<>(this, walk(keys, options.andThen(Options::follow)));
+    Walk<V> walk = walk(keys, options.andThen(Options::follow));
+    Following reader = new Following(planner, walk.call, walk.options.following());
+    return new Follower<>(new Pacer<>(this, walk, reader, walk::page));
+  }
+
+  /** One page of a key as it is now, and again whenever it differs. */
+  public Follower<V> watch(K key, Consumer<Options<K, V>> options) {
+    return watch(List.of(key), options);
+  }
+
+  /** The same for several keys as one. */
+  public Follower<V> watch(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
+    Walk<V> walk = walk(keys, options).withoutBacklog();
+    return new Follower<>(new Pacer<>(this, walk, new Watching(planner, walk.call), walk::page));
+  }
+
+  /**
+   * A listing of a range and then each change to it, removals too. It needs a server with history,
+   * and lists again where that has lost the changes.
+   */
+  public ChangeFeed<V> changes(K key, Consumer<Options<K, V>> options) {
+    Walk<V> walk = walk(List.of(key), options).withoutBacklog();
+    Changes reader = new Changes(planner, walk.call);
+    return new ChangeFeed<>(new Pacer<>(this, walk, reader, walk::changes));
   }
 
   /**

@@ -2,12 +2,12 @@ package zpage;
 
 import java.util.Collection;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
-import zpage.planner.Following;
 import zpage.planner.Plan;
 
 /**
@@ -68,10 +68,22 @@ public final class ReactivePager<K, V> {
 
   /** The same for several keys as one. */
   public Flux<Page<V>> follow(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
-    return Flux.using(
-        () -> pager.follow(keys, options),
-        follower -> run(follower.following::next).flatMap(turn -> take(turn, follower)).repeat(),
-        Follower::close);
+    return endless(() -> pager.follow(keys, options));
+  }
+
+  /** One page of a key as it is now, and again whenever it differs. */
+  public Flux<Page<V>> watch(K key, Consumer<Options<K, V>> options) {
+    return watch(List.of(key), options);
+  }
+
+  /** The same for several keys as one. */
+  public Flux<Page<V>> watch(Collection<? extends K> keys, Consumer<Options<K, V>> options) {
+    return endless(() -> pager.watch(keys, options));
+  }
+
+  /** As {@link Pager#changes}. */
+  public Flux<ChangesPage<V>> changes(K key, Consumer<Options<K, V>> options) {
+    return endless(() -> pager.changes(key, options));
   }
 
   /** The items of a whole walk of a {@link Snapshot}, which is closed however the walk ends. */
@@ -95,16 +107,16 @@ public final class ReactivePager<K, V> {
     return pagesOf(walk).concatMapIterable(walk::inWalkOrder, 1);
   }
 
-  private Mono<Page<V>> take(Following.Turn turn, Follower<V> follower) {
-    if (turn.page() != null) {
-      return Mono.just(follower.walk.page(turn.page()));
-    } else if (turn.pause().isZero() && turn.waiting() == null) {
-      return Mono.empty();
+  private static <P> Flux<P> endless(Callable<Endless<P>> start) {
+    return Flux.using(start, pages -> Mono.defer(() -> step(pages.pacer)).repeat(), Endless::close);
+  }
+
+  private static <P> Mono<P> step(Pacer<?, P> pacer) {
+    if (!pacer.isPausing()) {
+      return Mono.fromFuture(pacer::readAsync);
     }
-    // Opening the connection blocks. The wait itself takes no thread.
-    Mono<?> wait =
-        Mono.fromFuture(() -> follower.waiter.await(turn.waiting()))
-            .subscribeOn(Schedulers.boundedElastic());
-    return Mono.delay(turn.pause()).then(wait).then(Mono.empty());
+    // Starting a pause can block. The pause itself takes no thread.
+    Mono<?> pause = Mono.fromFuture(pacer::pause).subscribeOn(Schedulers.boundedElastic());
+    return pause.then(Mono.empty());
   }
 }

@@ -88,6 +88,18 @@ final class SpringTransport implements Transport {
     return using(transport -> transport.open(key));
   }
 
+  @Override
+  public NodeConnection openToNode(String key, Runnable onLoss) {
+    return using(transport -> transport.openToNode(key, onLoss));
+  }
+
+  @Override
+  public void refreshSlots(String key) {
+    try (RedisConnection connection = factory.getConnection()) {
+      transportOf(connection).refreshSlots(key);
+    }
+  }
+
   private <T> T using(Function<Transport, T> action) {
     try (RedisConnection connection = factory.getConnection()) {
       return action.apply(transportOf(connection));

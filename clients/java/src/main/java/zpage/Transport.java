@@ -3,19 +3,26 @@ package zpage;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
-import zpage.planner.Following;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.function.Consumer;
 import zpage.planner.Nodes;
-import zpage.planner.Plan;
+import zpage.planner.Reader;
 import zpage.planner.Request;
 
-/**
- * Sends rounds over a driver's client. No method that sends throws: an error takes its reply's
- * place.
- */
-interface Transport extends Nodes {
-  /** A wait that has had no reply by then is taken for a dead connection. */
-  Duration PATIENCE = Duration.ofSeconds(Following.WAIT_SECONDS + 5);
+/** Sends rounds over a driver's client. */
+interface Transport extends Nodes, Sender {
+  /** A request that has had no reply by then is taken for a dead connection. */
+  Duration PATIENCE = Duration.ofSeconds(Reader.WAIT_SECONDS + 5);
+
+  /** These run what blocks. */
+  Executor THREADS =
+      Executors.newCachedThreadPool(
+          work -> {
+            Thread thread = new Thread(work, "zpage");
+            thread.setDaemon(true);
+            return thread;
+          });
 
   /** A connection that the application does not use. */
   interface DedicatedConnection {
@@ -26,11 +33,12 @@ interface Transport extends Nodes {
     void close();
   }
 
-  List<Object> send(List<Request> round);
+  /** A connection to one node, which stays there. */
+  interface NodeConnection extends Sender {
+    /** From here on it only hears. It is told of some keys, or by null of all. */
+    void subscribe(String channel, Consumer<List<String>> hear);
 
-  default CompletableFuture<List<Object>> sendAsync(List<Request> round) {
-    throw new UnsupportedOperationException(
-        "Jedis has no futures: use a blocking pager, or Lettuce");
+    void close();
   }
 
   /** Null if the client cannot open another connection. */
@@ -38,24 +46,13 @@ interface Transport extends Nodes {
     return null;
   }
 
-  default <T> T run(Plan<T> plan) {
-    while (plan.round() != null) {
-      plan = plan.next().apply(send(plan.round()));
-    }
-    return plan.result();
+  /** Connects to the primary of a key. Null if the client cannot open another connection. */
+  default NodeConnection openToNode(String key, Runnable onLoss) {
+    return null;
   }
 
-  /** A failure to make the plan is also the future's. */
-  default <T> CompletableFuture<T> runAsync(Supplier<Plan<T>> start) {
-    return CompletableFuture.completedFuture(start)
-        .thenApply(Supplier::get)
-        .thenCompose(
-            plan ->
-                plan.round() == null
-                    ? CompletableFuture.completedFuture(plan.result())
-                    : sendAsync(plan.round())
-                        .thenCompose(replies -> runAsync(() -> plan.next().apply(replies))));
-  }
+  /** Reads a cluster's slots again, since this key's has moved. */
+  default void refreshSlots(String key) {}
 
   /** Waits for the replies of a round, none of which completes with an exception. */
   static CompletableFuture<List<Object>> all(List<CompletableFuture<Object>> replies) {

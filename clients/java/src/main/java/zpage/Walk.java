@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import zpage.planner.Bytes;
 import zpage.planner.Call;
+import zpage.planner.Changes;
 import zpage.planner.Plan;
 import zpage.planner.RawPage;
 import zpage.planner.Row;
@@ -66,10 +67,15 @@ final class Walk<V> {
             new Call.Local(keep, options.scope, codec.naming, onPrimary));
   }
 
-  Plan<Page<V>> next() {
+  Walk<V> withoutBacklog() {
     if (options.following().backlog() != null) {
       throw new InvalidCallException("backlog is only for Pager.follow", null);
     }
+    return this;
+  }
+
+  Plan<Page<V>> next() {
+    withoutBacklog();
     return reader
         .apply(call)
         .map(
@@ -83,6 +89,11 @@ final class Walk<V> {
   Page<V> page(RawPage raw) {
     List<Item<V>> items = raw.rows().stream().map(this::item).toList();
     return new Page<>(items, raw.cursor(), raw.info(), raw.way(), raw.gap());
+  }
+
+  ChangesPage<V> changes(Changes.Rows raw) {
+    List<Item<V>> items = raw.changes().stream().map(this::item).toList();
+    return new ChangesPage<>(items, raw.cursor(), raw.reset(), raw.caughtUp());
   }
 
   List<Item<V>> inWalkOrder(Page<V> page) {
@@ -109,18 +120,27 @@ final class Walk<V> {
     return pages(transport).flatMap(page -> inWalkOrder(page).stream());
   }
 
-  private Item<V> item(Row row) {
-    Object[] values = new Object[row.values.size()];
+  private List<Object> values(List<String> stored) {
+    Object[] values = new Object[stored.size()];
     for (int at = 0; at < values.length; at++) {
-      String stored = row.values.get(at);
-      values[at] = stored == null ? null : options.decoders.get(at).apply(Bytes.array(stored));
+      String bytes = stored.get(at);
+      values[at] = bytes == null ? null : options.decoders.get(at).apply(Bytes.array(bytes));
     }
+    return Collections.unmodifiableList(Arrays.asList(values));
+  }
+
+  private Item<V> item(Changes.Change row) {
+    V member = members.decode(row.member());
+    return new Item<>(member, row.score(), null, null, values(row.values()), List.of());
+  }
+
+  private Item<V> item(Row row) {
     return new Item<>(
         members.decode(row.entry.member()),
         options.words.containsKey("WITHSCORES") ? row.entry.score() : null,
         row.rank,
         row.cursor,
-        Collections.unmodifiableList(Arrays.asList(values)),
+        values(row.values),
         options.words.containsKey("WITHKEYS")
             ? row.keys.stream().map(givenKeys::get).toList()
             : List.of());

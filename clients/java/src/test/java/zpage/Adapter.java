@@ -12,6 +12,7 @@ import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -20,8 +21,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
-/** Does what tests/clients asks on standard input. docs/development.md describes the exchange. */
+/** Does what tests/clients asks on standard input. Its adapter.rs describes the exchange. */
 final class Adapter {
   private static final Gson GSON = new Gson();
 
@@ -32,9 +35,9 @@ final class Adapter {
   /** It is null unless the driver is under test with Reactor. */
   private final ReactivePager<Object, Object> reactive;
 
-  private final List<Json.PageJson> followed = new CopyOnWriteArrayList<>();
+  private final List<Runnable> cancels = new ArrayList<>();
+  private volatile List<Json.PageJson> followed;
   private volatile Throwable followerError;
-  private Runnable cancel;
   private Snapshot<Object, Object> frozen;
 
   @SuppressWarnings("unchecked")
@@ -103,7 +106,7 @@ final class Adapter {
         IntStream.range(0, request.get("times").getAsInt()).forEach(time -> call.run());
         yield Map.of("seconds", (System.nanoTime() - start) / 1e9);
       }
-      case "follow" -> follow(keys, options);
+      case "follow", "watch", "changes" -> startReaders(request, keys, options);
       case "followed pages" ->
           followerError == null ? Map.of("pages", followed) : Json.error(followerError);
       case "followed" ->
@@ -116,7 +119,7 @@ final class Adapter {
                       .toList())
               : Json.error(followerError);
       case "cancel" -> {
-        cancel.run();
+        cancels.forEach(Runnable::run);
         yield Map.of();
       }
       case "snapshot" -> {
@@ -161,24 +164,74 @@ final class Adapter {
             .toList());
   }
 
-  private Object follow(List<Object> keys, Consumer<Options<Object, Object>> options) {
-    followed.clear();
-    followerError = null;
-    Consumer<Page<Object>> take = page -> followed.add(json.page(page, null));
-    if (reactive != null) {
-      cancel =
-          reactive.follow(keys, options).subscribe(take, error -> followerError = error)::dispose;
-      return Map.of();
+  private Object startReaders(
+      JsonObject request, List<Object> keys, Consumer<Options<Object, Object>> options) {
+    String action = request.get("do").getAsString();
+    if (action.equals("changes") && keys.size() > 1) {
+      throw new IllegalArgumentException("a call of changes has one key, or it does not compile");
     }
-    Follower<Object> pages = pager.follow(keys, options);
-    var running = CompletableFuture.runAsync(() -> pages.forEach(take));
-    running.whenComplete((ended, error) -> followerError = error);
-    cancel =
+    followed = new CopyOnWriteArrayList<>();
+    followerError = null;
+    cancels.clear();
+    for (List<Object> own :
+        request.has("each") ? keys.stream().map(List::of).toList() : List.of(keys)) {
+      if (reactive == null) {
+        iterate(
+            switch (action) {
+              case "follow" -> pager.follow(own, options);
+              case "watch" -> pager.watch(own, options);
+              default -> pager.changes(own.get(0), options);
+            });
+      } else {
+        subscribe(
+            action.equals("follow") ? reactive.follow(own, options) : reactive.watch(own, options));
+      }
+    }
+    return Map.of();
+  }
+
+  /** Says whether the consumer stalls here. */
+  @SuppressWarnings("unchecked")
+  private boolean take(Object page) {
+    Json.PageJson given =
+        page instanceof ChangesPage<?> changes
+            ? json.changes((ChangesPage<Object>) changes)
+            : json.page((Page<Object>) page, null);
+    followed.add(given);
+    return GSON.toJson(given).contains("\"stall\"");
+  }
+
+  private void iterate(Endless<?> pages) {
+    var cancelled = new CompletableFuture<>();
+    Runnable loop =
+        () -> {
+          for (Object page : pages) {
+            if (take(page)) {
+              cancelled.join();
+            }
+          }
+        };
+    var running = CompletableFuture.runAsync(loop, Transport.THREADS);
+    running.exceptionally(this::fail);
+    cancels.add(
         () -> {
           pages.close();
+          cancelled.complete(0);
           running.join();
-        };
-    return Map.of();
+        });
+  }
+
+  private void subscribe(Flux<?> pages) {
+    var running =
+        pages
+            .concatMap(page -> take(page) ? Mono.never() : Mono.empty(), 0)
+            .subscribe(null, this::fail);
+    cancels.add(running::dispose);
+  }
+
+  private Void fail(Throwable error) {
+    followerError = error;
+    return null;
   }
 
   private static void set(SnapshotOptions options, String name, JsonElement value) {

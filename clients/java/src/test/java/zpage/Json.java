@@ -25,7 +25,14 @@ record Json(Setup setup) {
       List<String> keys,
       List<String> values) {}
 
-  record PageJson(List<ItemJson> items, String cursor, Info info, String way, Boolean gap) {}
+  record PageJson(
+      List<ItemJson> items,
+      String cursor,
+      Info info,
+      String way,
+      Boolean gap,
+      Boolean reset,
+      Boolean caughtUp) {}
 
   List<Object> keys(JsonObject request) {
     return request.getAsJsonArray("keys").asList().stream().map(this::key).toList();
@@ -56,7 +63,14 @@ record Json(Setup setup) {
         page.done() ? null : page.cursor(),
         page.info(),
         served,
-        page.gap() ? true : null);
+        page.gap() ? true : null,
+        null,
+        null);
+  }
+
+  PageJson changes(ChangesPage<Object> page) {
+    List<ItemJson> items = page.items().stream().map(this::item).toList();
+    return new PageJson(items, page.cursor(), null, null, null, page.reset(), page.caughtUp());
   }
 
   static Object error(Throwable error) {

@@ -66,7 +66,22 @@ public record Call(
   }
 
   boolean isFromNow() {
-    return has("FOLLOW") && Cursor.trimmed(text(startOption())).equals("$");
+    return has("FOLLOW") && startsAtDollar();
+  }
+
+  boolean startsAtDollar() {
+    return Cursor.trimmed(text(startOption())).equals("$");
+  }
+
+  /** Whether a page depends on keys that only its members name. */
+  public boolean readsValues() {
+    return !patterns.isEmpty() || filters.stream().anyMatch(filter -> filter.pattern() != null);
+  }
+
+  /** The paged keys and those of the filters. */
+  List<String> namedKeys() {
+    return Stream.concat(keys.stream(), filters.stream().map(Filter::key).filter(Objects::nonNull))
+        .toList();
   }
 
   long filterCount() {
@@ -128,9 +143,7 @@ public record Call(
 
   /** It declares the filters' keys too, since some hosts let a script read no others. */
   Request forScript(String name, String script) {
-    List<String> declared =
-        Stream.concat(keys.stream(), filters.stream().map(Filter::key).filter(Objects::nonNull))
-            .toList();
+    List<String> declared = namedKeys();
     return request(name, List.of(script, declared.size()), declared, "PAGED", keys.size());
   }
 

@@ -41,8 +41,28 @@ public final class Errors {
     return REPLY.matcher(said(error)).lookingAt() ? is("otherNode", error) : !isClosed(error);
   }
 
+  /** A server's own error starts with a code. */
+  static boolean isUnanswered(Object reply) {
+    return reply instanceof Throwable error && !REPLY.matcher(said(error)).lookingAt();
+  }
+
+  /** Whether a reply says that its slot has moved for good. */
+  public static boolean isMoved(Object reply) {
+    return reply instanceof Throwable error && said(error).startsWith("MOVED ");
+  }
+
+  /** Whether a reply is an error that another node would not give. */
+  public static boolean isForOtherNode(Object reply) {
+    return is("otherNode", reply);
+  }
+
+  /** Whether a server has refused a command for good. */
+  public static boolean isRefusal(Throwable error) {
+    return find(error).recurs();
+  }
+
   static boolean willRecur(Throwable error) {
-    return find(error).recurs() || isClosed(error) || error instanceof InvalidCallException;
+    return isRefusal(error) || isClosed(error) || error instanceof InvalidCallException;
   }
 
   private static Spec.ErrorKind find(Throwable error) {

@@ -19,6 +19,8 @@ public final class Explanation {
   private static final Pattern SECOND_WORD = Pattern.compile("^(with|not|max|as|in(?=order))(.)");
   private static final String COPY_ADVICE =
       ": pager.snapshot(key) works on any server, by a copy if it must";
+  private static final String WATCH_ADVICE =
+      ": pager.watch works on any server, and gives a page again whenever it differs";
 
   private Explanation() {}
 
@@ -41,6 +43,7 @@ public final class Explanation {
       case "invalidCall", "overLimit" -> new InvalidCallException(inJava(said), cause);
       case "snapshotLost" -> new SnapshotLostException(said);
       case "noHistory" -> nodes.serverError(inJava(said) + COPY_ADVICE);
+      case "noChanges" -> nodes.serverError(inJava(said) + WATCH_ADVICE);
       default ->
           cause == null || isSealed && parts.length > 1 ? nodes.serverError(parts[0]) : error;
     };

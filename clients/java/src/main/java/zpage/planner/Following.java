@@ -5,76 +5,74 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import zpage.InvalidCallException;
 import zpage.Way;
 
-/**
- * A walk without an end, as turns for a pager to take. A wait only says when to read the next page.
- */
-public final class Following {
-  public static final int WAIT_SECONDS = 1;
-  private static final long FIRST_BACKOFF_MILLIS = 50;
-  private static final long LONGEST_BACKOFF_MILLIS = 2000;
-  private static final Turn GO_ON = new Turn(null, Duration.ZERO, null);
-
-  /** A pager hands out the page, pauses, and then waits with the request. Either may be null. */
-  public record Turn(RawPage page, Duration pause, Request waiting) {}
+/** A walk without an end, which also gives the entries that land behind it. */
+public final class Following extends Reader<RawPage> {
+  private static final Step<RawPage> GO_ON = new Step<>(null, false);
 
   /** A follower's own options. The backlog may be null. */
-  public record Settings(
-      Integer backlog, Duration lookBack, Duration poll, Consumer<RuntimeException> onRetry) {}
+  public record Settings(Integer backlog, Duration lookBack, Duration poll) {}
 
-  private final Planner planner;
   private final Call given;
-  private final Settings settings;
   private final LookBack lookBack;
   private final Trail trail;
 
   /** These steps come before the next page is read. */
-  private final Deque<Supplier<Plan<Turn>>> steps = new ArrayDeque<>();
+  private final Deque<Supplier<Plan<Step<RawPage>>>> steps = new ArrayDeque<>();
 
-  private Call call;
   private Integer backlog;
-  private long backoff = FIRST_BACKOFF_MILLIS;
-  private long nextPoll = System.nanoTime();
+  private Way way;
   private boolean hasStarted;
   private boolean hasGap;
-  private boolean keepFailed;
 
   /** It refuses a call that could never see a new entry. */
   public Following(Planner planner, Call asked, Settings settings) {
+    super(planner);
     check(asked, settings);
-    this.planner = planner;
-    this.settings = settings;
     backlog = settings.backlog;
     given = backlog == null ? asked : asked.with(asked.has("REV") ? "BEFORE" : "CURSOR", "0");
-    // Only one node knows the follower's moment, and a replica that lags would hide late entries.
-    call =
+    start(
         planner
-            .explained(() -> Plan.done(planner.open(given)))
-            .result()
-            .onPrimary()
-            .withKeep(given.local().keep() == null ? null : this::keep)
-            .withFlag("WITHSCORES", given.has("WITHSCORES") || !given.has("INORDER"));
+            .explaining(() -> planner.open(given))
+            .withFlag("WITHSCORES", given.has("WITHSCORES") || !given.has("INORDER")));
     lookBack = new LookBack(planner::read, call, settings.lookBack, settings.poll.multipliedBy(2));
     trail = new Trail(call.isDescending());
   }
 
-  /** The plan for the next turn. */
-  public Plan<Turn> next() {
-    return Plan.attempt(steps.isEmpty() ? () -> start().then(done -> read()) : steps.remove())
-        .map(outcome -> outcome.error() == null ? outcome.value() : retry(outcome.error()));
+  @Override
+  public Plan<Step<RawPage>> next(Hint hint) {
+    if (!steps.isEmpty()) {
+      return steps.remove().get();
+    }
+    lookBack.hear(hint);
+    return place().then(done -> read());
+  }
+
+  @Override
+  public Request waitingRequest() {
+    return way == Way.MODULE && planner.isOneCommand(call) ? call.forWaiting(WAIT_SECONDS) : null;
+  }
+
+  @Override
+  public boolean owesTurn() {
+    return lookBack.owesLook();
+  }
+
+  @Override
+  public void recover(RuntimeException error) {
+    super.recover(error);
+    steps.clear();
   }
 
   private static void check(Call call, Settings settings) {
     String fault = null;
     if (call.isFromNow() && call.isDescending()) {
       fault = "this follower faces the past: use before(\"$\") with rev, and cursor(\"$\") without";
-    } else if (settings.poll.isNegative() || settings.lookBack.isNegative()) {
-      fault = (settings.poll.isNegative() ? "poll" : "lookBack") + " cannot be negative";
+    } else if (settings.lookBack.isNegative()) {
+      fault = "lookBack cannot be negative";
     } else if (settings.backlog != null && settings.backlog < 0) {
       fault = "backlog must be a whole number from 0 up, got " + settings.backlog;
     } else if (settings.backlog != null && call.has(call.startOption())) {
@@ -85,7 +83,7 @@ public final class Following {
     }
   }
 
-  private Plan<Void> start() {
+  private Plan<Void> place() {
     if (hasStarted) {
       return Plan.done(null);
     }
@@ -129,7 +127,7 @@ public final class Following {
                 });
   }
 
-  private Plan<Turn> read() {
+  private Plan<Step<RawPage>> read() {
     Cursor from = position();
     return planner
         .read(call)
@@ -142,7 +140,8 @@ public final class Following {
               } else {
                 addSteps(page, from, at, !hasMoved);
               }
-              steps.add(() -> Plan.done(rest(hasMoved, page.way())));
+              way = page.way();
+              steps.add(() -> Plan.done(new Step<>(null, !hasMoved)));
               return GO_ON;
             });
   }
@@ -167,7 +166,7 @@ public final class Following {
   }
 
   /** A late entry does not move the follower, so all its cursors have the follower's place. */
-  private Turn latePage(List<Row> late, RawPage own, Cursor place) {
+  private Step<RawPage> latePage(List<Row> late, RawPage own, Cursor place) {
     if (late.isEmpty()) {
       return GO_ON;
     }
@@ -180,7 +179,7 @@ public final class Following {
     return handOut(own.with(rows, false).withCursors(other -> text), false);
   }
 
-  private Turn handOut(RawPage page, boolean keepsMoment) {
+  private Step<RawPage> handOut(RawPage page, boolean keepsMoment) {
     if (page.rows().isEmpty()) {
       return GO_ON;
     }
@@ -189,37 +188,12 @@ public final class Following {
     return present(trail.handOut(told, call.has("BEFORE"), keepsMoment));
   }
 
-  private Turn present(RawPage page) {
-    return new Turn(planner.present(page, given), Duration.ZERO, null);
+  private Step<RawPage> present(RawPage page) {
+    return new Step<>(planner.present(page, given), false);
   }
 
   private int pageSize() {
     return Integer.parseInt(call.option("COUNT", String.valueOf(Spec.LIMITS.defaultCount())));
-  }
-
-  private Turn rest(boolean hasMoved, Way way) {
-    backoff = FIRST_BACKOFF_MILLIS;
-    long now = System.nanoTime();
-    if (hasMoved) {
-      nextPoll = now;
-      return GO_ON;
-    }
-    long pause = Math.max(0, nextPoll - now);
-    nextPoll = now + pause + settings.poll.toNanos();
-    boolean canWait = way == Way.MODULE && planner.isOneCommand(call);
-    return new Turn(null, Duration.ofNanos(pause), canWait ? call.forWaiting(WAIT_SECONDS) : null);
-  }
-
-  private Turn retry(RuntimeException error) {
-    // To fix `$` at a later time would lose what came meanwhile.
-    if (keepFailed || call.isFromNow() || Errors.willRecur(error)) {
-      throw planner.explain(error);
-    }
-    steps.clear();
-    settings.onRetry.accept(error);
-    long pause = ThreadLocalRandom.current().nextLong(backoff / 2, backoff);
-    backoff = Math.min(2 * backoff, LONGEST_BACKOFF_MILLIS);
-    return new Turn(null, Duration.ofMillis(pause), null);
   }
 
   private Cursor position() {
@@ -230,12 +204,5 @@ public final class Following {
     Call moved = call.next(cursor == null ? "0" : cursor);
     call = moved == null ? call : moved;
     return moved != null;
-  }
-
-  private boolean keep(Row row) {
-    keepFailed = true;
-    boolean passes = given.local().keep().test(row);
-    keepFailed = false;
-    return passes;
   }
 }

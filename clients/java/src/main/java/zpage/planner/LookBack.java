@@ -15,7 +15,8 @@ import zpage.planner.Stretches.Stretch;
  * <p>The follower remembers what it has delivered lately, and reads that part of the keys again to
  * see what is new. Reading all of it at each poll would cost too much. So it counts that part
  * first, and reads only the stretches whose count has changed. A removal can hide an arrival from a
- * count, so each stretch is also read once in its time, and always just before it is forgotten.
+ * count, so each stretch is also read at a notice that nothing else explains, once in its time
+ * unless the keys are quiet, and just before it is forgotten.
  */
 final class LookBack {
   private static final int READ_ROWS = 250;
@@ -40,8 +41,17 @@ final class LookBack {
 
   private Stretches memory;
   private int rowsOfRead = READ_ROWS;
-  private double nextLook = Double.NEGATIVE_INFINITY;
+  private double lookedAt = Double.NEGATIVE_INFINITY;
   private boolean hasGap;
+  private boolean owesLook;
+
+  /** The keys may have been written until this time. */
+  private double writtenAt;
+
+  /** These two say what has come since the last look. */
+  private boolean hasNotice;
+
+  private boolean hasRows;
 
   /** The latest count took in this whole tie, also its entries that lay ahead of the follower. */
   private double countedTie;
@@ -66,6 +76,15 @@ final class LookBack {
     return gather(new ArrayList<>(), first, first, false);
   }
 
+  void hear(Reader.Hint hint) {
+    hasNotice |= hint == Reader.Hint.WRITTEN;
+    writtenAt = hint == Reader.Hint.QUIET ? writtenAt : clock();
+  }
+
+  boolean owesLook() {
+    return owesLook;
+  }
+
   /** Remembers the rows of the follower's own page, and gives those that it has not had yet. */
   List<Row> takeIn(List<Row> rows, boolean isAfterGap) {
     List<Row> fresh = rows.stream().filter(row -> !found.contains(row.entry)).toList();
@@ -77,6 +96,7 @@ final class LookBack {
       }
     }
     hasGap |= isAfterGap;
+    hasRows |= !fresh.isEmpty();
     return fresh;
   }
 
@@ -91,19 +111,23 @@ final class LookBack {
     if (isCaughtUp && !hasGap) {
       found.clear();
     }
-    if (now < nextLook + (isCaughtUp ? 0 : BUSY_SECONDS) && !hasGap && !memory.isOverfull()) {
+    boolean isTime = now >= lookedAt + interval + (isCaughtUp ? 0 : BUSY_SECONDS);
+    if (!isTime && !hasGap && !memory.isOverfull()) {
+      owesLook = !hasHistory && lookedAt <= writtenAt;
       return Plan.done(null);
     }
     memory.split();
-    return (hasGap || hasHistory ? Plan.done(!hasGap) : readChanged())
+    return (hasGap || hasHistory
+            ? Plan.done(!hasGap)
+            : readChanged().map(counted -> counted && (hasRows || !late.isEmpty() || !hasNotice)))
         .then(isCurrent -> isCurrent ? Plan.done(null) : readAll())
         .then(done -> forget())
-        .then(
-            done ->
-                Plan.inTurn(
-                    memory.all.stream().filter(each -> isStale(each) && !hasHistory).toList(),
-                    this::readAgain))
-        .andDo(done -> nextLook = now + interval);
+        .then(done -> Plan.inTurn(memory.all.stream().filter(this::isDue).toList(), this::check))
+        .andDo(
+            done -> {
+              lookedAt = now;
+              owesLook = hasNotice = hasRows = false;
+            });
   }
 
   private static double clock() {
@@ -137,6 +161,10 @@ final class LookBack {
 
   private boolean isStale(Stretch stretch) {
     return stretch.readAt <= now - seconds;
+  }
+
+  private boolean isDue(Stretch stretch) {
+    return isStale(stretch) && stretch.readAt <= writtenAt && !hasHistory;
   }
 
   private Plan<Void> readAll() {
@@ -188,9 +216,10 @@ final class LookBack {
     }
     List<Entry> expired = memory.expired(now - seconds);
     if (expired.size() == oldest.entries.size() && oldest.until != null) {
-      return lastRead(oldest).andDo(done -> memory.all.remove(0)).then(done -> forget());
+      return check(oldest).andDo(done -> memory.all.remove(0)).then(done -> forget());
     } else if (expired.isEmpty()) {
-      return lastRead(oldest);
+      oldest.readAt = isDue(oldest) ? oldest.readAt : now;
+      return Plan.done(null);
     }
     Entry last = expired.get(expired.size() - 1);
     Range.Bound end =
@@ -199,7 +228,7 @@ final class LookBack {
     return (hasHistory ? Plan.<Long>done(null) : count(last.score(), end))
         .then(
             count ->
-                lastRead(oldest)
+                check(oldest)
                     .andDo(
                         done -> {
                           memory.forgetThrough(last);
@@ -212,7 +241,7 @@ final class LookBack {
     countedTie = position.score();
   }
 
-  private Plan<Void> lastRead(Stretch stretch) {
+  private Plan<Void> check(Stretch stretch) {
     return (hasHistory ? Plan.<Void>done(null) : readAgain(stretch))
         .andDo(done -> stretch.readAt = now);
   }
@@ -248,11 +277,9 @@ final class LookBack {
                   late.add(row);
                 }
               }
-              if (batch.reached() != null) {
-                return readAgain(stretch, batch.reached());
-              }
-              stretch.readAt = now;
-              return Plan.done(null);
+              return batch.reached() == null
+                  ? Plan.done(null)
+                  : readAgain(stretch, batch.reached());
             });
   }
 

@@ -66,6 +66,15 @@ public final class Planner {
             });
   }
 
+  <T> T explaining(Supplier<T> work) {
+    return explained(() -> Plan.done(work.get())).result();
+  }
+
+  boolean mayUse(Way way) {
+    Way pinned = nodes.sendsOnlyScripts() ? Way.SCRIPT : settings.way;
+    return pinned == null || pinned == way;
+  }
+
   RuntimeException explain(RuntimeException error) {
     return Explanation.of(error, nodes, settings.sealer != null);
   }

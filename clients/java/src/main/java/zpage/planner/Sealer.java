@@ -20,6 +20,8 @@ public final class Sealer {
   /** This one is format 2 with a digest. */
   private static final byte DIGEST_FORMAT = 3;
 
+  private static final byte CHANGES_FORMAT = 4;
+
   private static final String KEY_LABEL = "zpage sealed cursor 1";
   private static final int SHORTEST_SECRET = 32;
   private static final int NONCE_BYTES = 12;
@@ -77,9 +79,26 @@ public final class Sealer {
       data += Bytes.of(Bytes.fromBase64(cursor.digest()));
     }
     byte format = cursor.digest() == null ? FORMAT : DIGEST_FORMAT;
+    return encrypt(format, Bytes.array((char) flags + data + cursor.entry().member()), scope);
+  }
+
+  /** Reads a cursor that was sealed with the same scope. With a list, it refuses one of another. */
+  public Cursor open(String text, String scope, String list) {
+    return unpack(ByteBuffer.wrap(decrypt(text, scope, false)), list);
+  }
+
+  /** The server has bound such a cursor to its key already. */
+  String sealChanges(String plain, String scope) {
+    return encrypt(CHANGES_FORMAT, Bytes.array(plain), scope);
+  }
+
+  String openChanges(String text, String scope) {
+    return Bytes.of(decrypt(text, scope, true));
+  }
+
+  private String encrypt(byte format, byte[] plain, String scope) {
     byte[] nonce = new byte[NONCE_BYTES];
     RANDOM.nextBytes(nonce);
-    byte[] plain = Bytes.array((char) flags + data + cursor.entry().member());
     byte[] sealed = crypt(Cipher.ENCRYPT_MODE, keys.get(0), nonce, (char) format + scope, plain);
     return Bytes.toBase64(
         ByteBuffer.allocate(1 + NONCE_BYTES + sealed.length)
@@ -89,21 +108,22 @@ public final class Sealer {
             .array());
   }
 
-  /** Reads a cursor that was sealed with the same scope. With a list, it refuses one of another. */
-  public Cursor open(String text, String scope, String list) {
+  private byte[] decrypt(String text, String scope, boolean isOfChanges) {
     byte[] data = text.length() <= 2 * Cursor.MAX_BYTES ? Bytes.fromBase64(text) : null;
     if (data == null
         || data.length <= 1 + NONCE_BYTES + TAG_BYTES
         || data[0] < 1
-        || data[0] > DIGEST_FORMAT) {
+        || data[0] > CHANGES_FORMAT) {
       throw invalid("it is not a sealed cursor that this release can read");
+    } else if (isOfChanges != (data[0] == CHANGES_FORMAT)) {
+      throw invalid("it was " + (isOfChanges ? "not " : "") + "made with CHANGES");
     }
     byte[] nonce = Arrays.copyOfRange(data, 1, 1 + NONCE_BYTES);
     byte[] sealed = Arrays.copyOfRange(data, 1 + NONCE_BYTES, data.length);
     for (SecretKeySpec key : keys) {
       byte[] plain = crypt(Cipher.DECRYPT_MODE, key, nonce, (char) data[0] + scope, sealed);
       if (plain != null) {
-        return unpack(ByteBuffer.wrap(plain), list);
+        return plain;
       }
     }
     throw invalid("it was changed, or sealed with another secret or scope");

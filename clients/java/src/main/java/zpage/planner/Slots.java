@@ -1,10 +1,11 @@
 package zpage.planner;
 
 /** The slots of a cluster. Each driver has its own CRC16, and none is always there. */
-final class Slots {
+public final class Slots {
   private Slots() {}
 
-  static int of(String key) {
+  /** The slot of a key. */
+  public static int of(String key) {
     String tag = hashTag(key);
     int crc = 0;
     for (char each : (tag.isEmpty() ? key : tag).toCharArray()) {

@@ -33,6 +33,7 @@ final class Stretches {
     /** The keys held this many entries in it just before it was read, if that is known. */
     Long count;
 
+    /** Only regular reads count here, since others would put off forgetting. */
     double readAt;
 
     private Stretch(

@@ -31,10 +31,15 @@ final class Ways {
 
   private static final String SHA = HexFormat.of().formatHex(Bytes.digest("SHA-1", Spec.SCRIPT));
 
+  private static final String HANGS_UP =
+      "zpage needs the native way pinned, as this host closes the connection on a command that it"
+          + " does not know";
+
   private final Way pinned;
   private final Nodes nodes;
   private final Map<String, Instant> missingUntil = new ConcurrentHashMap<>();
   private final Map<String, Long> scriptSentAt = new ConcurrentHashMap<>();
+  private volatile boolean hasHadAnswer;
 
   Ways(Way pinned, Nodes nodes) {
     this.pinned = pinned;
@@ -96,7 +101,32 @@ final class Ways {
   }
 
   private Plan<RawPage> byModule(Call call) {
-    return Plan.ask(call.forModule()).map(reply -> RawPage.read(reply, call, Way.MODULE));
+    return Plan.send(call.forModule())
+        .then(reply -> unlessHungUp(reply, call.key()))
+        .map(reply -> RawPage.read(reply, call, Way.MODULE));
+  }
+
+  private Plan<Object> unlessHungUp(Object reply, String key) {
+    if (!Errors.isUnanswered(reply)) {
+      hasHadAnswer = true;
+    } else if (!hasHadAnswer && pinned == null) {
+      return hangsUp(List.of("ZCARD", "ZPAGE", "ZCARD"), key)
+          .map(does -> does ? Refusal.of(HANGS_UP) : reply);
+    }
+    return Plan.done(reply);
+  }
+
+  /** Some proxies do. They answer a classic read on either side, which an outage does not. */
+  private static Plan<Boolean> hangsUp(List<String> probes, String key) {
+    if (probes.isEmpty()) {
+      return Plan.done(true);
+    }
+    return Plan.send(Request.read(probes.get(0), key))
+        .then(
+            reply ->
+                Errors.isUnanswered(reply) == probes.get(0).equals("ZPAGE")
+                    ? hangsUp(probes.subList(1, probes.size()), key)
+                    : Plan.done(false));
   }
 
   private Plan<RawPage> byScript(String name, String node, Call call) {

@@ -1,5 +1,6 @@
-//! A follower's own options.
+//! The options of a reader without an end.
 
+use std::fmt::{self, Debug, Formatter};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,15 +9,15 @@ use crate::options::Options;
 
 type Listener = dyn Fn(&Error) + Send + Sync;
 
-/// The [`Options`] of a follower's pages, and how it goes about following.
+/// The [`Options`] of the pages of `follow`, `watch` or `changes`, and how those go about reading.
 #[derive(Clone)]
 #[must_use]
 pub struct FollowOptions {
-    pub(super) options: Options,
-    pub(super) backlog: Option<usize>,
-    pub(super) look_back: Duration,
-    pub(super) poll: Duration,
-    pub(super) on_retry: Option<Arc<Listener>>,
+    pub(crate) options: Options,
+    pub(crate) backlog: Option<usize>,
+    pub(crate) look_back: Duration,
+    pub(crate) poll: Duration,
+    pub(crate) on_retry: Option<Arc<Listener>>,
 }
 
 impl FollowOptions {
@@ -41,14 +42,25 @@ impl FollowOptions {
         Self { look_back, ..self }
     }
 
-    /// Where it cannot wait in the server, it asks at this interval. That is 100 ms by default.
+    /// Where it is told of no writes, it reads at this interval. That is 100 ms by default.
     pub fn poll(self, poll: Duration) -> Self {
         Self { poll, ..self }
     }
 
-    /// The listener is told of each failure that the follower will try to get past.
+    /// The listener is told of each failure that the reader will try to get past.
     pub fn on_retry(self, listener: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         Self { on_retry: Some(Arc::new(listener)), ..self }
+    }
+}
+
+impl Debug for FollowOptions {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.debug_struct("FollowOptions")
+            .field("options", &self.options)
+            .field("backlog", &self.backlog)
+            .field("look_back", &self.look_back)
+            .field("poll", &self.poll)
+            .finish_non_exhaustive()
     }
 }
 
