@@ -1,11 +1,17 @@
 //! The command-line tool. Data goes to stdout, and all else to stderr.
 
+mod mistake;
 mod text;
+mod time;
 
 mod connect;
 mod format;
 mod query;
+mod stored;
 
+mod stream;
+
+mod changes;
 mod cursor;
 mod export;
 mod page;
@@ -16,7 +22,7 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
-/// Exports, tails and pages the sorted sets of Redis and Valkey, and loses or repeats no entry.
+/// Exports, mirrors, tails and pages the sorted sets of Redis and Valkey.
 ///
 /// It works with the zpage module and without. The exit status is 0 on success, 2 for a mistake in the arguments, and
 /// 1 for any other failure.
@@ -36,6 +42,8 @@ struct Arguments {
 enum Action {
     /// Write out keys as they were at one moment
     Export(export::Export),
+    /// Print a key, and then each change to it, removals too
+    Changes(changes::Changes),
     /// Print entries as they arrive, late ones included
     Tail(tail::Tail),
     /// Show one page as a table, and the command for the next
@@ -49,6 +57,7 @@ enum Action {
 fn run(arguments: Arguments) -> anyhow::Result<()> {
     match arguments.action {
         Action::Export(export) => export.run(&arguments.server),
+        Action::Changes(changes) => changes.run(&arguments.server),
         Action::Tail(tail) => tail.run(&arguments.server),
         Action::Page(page) => page.run(&arguments.server),
         Action::Cursor { cursor } => cursor::show(&cursor),
@@ -71,8 +80,10 @@ fn main() -> ExitCode {
                 .downcast_ref::<io::Error>()
                 .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
         {
-            text::report(&format!("{error:#}"));
-            ExitCode::FAILURE
+            let needs_way =
+                error.chain().any(|cause| cause.to_string().starts_with("zpage needs the native way"));
+            text::report(&format!("{error:#}{}", if needs_way { ": add --way native" } else { "" }));
+            if mistake::is_mistake(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
         // The reader of the output may have had enough.
         _ => ExitCode::SUCCESS,

@@ -2,12 +2,17 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde_json::{Value, json};
 use zpage_client::{Options, Where};
 
+use crate::connect::Pager;
+use crate::mistake::mistake;
 use crate::text::printable;
+use crate::time::{self, Unit};
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args)]
 #[command(about = None, long_about = None)]
 pub struct Query {
     /// The sorted sets, which are read as one. In a cluster they must share a slot
@@ -15,17 +20,24 @@ pub struct Query {
     keys: Vec<OsString>,
     #[command(flatten)]
     selection: Selection,
+    /// A job that goes on keeps the `now` of its first run, since its range must not change.
+    #[arg(skip = Timestamp::now())]
+    pub now: Timestamp,
 }
 
-#[derive(clap::Args, Debug)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Entries", about = None, long_about = None)]
 struct Selection {
     /// The lowest score. A ( before it leaves that score out
-    #[arg(long, value_name = "SCORE", allow_hyphen_values = true, value_parser = bound)]
-    min: Option<Bound>,
+    #[arg(long, value_name = "SCORE", allow_hyphen_values = true)]
+    min: Option<String>,
     /// The highest score. A ( before it leaves that score out
-    #[arg(long, value_name = "SCORE", allow_hyphen_values = true, value_parser = bound)]
-    max: Option<Bound>,
+    #[arg(long, value_name = "SCORE", allow_hyphen_values = true)]
+    max: Option<String>,
+    /// Scores are Unix times in this unit. Bounds then take now and dates such as 2027-01-31T08:00, in UTC unless they
+    /// have an offset, and a table shows dates
+    #[arg(long, value_name = "UNIT", value_enum, ignore_case = true)]
+    time: Option<Unit>,
     /// Keep members that match
     #[arg(long = "match", value_name = "GLOB")]
     glob: Option<OsString>,
@@ -58,16 +70,18 @@ struct Selection {
     get: Vec<OsString>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Bound {
     Inclusive(f64),
     Exclusive(f64),
 }
 
-fn bound(text: &str) -> Result<Bound, &'static str> {
-    let number = text.trim().strip_prefix('(');
-    let score = number.unwrap_or(text).trim().parse().ok().filter(|score: &f64| !score.is_nan());
-    score.map(if number.is_some() { Bound::Exclusive } else { Bound::Inclusive }).ok_or("it is not a score")
+/// `score_of` reads what is no number.
+fn bound(text: &str, score_of: impl FnOnce(&str) -> Option<f64>) -> Option<Bound> {
+    let exclusive = text.trim().strip_prefix('(');
+    let text = exclusive.unwrap_or(text).trim();
+    let score = text.parse().ok().filter(|score: &f64| !score.is_nan()).or_else(|| score_of(text));
+    score.map(if exclusive.is_some() { Bound::Exclusive } else { Bound::Inclusive })
 }
 
 fn bytes(words: &[OsString]) -> Vec<&[u8]> {
@@ -83,13 +97,49 @@ impl Query {
         bytes(&self.selection.get)
     }
 
-    pub fn bounds(&self) -> (Bound, Bound) {
-        let everything = [f64::NEG_INFINITY, f64::INFINITY].map(Bound::Inclusive);
-        (self.selection.min.unwrap_or(everything[0]), self.selection.max.unwrap_or(everything[1]))
+    pub fn time(&self) -> Option<Unit> {
+        self.selection.time
+    }
+
+    pub fn bounds(&self) -> Result<(Bound, Bound)> {
+        let read = |flag: &str, text: &str| {
+            let date = |text: &str| Some(self.time()?.score(time::parse(text, self.now)?));
+            let remedy = match self.time() {
+                Some(_) => "a score, now or a date such as 2027-01-31T08:00",
+                None => "a score, or with --time s, ms or us a date",
+            };
+            bound(text, date).map_or_else(
+                || mistake(format!("{flag} takes {remedy}, got '{}'", printable(text.as_bytes()))),
+                Ok,
+            )
+        };
+        let (min, max) = (self.selection.min.as_deref(), self.selection.max.as_deref());
+        Ok((read("--min", min.unwrap_or("-inf"))?, read("--max", max.unwrap_or("inf"))?))
+    }
+
+    /// The flags that say which entries come, by their names, for a file from which a job goes on.
+    pub fn description(&self) -> Value {
+        let (given, text) =
+            (&self.selection, |words: &[OsString]| Vec::from_iter(bytes(words).into_iter().map(printable)));
+        json!({
+            "keys": text(&self.keys), "min": given.min, "max": given.max, "time": given.time,
+            "match": text(given.glob.as_slice()), "prefix": text(given.prefix.as_slice()),
+            "in": text(&given.in_keys), "not-in": text(&given.not_in), "among": text(&given.among),
+            "except": text(&given.except), "where": text(&given.conditions), "distinct": given.distinct,
+            "get": text(&given.get),
+        })
+    }
+
+    /// A mistyped key would read as empty.
+    pub fn check_keys(&self, pager: &Pager, complaint: &str) -> Result<()> {
+        for key in self.keys() {
+            ensure!(exists(pager, key)?, "the key '{}' {complaint}", printable(key));
+        }
+        Ok(())
     }
 
     pub fn options(&self) -> Result<Options> {
-        let (given, (min, max)) = (&self.selection, self.bounds());
+        let (given, (min, max)) = (&self.selection, self.bounds()?);
         let mut options = match min {
             Bound::Inclusive(score) => Options::new().min(score),
             Bound::Exclusive(score) => Options::new().above(score),
@@ -117,23 +167,30 @@ impl Query {
     }
 }
 
+pub fn exists(pager: &Pager, key: &[u8]) -> Result<bool> {
+    let first = pager.page(key, Options::new().count(1));
+    Ok(!first.with_context(|| format!("cannot read the key '{}'", printable(key)))?.items.is_empty())
+}
+
 fn test(name: &[u8], operand: &[u8]) -> Result<Where> {
-    Ok(match (&name.to_ascii_uppercase()[..], bound(&String::from_utf8_lossy(operand))) {
+    Ok(match (&name.to_ascii_uppercase()[..], bound(&String::from_utf8_lossy(operand), |_| None)) {
         (b"EQ", _) => Where::eq(operand),
         (b"NE", _) => Where::ne(operand),
         (b"MATCH", _) => Where::match_(operand),
         (b"IN", _) => Where::in_(operand),
         (b"NOTIN", _) => Where::not_in(operand),
-        (b"MIN", Ok(Bound::Inclusive(number))) => Where::min(number),
-        (b"MIN", Ok(Bound::Exclusive(number))) => Where::above(number),
-        (b"MAX", Ok(Bound::Inclusive(number))) => Where::max(number),
-        (b"MAX", Ok(Bound::Exclusive(number))) => Where::below(number),
+        (b"MIN", Some(Bound::Inclusive(number))) => Where::min(number),
+        (b"MIN", Some(Bound::Exclusive(number))) => Where::above(number),
+        (b"MAX", Some(Bound::Inclusive(number))) => Where::max(number),
+        (b"MAX", Some(Bound::Exclusive(number))) => Where::below(number),
         (b"MIN" | b"MAX", _) => {
-            bail!("--where needs a number after MIN or MAX, got '{}'", printable(operand))
+            return mistake(format!("--where needs a number after MIN or MAX, got '{}'", printable(operand)));
         }
-        _ => bail!(
-            "--where takes EQ, NE, MIN, MAX, MATCH, IN or NOTIN after its pattern, got '{}'",
-            printable(name)
-        ),
+        _ => {
+            return mistake(format!(
+                "--where takes EQ, NE, MIN, MAX, MATCH, IN or NOTIN after its pattern, got '{}'",
+                printable(name)
+            ));
+        }
     })
 }

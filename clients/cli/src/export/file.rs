@@ -3,14 +3,20 @@
 //! The lines go to `FILE.part`. Now and then they are synced, and a checkpoint then takes the place of the last one in
 //! `FILE.part.json`. So a checkpoint never counts lines that a crash has lost, and lines beyond it are dropped.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::stored::{Stored, beside, cannot_write};
+
+const START_AGAIN: &str = "start again, without --resume";
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How far an export has come.
@@ -23,56 +29,55 @@ pub struct Progress {
     pub total: Option<u64>,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 struct Checkpoint {
-    job: String,
     bytes: u64,
+    #[serde(flatten)]
     progress: Progress,
 }
 
 pub struct PartialFile {
     file: File,
     path: PathBuf,
-    job: String,
+    /// These are of the file that is replaced.
+    permissions: Option<Permissions>,
+    checkpoint: Stored<Checkpoint>,
     saved_at: Option<Instant>,
 }
 
 impl PartialFile {
-    pub fn open(path: &Path, job: String, resumes: bool) -> Result<(Self, Progress)> {
+    /// An export that is resumed sets `now` to that of its first run.
+    pub fn open(path: &Path, job: Value, now: &mut Timestamp, resumes: bool) -> Result<(Self, Progress)> {
         // A link stays, and the file that it names is replaced.
         let path = path.canonicalize().unwrap_or(path.into());
-        let part = beside(&path, ".part");
-        let file =
-            File::options().create(true).append(true).open(&part).with_context(|| cannot_write(&part))?;
+        let (part, permissions) = (beside(&path, ".part"), path.metadata().ok().map(|old| old.permissions()));
+        // Whoever may not read the file that is replaced may not read the new one either. Its owner must be able
+        // to write it until it is whole.
+        let mode = permissions.as_ref().map_or(0o666, |old| old.mode() | 0o600);
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .mode(mode)
+            .open(&part)
+            .with_context(|| cannot_write(&part))?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => bail!("another export is writing {}", part.display()),
             locked => locked.with_context(|| format!("cannot lock {}", part.display()))?,
         }
-        // Whoever may not read the file that is replaced may not read the new one either.
-        if let Ok(existing) = path.metadata()
-            && !existing.permissions().readonly()
-        {
-            file.set_permissions(existing.permissions()).with_context(|| cannot_write(&part))?;
+        if permissions.is_some() {
+            file.set_permissions(Permissions::from_mode(mode)).with_context(|| cannot_write(&part))?;
         }
-        let checkpoint = if resumes { read_checkpoint(&path)? } else { None };
-        let (bytes, progress) = match checkpoint {
-            Some(checkpoint) => {
-                ensure!(
-                    checkpoint.job == job,
-                    "{} is of another server, key or option: start again, without --resume",
-                    part.display()
-                );
-                ensure!(
-                    checkpoint.bytes <= file.metadata()?.len(),
-                    "{} has lost lines: start again, without --resume",
-                    part.display()
-                );
-                (checkpoint.bytes, checkpoint.progress)
-            }
-            None => remove_checkpoint(&path).map(|()| Default::default())?,
+        let read =
+            if resumes { Stored::read(&beside(&path, ".part.json"), &job, START_AGAIN)? } else { None };
+        let checkpoint = match read {
+            Some(checkpoint) => checkpoint,
+            None => remove_checkpoint(&path).map(|()| Stored::new(job, *now, Checkpoint::default()))?,
         };
+        let (bytes, progress) = (checkpoint.place.bytes, checkpoint.place.progress.clone());
+        ensure!(bytes <= file.metadata()?.len(), "{} has lost lines: {START_AGAIN}", part.display());
         file.set_len(bytes).with_context(|| cannot_write(&part))?;
-        Ok((Self { file, path, job, saved_at: None }, progress))
+        *now = checkpoint.now()?;
+        Ok((Self { file, path, permissions, checkpoint, saved_at: None }, progress))
     }
 
     /// Whether there is a checkpoint.
@@ -93,22 +98,17 @@ impl PartialFile {
     pub fn finish(self) -> Result<()> {
         self.file.sync_all().with_context(|| cannot_write(&self.path))?;
         remove_checkpoint(&self.path)?;
+        if let Some(permissions) = self.permissions.clone() {
+            self.file.set_permissions(permissions).with_context(|| cannot_write(&self.path))?;
+        }
         fs::rename(beside(&self.path, ".part"), &self.path).with_context(|| cannot_write(&self.path))
     }
 
-    fn save(&self, progress: &Progress) -> io::Result<()> {
+    fn save(&mut self, progress: &Progress) -> io::Result<()> {
         self.file.sync_data()?;
-        let checkpoint = Checkpoint {
-            job: self.job.clone(),
-            bytes: self.file.metadata()?.len(),
-            progress: progress.clone(),
-        };
-        let draft = beside(&self.path, ".part.json.new");
-        let mut file = File::create(&draft)?;
-        file.set_permissions(self.file.metadata()?.permissions())?;
-        file.write_all(&serde_json::to_vec(&checkpoint)?)?;
-        file.sync_data()?;
-        fs::rename(draft, beside(&self.path, ".part.json"))
+        let metadata = self.file.metadata()?;
+        self.checkpoint.place = Checkpoint { bytes: metadata.len(), progress: progress.clone() };
+        self.checkpoint.write(&beside(&self.path, ".part.json"), metadata.permissions(), true)
     }
 }
 
@@ -122,29 +122,10 @@ impl Drop for PartialFile {
     }
 }
 
-fn read_checkpoint(path: &Path) -> Result<Option<Checkpoint>> {
-    let file = beside(path, ".part.json");
-    let unreadable = || format!("cannot read {}", file.display());
-    match fs::read(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        json => serde_json::from_slice(&json.with_context(unreadable)?).with_context(unreadable),
-    }
-}
-
 fn remove_checkpoint(path: &Path) -> Result<()> {
     let file = beside(path, ".part.json");
     match fs::remove_file(&file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.with_context(|| format!("cannot remove {}", file.display())),
     }
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

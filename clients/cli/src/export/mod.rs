@@ -7,19 +7,24 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::Duration;
 use std::{mem, thread};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
 
 use self::file::{PartialFile, Progress};
 use self::source::{Page, Source};
 use crate::connect::{Pager, Server};
-use crate::format::{Format, Formatter};
+use crate::format::{Columns, Format, Formatter};
 use crate::query::Query;
+use crate::stored::cannot_write;
 
 /// Such a page holds the server for about a millisecond.
 const PAGE_ENTRIES: usize = 2000;
+/// One command makes the whole copy.
+const COPY_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Export {
@@ -44,35 +49,46 @@ pub struct Export {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
+    columns: Columns,
+    #[command(flatten)]
     query: Query,
 }
 
 impl Export {
-    pub fn run(self, server: &Server) -> Result<()> {
-        let pager = server.connect()?;
-        let Some(path) = &self.output else {
-            let is_for_terminal = io::stdout().is_terminal();
-            return self.stream(&pager, io::stdout().lock(), is_for_terminal);
-        };
+    pub fn run(mut self, server: &Server) -> Result<()> {
+        // A mistake in the arguments comes before any failure of the server.
+        _ = self.query.options()?;
+        let Some(path) = self.output.clone() else { return self.stream(server, io::stdout().lock()) };
         // A device or a pipe must not be replaced by a file.
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            let device = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-            return self.stream(&pager, &device, device.is_terminal());
+            return self.stream(server, File::create(&path).with_context(|| cannot_write(&path))?);
         }
+        let (formatter, pager) = (self.formatter(false)?, self.connect(server)?);
         // The lines depend on all of these, so a resumed export must have the same.
-        let job =
-            format!("{} {:?}", server.name()?, (self.live, self.copy, self.rev, self.format, &self.query));
-        let (mut file, progress) = PartialFile::open(path, job, self.resume)?;
+        let job = json!({
+            "action": "export", "server": server.name()?, "live": self.live, "copy": self.copy, "rev": self.rev,
+            "entries": self.query.description(), "output": formatter.description(),
+        });
+        let (mut file, progress) = PartialFile::open(&path, job, &mut self.query.now, self.resume)?;
         let source = Source::open(&pager, &self, &progress)?;
-        match self.write(&source, progress, false, |lines, progress| file.append(lines, progress)) {
+        match Self::write(&source, progress, &formatter, |lines, progress| file.append(lines, progress)) {
             Ok(()) => file.finish(),
             Err(error) => Err(source.after_failure(error, file.can_resume())),
         }
     }
 
-    fn stream(&self, pager: &Pager, mut out: impl Write, is_for_terminal: bool) -> Result<()> {
-        let source = Source::open(pager, self, &Progress::default())?;
-        self.write(&source, Progress::default(), is_for_terminal, |lines, _| {
+    fn formatter(&self, is_for_terminal: bool) -> Result<Formatter> {
+        self.format.formatter(&self.query, self.columns, self.output.as_deref(), is_for_terminal)
+    }
+
+    fn connect(&self, server: &Server) -> Result<Pager> {
+        server.connect().map(|pager| if self.copy { pager.timeout(COPY_TIMEOUT) } else { pager })
+    }
+
+    fn stream(&self, server: &Server, mut out: impl Write + IsTerminal) -> Result<()> {
+        let (formatter, pager) = (self.formatter(out.is_terminal())?, self.connect(server)?);
+        let source = Source::open_for_once(&pager, self)?;
+        Self::write(&source, Progress::default(), &formatter, |lines, _| {
             out.write_all(lines).context("cannot write the output")
         })?;
         out.flush().context("cannot write the output")
@@ -80,17 +96,14 @@ impl Export {
 
     /// One thread reads the next page while this one formats and writes the last.
     fn write(
-        &self,
         source: &Source,
         mut progress: Progress,
-        is_for_terminal: bool,
+        formatter: &Formatter,
         mut append: impl FnMut(&[u8], &Progress) -> Result<()>,
     ) -> Result<()> {
-        let formatter = Formatter { format: self.format, is_for_terminal };
-        let mut header =
-            if progress.cursor.is_none() { formatter.header(&self.query.patterns())? } else { Vec::new() };
+        let mut header = if progress.cursor.is_none() { formatter.header()? } else { Vec::new() };
         // The bar would mix with the lines.
-        let bar = if is_for_terminal { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        let bar = if formatter.is_for_terminal { ProgressBar::hidden() } else { ProgressBar::no_length() };
         let (start, wants_total) = (progress.cursor.clone(), progress.total.is_none() && !bar.is_hidden());
         progress.copy_key = source.copy_key();
         thread::scope(|scope| {
@@ -101,7 +114,7 @@ impl Export {
                 progress.total = progress.total.or(page.info.and_then(|info| info.total));
                 progress.entries += page.items.len() as u64;
                 progress.cursor = page.cursor;
-                append(&[mem::take(&mut header), formatter.lines(&page.items)?].concat(), &progress)?;
+                append(&[mem::take(&mut header), formatter.entries(&page.items)?].concat(), &progress)?;
                 show(&bar, &progress, index == 0)?;
             }
             anyhow::Ok(())

@@ -2,12 +2,14 @@
 
 use std::fs;
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Output;
 
 use harness::{Launch, Server, stable_entries};
 use tempfile::TempDir;
 
-use crate::{assert_fails, entries_of, on, refused, server_with, shell, success};
+use crate::{assert_ends, assert_fails, entries_of, mistaken, on, refused, server_with, shell, success};
 
 /// These fill a pipe, so an export cannot end before it is read.
 const MANY: usize = 30_000;
@@ -60,23 +62,54 @@ fn a_live_key_that_goes_away_is_a_failure() {
 fn a_mistake_is_named_in_one_line_and_leaves_no_file() {
     let (server, dir) = (server_with(Launch::without_module(), &stable_entries(5)), TempDir::new().unwrap());
     server.client().run_all(&["SET text x", "COPY k j"]);
-    for (words, cause) in [
-        ("k", "add --copy to export a copy, which takes server memory, or --live to"),
-        ("kk --live", "the key 'kk' does not exist"),
-        ("k \x1b[2J --live", r"the key '\u{1b}[2J' does not exist"),
-        ("text --copy", "cannot read the key 'text': WRONGTYPE"),
-        ("k j --copy", "--copy takes one key"),
-        ("k --copy --live", "cannot be used with"),
-        ("k --live --count 0", "count should be greater than 0"),
-        ("k --live --min nan", "it is not a score"),
-        ("k --live --where h:* LIKE a", "--where takes EQ"),
-        ("k --live --\x1b[2J", "unexpected argument"),
-        ("--live", "<KEY>"),
+    for (words, status, cause) in [
+        ("k", 1, "add --copy to export a copy, which takes server memory, or --live to"),
+        ("kk --live", 1, "the key 'kk' does not exist"),
+        ("k \x1b[2J --live", 1, r"the key '\u{1b}[2J' does not exist"),
+        ("text --copy", 1, "cannot read the key 'text': WRONGTYPE"),
+        ("k j --copy", 2, "--copy takes one key"),
+        ("k --copy --live", 2, "cannot be used with"),
+        ("k --live --count 0", 2, "count should be greater than 0"),
+        ("k --live --min nan", 2, "--min takes a score"),
+        ("k --live --where h:* LIKE a", 2, "--where takes EQ"),
+        ("k --live --where h:* MIN a", 2, "--where needs a number"),
+        ("k --live --\x1b[2J", 2, "unexpected argument"),
+        ("--live", 2, "<KEY>"),
     ] {
-        refused(on(&server, &format!("export -o out {words}")).current_dir(&dir), cause);
+        assert_ends(
+            on(&server, &format!("export -o out {words}")).current_dir(&dir).output().unwrap(),
+            status,
+            cause,
+        );
         assert_eq!(fs::read_dir(&dir).unwrap().count(), 0, "{words}");
     }
-    refused(&mut on(&server, "export k --live --resume"), "--output");
+    mistaken(&mut on(&server, "export k --live --resume"), "--output");
+}
+
+#[test]
+fn a_file_that_is_replaced_keeps_its_mode() {
+    let (server, dir) = (server_with(Launch::default(), &stable_entries(5)), TempDir::new().unwrap());
+    let out = dir.path().join("out");
+    for mode in [0o664, 0o400] {
+        fs::write(&out, "old").unwrap();
+        fs::set_permissions(&out, PermissionsExt::from_mode(mode)).unwrap();
+        success(on(&server, "export k --live -o").arg(&out));
+        assert_eq!(out.metadata().unwrap().permissions().mode() & 0o777, mode);
+        assert_eq!(entries_of(&fs::read_to_string(&out).unwrap()), stable_entries(5));
+    }
+}
+
+#[test]
+fn an_interrupt_removes_the_copy() {
+    let server = server_with(Launch::without_module(), &stable_entries(MANY));
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        let mut export = on(&server, "export k --copy").spawn().unwrap();
+        export.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        assert_eq!(server.client().get::<usize>("DBSIZE"), 2);
+        success(&mut shell(&format!("kill -{name} {}", export.id())));
+        assert_eq!(export.wait().unwrap().signal(), Some(number));
+        assert_eq!(server.client().get::<usize>("DBSIZE"), 1);
+    }
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! Runs the tool against real servers. `make test-cli` picks one with history.
 
+mod changes;
 mod connecting;
 mod export;
 mod output;
 mod reading;
 mod resuming;
+mod tail;
 
-use std::process::{Command, Output, Stdio};
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 
 use harness::{Entry, Launch, Server};
 use serde_json::Value;
@@ -49,8 +52,13 @@ fn success(command: &mut Command) -> String {
 
 #[track_caller]
 fn assert_fails(output: Output, cause: &str) {
+    assert_ends(output, 1, cause);
+}
+
+#[track_caller]
+fn assert_ends(output: Output, status: i32, cause: &str) {
     let message = String::from_utf8(output.stderr).unwrap();
-    assert!(matches!(output.status.code(), Some(1 | 2)), "{}: {message}", output.status);
+    assert_eq!(output.status.code(), Some(status), "{message}");
     assert!(message.contains(cause) && message.starts_with("zpage: "), "no {cause:?} in {message:?}");
     assert!(!message.strip_suffix('\n').unwrap().contains(char::is_control), "{message:?}");
 }
@@ -58,6 +66,35 @@ fn assert_fails(output: Output, cause: &str) {
 #[track_caller]
 fn refused(command: &mut Command, cause: &str) {
     assert_fails(command.output().unwrap(), cause);
+}
+
+#[track_caller]
+fn mistaken(command: &mut Command, cause: &str) {
+    assert_ends(command.output().unwrap(), 2, cause);
+}
+
+/// An action without an end.
+struct Running {
+    process: Child,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+impl Running {
+    fn start(command: &mut Command) -> Self {
+        let mut process = command.spawn().unwrap();
+        Self { lines: BufReader::new(process.stdout.take().unwrap()).lines(), process }
+    }
+
+    #[track_caller]
+    fn expect(&mut self, lines: &[&str]) {
+        assert_eq!(Vec::from_iter(self.lines.by_ref().take(lines.len()).map(Result::unwrap)), lines);
+    }
+
+    /// Gives what it has written to stderr.
+    fn kill(mut self) -> String {
+        self.process.kill().unwrap();
+        String::from_utf8(self.process.wait_with_output().unwrap().stderr).unwrap()
+    }
 }
 
 fn entries_of(lines: &str) -> Vec<Entry> {

@@ -2,7 +2,7 @@
 
 use harness::{Entry, Launch, Server, command, entries, stable_entries};
 
-use crate::{entries_of, on, server_with, shell, success};
+use crate::{entries_of, mistaken, on, server_with, shell, success};
 
 const MEMBERS: [&[u8]; 11] = [
     b"=1+1",
@@ -42,7 +42,7 @@ fn cells(server: &Server, words: &str) -> Vec<[Vec<u8>; 2]> {
 }
 
 /// What a command writes to a terminal, on both of its outputs.
-fn on_a_terminal(server: &Server, words: &str) -> String {
+pub fn on_a_terminal(server: &Server, words: &str) -> String {
     let line = format!("script -qec 'stty cols 100 rows 30; $ZPAGE -p {} {words}' /dev/null", server.port());
     success(shell(&line).env("TERM", "xterm")).replace("\r\n", "\n")
 }
@@ -60,12 +60,28 @@ fn json_and_raw_csv_read_back_to_the_same_bytes_and_bits() {
 }
 
 #[test]
+fn redis_cli_loads_an_export_with_the_same_bytes_and_bits() {
+    let ((server, stored), dir) = (awkward_server(Launch::default()), tempfile::TempDir::new().unwrap());
+    let target = Launch::default().config("zset-max-ziplist-entries 0").start();
+    success(on(&server, "export k --live --into copy -o k.RESP").current_dir(&dir));
+    let commands = std::fs::File::open(dir.path().join("k.RESP")).unwrap();
+    assert!(target.cli().arg("--pipe").stdin(commands).output().unwrap().status.success());
+    assert_eq!(bits(&entries(target.client().send(&command("ZRANGE copy 0 -1 WITHSCORES")))), bits(&stored));
+
+    success(on(&server, "export k --live -o k.csv").current_dir(&dir));
+    assert!(std::fs::read(dir.path().join("k.csv")).unwrap().starts_with(b"member,score\n"));
+    mistaken(&mut on(&server, "export k other --format resp"), "needs --into");
+    mistaken(&mut on(&server, "export k --format resp --ranks"), "only members and scores");
+    assert!(on_a_terminal(&server, "export k --format resp || true").contains("not for a terminal"));
+}
+
+#[test]
 fn a_cell_that_a_spreadsheet_would_run_stays_text() {
     let rows = cells(&awkward_server(Launch::default()).0, "export k --live --format csv");
     for (index, (row, member)) in rows.iter().zip(MEMBERS).enumerate() {
         assert_eq!(row[0], [if index < 4 { &b"'"[..] } else { b"" }, member].concat());
     }
-    assert_eq!([&rows[0][1][..], &rows[1][1], &rows[10][1]], [&b"'-inf"[..], b"-5", b"inf"]);
+    assert_eq!([&rows[0][1][..], &rows[1][1], &rows[10][1]], [&b"-inf"[..], b"-5", b"inf"]);
 }
 
 #[test]

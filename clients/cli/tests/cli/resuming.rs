@@ -8,7 +8,7 @@ use std::time::Duration;
 use harness::{Launch, Server, stable_entries, wait_until};
 use tempfile::TempDir;
 
-use crate::{assert_fails, entries_of, on, refused, server_with, shell, success};
+use crate::{assert_fails, entries_of, mistaken, on, refused, server_with, shell, success};
 
 const LEN: usize = 50_000;
 
@@ -128,10 +128,13 @@ fn only_the_same_export_is_resumed_and_by_one_process() {
     refused(&mut trial.export("--resume"), "another export is writing");
     kill(export);
     for change in ["--rev", "--min 5", "--format csv", "-n 1", "other"] {
-        refused(&mut trial.export(&format!("--resume {change}")), "another server, key or option");
+        mistaken(&mut trial.export(&format!("--resume {change}")), "another server, key or option");
     }
     fs::write(trial.dir.path().join("out.part"), "").unwrap();
     refused(&mut trial.export("--resume"), "has lost lines");
+    fs::write(trial.dir.path().join("out.part.json"), r#"{"job":"127.0.0.1:6379/0 (true)","bytes":0}"#)
+        .unwrap();
+    refused(&mut trial.export("--resume"), "not in a format that this release reads: start again");
 }
 
 #[test]
