@@ -1,11 +1,11 @@
 //! Runs each program under examples/ against real servers. `make test-examples` installs what they need.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
-use std::thread::sleep;
+use std::thread;
 use std::time::Duration;
 
 use harness::{Cluster, Cmd, Entry, Launch, Server, Way, command, repository, stable_entries};
@@ -47,7 +47,13 @@ struct Endpoint {
 
 impl Endpoint {
     fn start(file: &str, server: &Server) -> Self {
-        let mut program = program(&format!("python3 examples/python/{file} {} 0", url(server)));
+        let start = match file.strip_suffix(".rs") {
+            Some(name) => {
+                format!("cargo run --locked --package zpage-client --all-features --example {name} --")
+            }
+            None => format!("python3 examples/python/{file}"),
+        };
+        let mut program = program(&format!("{start} {} 0", url(server)));
         let mut process = program
             .env("CURSOR_SECRET", SECRET)
             .stdout(Stdio::piped())
@@ -132,28 +138,91 @@ fn the_leaderboard_shows_each_player_once_from_two_workers() {
 }
 
 #[test]
-fn everyone_in_the_chat_room_gets_each_message_once() {
+fn the_rust_server_gives_pages_and_resumes_a_follower_after_a_restart() {
+    let mut server = Launch::default().tcp().config("appendonly yes\nappendfsync always").start();
+    server.client().add("feed", &stable_entries(30));
+    let endpoint = Endpoint::start("feed_server.rs", &server);
+    let first = endpoint.get("").1;
+    let second = endpoint.get(&format!("cursor={}", first["cursor"].as_str().unwrap())).1;
+    let items = [&first, &second].into_iter().flat_map(|page| page["items"].as_array().unwrap());
+    assert!(items.map(|item| &item["member"]).eq(members()[..30].iter().rev()) && second["cursor"].is_null());
+    assert_eq!(endpoint.get("cursor=junk").0, "400");
+
+    let listen = |header: &str| {
+        let mut stream = TcpStream::connect(&endpoint.address).unwrap();
+        write!(stream, "GET /feed/live HTTP/1.0\r\n{header}\r\n").unwrap();
+        let page = |line: String| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok();
+        BufReader::new(stream).lines().map(Result::unwrap).filter_map(page)
+    };
+    let mut pages = listen("");
+    let backlog = pages.next().unwrap();
+    assert_eq!(backlog["items"].as_array().unwrap().len(), 20);
+    server.kill_and_restart();
+    server.client().run("ZADD feed inf last");
+    let mut resumed = listen(&format!("Last-Event-ID: {}\r\n", backlog["cursor"].as_str().unwrap()));
+    for page in [pages.next().unwrap(), resumed.next().unwrap()] {
+        assert_eq!([&page["items"][0]["member"], &page["items"][0]["score"]], ["last", "inf"]);
+    }
+}
+
+/// A browser in a chat room, which keeps its messages by their IDs.
+#[derive(Default)]
+struct Browser {
+    last_event: String,
+    texts: BTreeMap<String, String>,
+}
+
+impl Browser {
+    /// Listens until it has this many messages, and then goes away.
+    fn listen(&mut self, endpoint: &Endpoint, room: usize, messages: usize) {
+        let mut stream = TcpStream::connect(&endpoint.address).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        write!(stream, "GET /{room} HTTP/1.0\r\nLast-Event-ID: {}\r\n\r\n", self.last_event).unwrap();
+        let (mut lines, mut has_gap) = (BufReader::new(stream).lines(), false);
+        while self.texts.len() < messages {
+            match lines.next().unwrap().unwrap().split_once(": ") {
+                Some(("event", "gap")) => has_gap = true,
+                Some(("id", id)) => self.last_event = id.into(),
+                Some(("data", message)) => {
+                    let mut message: BTreeMap<String, String> = serde_json::from_str(message).unwrap();
+                    let old =
+                        self.texts.insert(message.remove("id").unwrap(), message.remove("text").unwrap());
+                    assert!(old.is_none() || has_gap);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+#[test]
+fn browsers_that_come_and_go_get_each_message_of_their_chat_rooms() {
     for launch in [Launch::default(), Launch::without_module()] {
         let server = launch.tcp().start();
-        server.client().send::<()>(command("ZADD room 1").arg(r#"{"name":"host","text":"hello\u001b"}"#));
-        let names = ["ann", "bob", "cat", "dan"];
-        let mut members = names.map(|name| {
-            let mut chat =
-                program(&format!("python3 examples/python/chat_room.py {} room {name}", url(&server)));
-            let mut chat = chat.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-            let mut lines = BufReader::new(chat.stdout.take().unwrap()).lines().map(Result::unwrap);
-            assert_eq!(lines.next().unwrap(), "host: hello");
-            (Running(chat), lines)
+        let endpoint = Endpoint::start("chat_server.py", &server);
+        let post = |room: usize, text: &str| {
+            let mut stream = TcpStream::connect(&endpoint.address).unwrap();
+            write!(stream, "POST /{room} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{text}", text.len()).unwrap();
+            assert!(std::io::read_to_string(stream).unwrap().starts_with("HTTP/1.0 204"));
+        };
+        let texts = |room: usize| Vec::from_iter((0..30).map(|number| format!("{room}\n\nid: {number}")));
+        thread::scope(|scope| {
+            for room in 0..20 {
+                let endpoint = &endpoint;
+                scope.spawn(move || {
+                    let (mut browser, mut sent) = (Browser::default(), texts(room));
+                    for (round, some) in sent.chunks(5).enumerate() {
+                        some.iter().for_each(|text| post(room, text));
+                        browser.listen(endpoint, room, 5 * round + 3);
+                    }
+                    browser.listen(endpoint, room, sent.len());
+                    let mut given = Vec::from_iter(browser.texts.into_values());
+                    given.sort();
+                    sent.sort();
+                    assert_eq!(given, sent);
+                });
+            }
         });
-        let mut sent = Vec::new();
-        for (number, at) in (0..600).zip((0..4).cycle()) {
-            writeln!(members[at].0.0.stdin.as_ref().unwrap(), "{number}").unwrap();
-            sent.push(format!("{}: {number}", names[at]));
-            sleep(Duration::from_millis(2));
-        }
-        for (_, lines) in &mut members {
-            assert_eq!(BTreeSet::from_iter(lines.take(sent.len())), BTreeSet::from_iter(sent.clone()));
-        }
     }
 }
 
@@ -169,8 +238,9 @@ fn the_python_in_the_manual_prints_what_it_says() {
     ];
     for (page, way) in pages.into_iter().flat_map(|page| [(page, Way::Module), (page, Way::Script)]) {
         let text = fs::read_to_string(repository().join(page)).unwrap();
-        let code: String =
-            text.split("```python\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+        let blocks = text.split("```python\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let has_history = way == Way::Module && harness::is_at_least(7, 2);
+        let code: String = blocks.filter(|block| has_history || !block.starts_with("# With history")).collect();
         let nodes = if code.contains("RedisCluster") {
             Cluster::start(way).nodes.into()
         } else {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -13,16 +13,18 @@ const ENTRIES: usize = 10_000_000;
 const FILL: &str = "for n = ARGV[1], ARGV[1] + 99999 do \
     redis.call('ZADD', 'k', ('%d'):format(1700000000000 + n * 1000), ('post:%014d'):format(n)) end";
 
+pub fn peak_megabytes(process: &Child) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{}/status", process.id())).ok()?;
+    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()? / 1e3)
+}
+
 /// Runs the program while another client rescores an entry each millisecond, and prints its row.
 fn measure(name: &str, server: &Server, program: &mut Command) {
     let (mut writer, mut random) = (server.client(), fastrand::Rng::with_seed(1));
     let (start, mut process) = (Instant::now(), program.spawn().unwrap());
-    let (mut waits, mut kilobytes) = (Vec::new(), 0.0);
+    let (mut waits, mut megabytes) = (Vec::new(), 0.0);
     while process.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap_or_default();
-        let peak =
-            status.split_once("VmHWM:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-        kilobytes = peak.unwrap_or(kilobytes);
+        megabytes = peak_megabytes(&process).unwrap_or(megabytes);
         let write = format!("ZINCRBY k {} post:{:014}", random.i32(..), random.usize(..ENTRIES));
         let asked = Instant::now();
         writer.run(&write);
@@ -33,7 +35,7 @@ fn measure(name: &str, server: &Server, program: &mut Command) {
     waits.sort_by(f64::total_cmp);
     let (seconds, [usual, longest]) =
         (start.elapsed().as_secs_f64(), [99, 100].map(|share| waits[(waits.len() - 1) * share / 100]));
-    println!("| {name} | {seconds:.1} | {:.0} | {usual:.1} | {longest:.1} |", kilobytes / 1e3);
+    println!("| {name} | {seconds:.1} | {megabytes:.0} | {usual:.1} | {longest:.1} |");
 }
 
 pub fn export() {

@@ -1,4 +1,4 @@
-"""What a follower's look-back sends and receives, beside a follower that only polls, and its memory."""
+"""What a follower's look-back sends and receives, beside a follower that is in order, and its memory."""
 
 import multiprocessing
 import random
@@ -12,7 +12,7 @@ from redis import Redis
 import zpage
 
 PORT = int(sys.argv[1])
-WARM_UP_SECONDS, SECONDS, LONG_SECONDS = 12, 20, 120
+WARM_UP_SECONDS, SECONDS, LONG_SECONDS = 12, 20, 60
 
 
 def write(rate: int) -> None:
@@ -46,9 +46,10 @@ def following(rate: int, in_order: bool, marks: list[int], read) -> list:
 
 
 def traffic() -> tuple[int, int]:
-    """The follower's connection has sent this many commands, and moved this many bytes."""
-    (own,) = (each for each in Redis(port=PORT).client_list() if each["name"] == "follower")
-    return int(own["read-events"]), int(own["tot-net-in"]) + int(own["tot-net-out"])
+    """The follower's connections have made this many round trips, and moved this many bytes."""
+    own = [each for each in Redis(port=PORT).client_list() if each["name"] == "follower"]
+    moved = sum(int(each["tot-net-in"]) + int(each["tot-net-out"]) for each in own)
+    return sum(int(each["read-events"]) for each in own), moved
 
 
 def per_second(rate: int, in_order: bool) -> list[float]:
@@ -57,9 +58,9 @@ def per_second(rate: int, in_order: bool) -> list[float]:
 
 
 if __name__ == "__main__":
-    print("| Entries a second | Polling: commands/s | KB/s | Look-back: commands, × that | Bytes, × that |")
+    print("| Entries a second | In order: commands/s | KB/s | Look-back: commands, × that | Bytes, × that |")
     print("|---|--:|--:|--:|--:|")
-    for rate in (0, 1000):
+    for rate in (10, 1000):
         (commands, size), (more, larger) = per_second(rate, True), per_second(rate, False)
         print(
             f"| {rate:,} | {commands:.0f} | {size / 1e3:.1f} | {more / commands:.2f} | {larger / size:.2f} |",

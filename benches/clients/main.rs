@@ -4,6 +4,8 @@
 #[path = "../../tests/clients/adapter.rs"]
 mod adapter;
 mod export;
+mod mirror;
+mod rooms;
 
 use harness::{Client, Cluster, Entry, Launch, Server, Way, repository};
 use serde_json::{Value, json};
@@ -126,13 +128,15 @@ fn in_python(file: &str, server: &Server) {
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     println!("{}", Server::describe());
-    let sections: [(&str, fn()); 6] = [
+    let sections: [(&str, fn()); 8] = [
         ("page", page),
         ("native", native),
         ("sealing", sealing),
         ("across-slots", || in_python("across_slots.py", &Cluster::start(Way::Module).nodes[0])),
         ("look-back", || in_python("look_back.py", &Launch::without_module().tcp().start())),
+        ("rooms", rooms::rooms),
         ("export", export::export),
+        ("mirror", mirror::mirror),
     ];
     for (name, section) in sections {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
