@@ -8,6 +8,8 @@
 //! 3. Rank: if the member still has the cut's score, ask for its rank.
 //! 4. Search: probe the tie by rank.
 //!
+//! A set in the small encoding has no index, so there each of these is linear, as `ZRANGE` is.
+//!
 //! Rejected: stepping on through the tie, which stalls the server for tens of milliseconds in a tie
 //! of a million; adding a probe member to rank it, which is a write; and reading the server's
 //! skiplist, which is private and is being replaced.
