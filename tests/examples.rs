@@ -240,7 +240,8 @@ fn the_python_in_the_manual_prints_what_it_says() {
         let text = fs::read_to_string(repository().join(page)).unwrap();
         let blocks = text.split("```python\n").skip(1).map(|rest| rest.split("```").next().unwrap());
         let has_history = way == Way::Module && harness::is_at_least(7, 2);
-        let code: String = blocks.filter(|block| has_history || !block.starts_with("# With history")).collect();
+        let code: String =
+            blocks.filter(|block| has_history || !block.starts_with("# With history")).collect();
         let nodes = if code.contains("RedisCluster") {
             Cluster::start(way).nodes.into()
         } else {

@@ -23,7 +23,9 @@ const (
 	idlePolls                 = 100
 	shortestIdle, longestIdle = time.Second, 10 * time.Second
 	shortestGap               = time.Millisecond
-	roundsInFlight            = 8
+	// Without the module a read costs the server far more, so a busy key is read at most this often.
+	busyGap        = 20 * time.Millisecond
+	roundsInFlight = 8
 )
 
 var errNegativePoll = planner.InvalidCall("Poll cannot be negative")
@@ -139,8 +141,10 @@ func (p *pacer[P]) pause(ctx context.Context, turn planner.Turn[P]) (hint planne
 	switch {
 	case polls || p.reader.IsPaced:
 		p.gap = p.poll
-	case p.hasGiven || elapsed > 2*p.gap+5*shortestGap:
+	case elapsed > 2*p.gap+5*shortestGap || p.hasGiven && turn.Waiting != nil:
 		p.gap = 0
+	case p.hasGiven:
+		p.gap = min(2*p.gap+shortestGap, p.poll, busyGap)
 	default:
 		// A stream of writes that give this reader nothing slows it down, at most to its poll.
 		p.gap = min(2*p.gap+shortestGap, p.poll)

@@ -151,10 +151,33 @@ fn an_arrival_that_a_removal_hides_comes_at_its_notice(driver: &str) {
     await_items(&mut adapter, json!(["a", "c", "b"]));
 }
 
+fn a_busy_key_is_not_read_at_each_write(driver: &str) {
+    let server = Launch::without_module().tcp().start();
+    let (mut client, mut adapter) = (server.client(), Adapter::start(driver, &server, json!({})));
+    adapter.ask("follow", &["k"], json!({"min": 0, "inOrder": true, "count": 1000}));
+    await_tracking(&mut client, 1);
+    let mut writes = 0;
+    // A machine that stalls the writer makes the key quiet, so one round that shows it is enough.
+    for sign in ["-", ""] {
+        wait_until("it asks for far fewer notices than there are writes", || {
+            let before = client.calls("exists");
+            for _ in 0..300 {
+                writes += 1;
+                client.run(&format!("ZADD k {sign}{writes} m{writes}"));
+                sleep(Duration::from_millis(1));
+            }
+            client.calls("exists") - before < 60
+        });
+    }
+    let in_range: Vec<String> = client.get("ZRANGE k 0 inf BYSCORE");
+    await_items(&mut adapter, in_range.into());
+}
+
 every_runtime!(many_rooms_share_a_few_connections_and_are_quiet_when_idle);
 for_drivers!([python_asyncio]: followers_that_are_cancelled_while_they_wait_are_quiet);
 every_language!(
     notices_that_are_dropped_at_random_cost_no_entry,
     where_no_notice_ever_comes_a_follower_stops_relying_on_them,
     an_arrival_that_a_removal_hides_comes_at_its_notice,
+    a_busy_key_is_not_read_at_each_write,
 );

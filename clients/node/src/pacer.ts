@@ -12,6 +12,8 @@ const LONGEST_IDLE_MS = 10_000;
 /** Idle readers wake at these steps of the clock, so that their requests can share round trips. */
 const IDLE_STEP_MS = 250;
 const SHORTEST_GAP_MS = 1;
+/** Without the module a read costs the server far more, so a busy key is read at most this often. */
+const BUSY_GAP_MS = 20;
 
 export class Pacer {
   hint: Hint = "none";
@@ -60,11 +62,14 @@ export class Pacer {
     const elapsed = performance.now() - this.turnedAt;
     if (polls || reader.isPaced) {
       this.#gap = poll;
-    } else if (hasGiven || elapsed > 2 * this.#gap + 5 * SHORTEST_GAP_MS) {
+    } else if (
+      elapsed > 2 * this.#gap + 5 * SHORTEST_GAP_MS ||
+      (hasGiven && reader.waitingRequest(WAIT_SECONDS))
+    ) {
       this.#gap = 0;
     } else {
-      // A stream of writes that give this reader nothing slows it down, at most to its poll.
-      this.#gap = Math.min(2 * this.#gap + SHORTEST_GAP_MS, poll);
+      // A stream of writes slows it down, at most to its poll, and only a little if they give it pages.
+      this.#gap = Math.min(2 * this.#gap + SHORTEST_GAP_MS, poll, hasGiven ? BUSY_GAP_MS : poll);
     }
     if (this.#gap > elapsed) {
       await this.#sleep(this.#gap - elapsed, false);

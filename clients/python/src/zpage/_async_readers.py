@@ -101,22 +101,21 @@ class _Batches(Generic[T]):
     async def _drain(self) -> None:
         while self._waiting:
             batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _ROUNDS_OF_A_BATCH))]
-            batch = [(requests, replies) for requests, replies in batch if not replies.cancelled()]
             try:
-                shared = iter(
-                    await self._send([request for requests, _ in batch for request in requests])
-                    if batch
-                    else ()
-                )
+                await self._answer([(requests, replies) for requests, replies in batch if not replies.done()])
             except Exception as error:  # noqa: BLE001  # Each reader gets it.
                 for _, replies in batch:
-                    if not replies.cancelled():
+                    if not replies.done():
                         replies.set_exception(error)
-                continue
-            for requests, replies in batch:
-                own = list(islice(shared, len(requests)))
-                if not replies.cancelled():
-                    replies.set_result(own)
+
+    async def _answer(self, batch: list[tuple[list[T], asyncio.Future[list[Any]]]]) -> None:
+        """A reader can be cancelled at any time, and then its future is done."""
+        joined = [request for requests, _ in batch for request in requests]
+        shared = iter(await self._send(joined) if joined else ())
+        for requests, replies in batch:
+            own = list(islice(shared, len(requests)))
+            if not replies.done():
+                replies.set_result(own)
 
 
 async def _exchange(transport: AsyncTransport, connection: Any, commands: list[Command]) -> list[Any]:

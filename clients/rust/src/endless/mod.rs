@@ -29,6 +29,8 @@ const IDLE_POLLS: u32 = 100;
 const SHORTEST_IDLE: Duration = Duration::from_secs(1);
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
 const SHORTEST_GAP: Duration = Duration::from_millis(1);
+/// Without the module a read costs the server far more, so a busy key is read at most this often.
+const BUSY_GAP: Duration = Duration::from_millis(20);
 
 /// What the notices say of a reader's keys since its last turn.
 #[derive(Clone, Copy, PartialEq)]
@@ -214,11 +216,14 @@ impl<T: Transport, S: Source<T>> Pacer<T, S> {
         let elapsed = turned_at.elapsed();
         self.gap = if polls || S::IS_PACED {
             poll
-        } else if has_given || elapsed > self.gap.saturating_mul(2).saturating_add(5 * SHORTEST_GAP) {
+        } else if elapsed > self.gap.saturating_mul(2).saturating_add(5 * SHORTEST_GAP)
+            || has_given && self.source.waiting().is_some()
+        {
             Duration::ZERO
         } else {
-            // A stream of writes that give this reader nothing slows it down, at most to its poll.
-            poll.min(self.gap.saturating_mul(2).saturating_add(SHORTEST_GAP))
+            // A stream of writes slows it down, at most to its poll, and only a little if they give it pages.
+            let longest = if has_given { poll.min(BUSY_GAP) } else { poll };
+            longest.min(self.gap.saturating_mul(2).saturating_add(SHORTEST_GAP))
         };
         if self.gap > elapsed && !self.stopper.is_stopped() {
             T::receive(&self.stop, self.gap - elapsed).await;

@@ -26,6 +26,8 @@ _IDLE_POLLS, _SHORTEST_IDLE_SECONDS, _LONGEST_IDLE_SECONDS = 100, 1, 10
 # Idle readers wake at these steps of the clock, so that their requests can share round trips.
 _IDLE_STEP_SECONDS = 0.25
 _SHORTEST_GAP_SECONDS = 0.001
+# Without the module a read costs the server far more, so a busy key is read at most this often.
+_BUSY_GAP_SECONDS = 0.02
 
 
 class Pace(NamedTuple):
@@ -157,11 +159,13 @@ class Pacer:
         elapsed = time.monotonic() - self._turned_at
         if polls or reader.is_paced:
             self._gap = poll
-        elif has_given or elapsed > 2 * self._gap + 5 * _SHORTEST_GAP_SECONDS:
+        elif elapsed > 2 * self._gap + 5 * _SHORTEST_GAP_SECONDS or (has_given and reader.waiting_request()):
             self._gap = 0
         else:
-            # A stream of writes that give this reader nothing slows it down, at most to its poll.
-            self._gap = min(2 * self._gap + _SHORTEST_GAP_SECONDS, poll)
+            # A stream of writes slows it down, at most to its poll, and only a little if they give it pages.
+            self._gap = min(
+                2 * self._gap + _SHORTEST_GAP_SECONDS, poll, _BUSY_GAP_SECONDS if has_given else poll
+            )
         if self._gap > elapsed:
             yield Sleep(self._gap - elapsed)
         # Nothing is written when an entry falls due.

@@ -32,6 +32,9 @@ final class Pacer<R, P> {
   private static final long LONGEST_IDLE = MILLISECONDS.toNanos(10_000);
   private static final long SHORTEST_GAP = MILLISECONDS.toNanos(1);
 
+  /** Without the module a read costs far more, so a busy key is read at most this often. */
+  private static final long BUSY_GAP = MILLISECONDS.toNanos(20);
+
   private final Reader<R> reader;
   private final Function<R, P> present;
   private final Call call;
@@ -156,11 +159,12 @@ final class Pacer<R, P> {
     long elapsed = System.nanoTime() - turnedAt;
     if (polls || reader.isPaced()) {
       gap = poll;
-    } else if (hasGiven || elapsed > 2 * gap + 5 * SHORTEST_GAP) {
+    } else if (elapsed > 2 * gap + 5 * SHORTEST_GAP
+        || hasGiven && reader.waitingRequest() != null) {
       gap = 0;
     } else {
-      // A stream of writes that give this reader nothing slows it down, at most to its poll.
-      gap = Math.min(2 * gap + SHORTEST_GAP, poll);
+      // A stream of writes slows it down, at most to its poll, and little if they give it pages.
+      gap = Math.min(2 * gap + SHORTEST_GAP, hasGiven ? Math.min(poll, BUSY_GAP) : poll);
     }
     hasGiven = false;
     return gap > elapsed ? sleep(gap - elapsed) : completedFuture(null);
