@@ -15,7 +15,7 @@ use crate::stream::{State, Stream, reporting_retries, say_what_is_awaited, stop_
 const PAGE_ROWS: usize = 2000;
 
 #[derive(clap::Args)]
-#[command(mut_arg("keys", |keys| keys.help("The sorted set")))]
+#[command(mut_arg("keys", |keys| keys.help("The one sorted set. With the format resp its copy is deleted first, so pipe to another server or add --into")))]
 pub struct Changes {
     #[command(flatten)]
     state: State,

@@ -22,6 +22,13 @@ use std::process::ExitCode;
 
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 
+/// These are the flags that mend some errors, by the starts of those.
+const REMEDIES: [(&str, &str); 3] = [
+    ("zpage needs the native way", ": add --way native"),
+    ("invalid peer certificate: certificate not valid for name", ": give such a name to --sni"),
+    ("received fatal alert: CertificateRequired", ": add --cert and --key"),
+];
+
 /// Exports, mirrors, tails and pages the sorted sets of Redis and Valkey.
 ///
 /// It works with the zpage module and without. The exit status is 0 on success, 2 for a mistake in the arguments, and
@@ -80,9 +87,9 @@ fn main() -> ExitCode {
                 .downcast_ref::<io::Error>()
                 .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe) =>
         {
-            let needs_way =
-                error.chain().any(|cause| cause.to_string().starts_with("zpage needs the native way"));
-            text::report(&format!("{error:#}{}", if needs_way { ": add --way native" } else { "" }));
+            let is_cause = |start| error.chain().any(|cause| cause.to_string().starts_with(start));
+            let remedy = REMEDIES.iter().find(|(start, _)| is_cause(start)).map_or("", |(_, remedy)| remedy);
+            text::report(&format!("{error:#}{remedy}"));
             if mistake::is_mistake(&error) { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
         // The reader of the output may have had enough.

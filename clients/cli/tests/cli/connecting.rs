@@ -82,7 +82,7 @@ fn with_a_client_certificate_and_under_another_name() {
         assert_eq!(entries_of(&success(&mut export(words))), stable_entries(3), "{words}");
     }
     refused(&mut export("--cacert ca.crt"), "cannot connect");
-    refused(&mut export("--cacert ca.crt --cert ann.pem -h localhost"), "not valid for name");
+    refused(&mut export("--cacert ca.crt --cert ann.pem -h localhost"), "give such a name to --sni");
     refused(&mut export("--cacert ca.crt --cert ann.pem --sni wrong.test"), "not valid for name");
     refused(&mut export("--cacert other.crt --cert ann.pem --sni db.test"), "certificate");
     mistaken(&mut export("--key ann.key"), "--cert");
