@@ -15,7 +15,7 @@ HISTORY_SERVER = $$(scripts/conda-package $(NEWEST_REDIS))/bin/redis-server
 # Most of a test's time goes to waiting for servers, so more of them run than there are cores.
 CLIENT_TESTS = cargo test --locked --test clients -- --test-threads 4
 
-.PHONY: python $(CLIENTS) cli lint-clients test-clients test-oldest-drivers test-drivers test-cli test-examples bench-clients
+.PHONY: python $(CLIENTS) cli lint-clients test-clients test-install test-oldest-drivers test-drivers test-cli test-examples bench-clients
 
 python:
 	@scripts/toolchain python
@@ -62,12 +62,15 @@ lint-clients: client-python client-node client-java
 # The ignored tests need history or client-side caching, so they run on the newest Redis.
 test-clients: build server other-hosts $(CLIENTS)
 	$(PYTHON)/python -B -m unittest discover --start-directory clients/python/tests
-	$(CLIENT_TESTS) $(TESTS)
+	$(CLIENT_TESTS) --skip install:: $(TESTS)
 	REDIS_SERVER=$(HISTORY_SERVER) $(CLIENT_TESTS) --ignored $(TESTS)
 
-# Redisson 4 cannot run on the Netty of an old Spring Boot, an installation always gets the newest drivers,
-# Spring Boot 2.7 has no windows, redis-py 5.0 has no cache, and Rust has one driver.
-NOT_IN_MIDDLE := --skip redisson --skip install:: --skip rust_
+test-install: build server $(CLIENTS)
+	$(CLIENT_TESTS) install::
+
+# Redisson 4 cannot run on the Netty of an old Spring Boot, Spring Boot 2.7 has no windows, redis-py 5.0 has no cache,
+# and Rust has one driver.
+NOT_IN_MIDDLE := --skip redisson --skip rust_
 NOT_IN_OLDEST := $(NOT_IN_MIDDLE) --skip windows --skip python_caching
 
 # This runs the shared cases and one follower on each driver. The middle redis-py is the one whose cache is strict.

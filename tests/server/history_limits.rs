@@ -19,7 +19,8 @@ pub fn used_memory(client: &mut Client) -> usize {
 #[test]
 #[ignore = "needs history"]
 fn floods_of_writes_snapshots_and_missing_keys_keep_to_the_limit_and_all_is_freed() {
-    let server = Launch::with_module_args(&format!("max-history-bytes {LIMIT}")).start();
+    // A moment outlasts its time by up to a sixteenth of the setting under which it was used.
+    let server = Launch::with_module_args(&format!("max-history-bytes {LIMIT} history-seconds 64")).start();
     let mut client = server.client();
     client.add("k", &players(50_000));
     let write = "redis.call('ZINCRBY', 'k', 1, 'p' .. n % 50000)";
