@@ -96,3 +96,20 @@ impl Anchors {
         true
     }
 }
+
+#[test]
+fn the_oldest_make_room_and_every_byte_is_counted_and_given_back() {
+    let cut =
+        |member: &[u8]| OwnedCut(Score::new(1.0).unwrap(), OwnedPlace::Beside(member.into(), Side::Above));
+    let mut anchors = Anchors::default();
+    anchors.add(0, cut(&[0; LONGEST_MEMBER + 1]), 0);
+    (0..=MOST_ANCHORS).for_each(|n| anchors.add(n as Tick, cut(b"member"), n));
+    let below = |tick| anchors.behind(tick, &cut(b"member"), Direction::Ascending).map(|(_, below)| below);
+    assert_eq!((below(0), below(1)), (None, Some(1)));
+    for left in (0..MOST_ANCHORS).rev() {
+        assert!(anchors.pop());
+        assert_eq!(anchors.bytes(), left * (ANCHOR_BYTES + 6));
+        assert!(anchors.queue.capacity() <= 2 * left);
+    }
+    assert!(!anchors.pop());
+}

@@ -126,3 +126,54 @@ impl Followers {
 fn entry((score, member): &(Score, Name)) -> Entry<'_> {
     Entry { score: *score, member }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RETENTION: Duration = Duration::from_secs(160);
+
+    fn at(score: f64, member: &[u8]) -> Entry<'_> {
+        Entry { score: Score::new(score).unwrap(), member }
+    }
+
+    #[test]
+    fn an_entry_is_behind_up_to_the_reach_in_either_direction() {
+        for (travel, behind, ahead) in [(Direction::Ascending, 4.0, 6.0), (Direction::Descending, 6.0, 4.0)] {
+            let mut followers = Followers::default();
+            followers.extend_reach(at(5.0, b"m"), travel);
+            assert_eq!(
+                [behind, 5.0, ahead].map(|score| followers.is_behind(at(score, b"m"))),
+                [true, true, false]
+            );
+        }
+    }
+
+    #[test]
+    fn removals_are_kept_only_while_a_follower_asks_for_them() {
+        let (mut followers, second) = (Followers::default(), Duration::from_secs);
+        followers.renew(1, Interest::Removals, second(10), RETENTION);
+        followers.renew(2, Interest::Arrivals, second(100), RETENTION);
+        for (before, interest) in
+            [(9, Interest::Removals), (10, Interest::Removals), (11, Interest::Arrivals)]
+        {
+            followers.expire(second(before));
+            assert!(followers.interest() == interest, "{before}");
+        }
+    }
+
+    #[test]
+    fn a_waiter_is_taken_once() {
+        let mut followers = Followers::default();
+        followers.add_waiter();
+        assert_eq!([followers.take_waiter(), followers.take_waiter()], [true, false]);
+    }
+
+    #[test]
+    fn its_leases_and_its_reach_are_counted() {
+        let mut followers = Followers::default();
+        followers.renew(1, Interest::Arrivals, Duration::ZERO, RETENTION);
+        followers.extend_reach(at(5.0, &[0; 1000]), Direction::Ascending);
+        assert!((1016..1200).contains(&followers.bytes()), "{}", followers.bytes());
+    }
+}

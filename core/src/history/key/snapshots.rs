@@ -116,3 +116,35 @@ impl Snapshots {
         }
     }
 }
+
+#[test]
+fn each_snapshot_has_its_own_size_until_it_is_lost() {
+    let mut snapshots = Snapshots::new();
+    [(3, 10), (5, 10), (7, 20)].into_iter().for_each(|(tick, size)| snapshots.open(tick, size));
+    assert_eq!([3, 5, 7].map(|tick| snapshots.size_at(tick).ok()), [Some(10), Some(10), Some(20)]);
+    snapshots.lose_before(5, Loss::Unused);
+    assert_eq!([3, 5, 7].map(|tick| snapshots.size_at(tick).ok()), [None, Some(10), Some(20)]);
+    assert_eq!(snapshots.oldest(), Some(5));
+}
+
+#[test]
+fn a_change_that_a_reader_may_have_seen_is_never_merged_into() {
+    let mut snapshots = Snapshots::new();
+    snapshots.open(3, 10);
+    assert_eq!([3, 4].map(|tick| snapshots.may_merge_into(tick)), [false, true]);
+    snapshots.seal(6);
+    assert_eq!([6, 7].map(|tick| snapshots.may_merge_into(tick)), [false, true]);
+}
+
+#[test]
+fn its_sizes_and_its_anchors_are_counted() {
+    use crate::order::{Cut, Place, Score};
+
+    let mut snapshots = Snapshots::new();
+    (0..1000).for_each(|n| snapshots.open(n as Tick, n));
+    let without_anchors = snapshots.bytes();
+    assert!((16_000..20_000).contains(&without_anchors), "{without_anchors}");
+    let cut = Cut { score: Score::new(1.0).unwrap(), place: Place::BelowTie };
+    snapshots.anchors().unwrap().borrow_mut().add(0, cut.into(), 0);
+    assert!(snapshots.bytes() > without_anchors);
+}
