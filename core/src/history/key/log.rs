@@ -340,3 +340,29 @@ fn number(score: Option<Score>) -> f64 {
 fn chunk_bytes(chunk: &VecDeque<Change>) -> usize {
     allocated(chunk.capacity() * size_of::<Change>())
 }
+
+#[test]
+fn a_change_counts_from_the_tick_that_it_is_backdated_to() {
+    let (mut log, score) = (Log::new(), Score::new(1.0));
+    log.member(b"m").push(Edit { member: b"m", old: score, new: None, backdated_to: Some(4) }, 9, 0, true);
+    assert_eq!(log.newest().map(|change| (change.began(), change.ended())), Some((4, 5)));
+    assert_eq!([8, 9].map(|tick| log.changes_after(b"m", tick).count()), [1, 0]);
+    log.member(b"m").latest().unwrap().set_new(score);
+    assert_eq!(log.newest().map(|change| (change.began(), change.ended())), Some((8, 9)));
+}
+
+#[test]
+fn an_emptied_log_has_given_back_all_of_its_memory() {
+    let mut log = Log::new();
+    for tick in 1..1000 {
+        let member = &format!("{tick:0100}").into_bytes();
+        log.member(member).push(
+            Edit { member, old: None, new: Score::new(1.0), backdated_to: None },
+            tick,
+            0,
+            true,
+        );
+    }
+    assert_eq!(iter::from_fn(|| log.pop()).count(), 999);
+    assert_eq!(log.bytes(), Log::new().bytes());
+}
