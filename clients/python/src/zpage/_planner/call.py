@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .cursor import BLANKS
+from .cursor import is_dollar
 from .rounds import Request
 from .rows import Row
 from .spec import FLAGS
@@ -66,7 +66,7 @@ class Call(NamedTuple):
 
     @property
     def is_from_now(self) -> bool:
-        return "FOLLOW" in self.options and self.text(self.start_option).strip(BLANKS) == "$"
+        return "FOLLOW" in self.options and is_dollar(self.text(self.start_option))
 
     def text(self, option: str) -> str:
         """An option's value with a character for each byte. It is empty if the option is not given."""

@@ -21,7 +21,7 @@ class ChangesReader(Reader):
         if len(call.keys) > 1 or not planner.is_one_command(call):
             raise InvalidCallError("changes takes one key, and neither keep nor patterns of other slots")
         start = call.text("CURSOR")
-        if planner.sealer and not cursor.is_blank(start) and start.strip(cursor.BLANKS) != "$":
+        if planner.sealer and not cursor.is_blank(start) and not cursor.is_dollar(start):
             start = planner.sealer.open_changes(start, call.scope)
         super().__init__(planner, call, call.changed(CURSOR=start or "0", WITHINFO=FLAG, WITHSCORES=FLAG))
         self._has_caught_up = False
@@ -46,7 +46,7 @@ class ChangesReader(Reader):
 
     def ends_at(self, error: Exception) -> bool:
         # To fix `$` at a later time would lose what came meanwhile.
-        return super().ends_at(error) or self.call.text("CURSOR").strip(cursor.BLANKS) == "$"
+        return super().ends_at(error) or cursor.is_dollar(self.call.text("CURSOR"))
 
     def _item(self, fields: list[Any]) -> Item[Any, Any]:
         member, score, *values = fields

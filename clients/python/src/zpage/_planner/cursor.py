@@ -47,6 +47,11 @@ class _FaultError(Exception):
     """Says what is wrong with a cursor."""
 
 
+def is_dollar(text: str) -> bool:
+    """Whether it is `$`, which stands for now."""
+    return text.strip(BLANKS) == "$"
+
+
 def is_blank(text: str) -> bool:
     """Whether it stands for no position."""
     return text.strip(BLANKS) in ("", "0")

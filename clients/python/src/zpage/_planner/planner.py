@@ -65,7 +65,7 @@ class Planner:
         plain, rev = {}, "REV" in call.options
         for option in ("CURSOR", "BEFORE", "UNTIL", "ASOF"):
             text = call.text(option)
-            if not cursor.is_blank(text) and text.strip(cursor.BLANKS) != "$":
+            if not cursor.is_blank(text) and not cursor.is_dollar(text):
                 opened = self.sealer.open(text, call.scope, _list_of(call))
                 if option != "ASOF" and (fault := opened.direction_fault(rev)):
                     raise RefusalError(f"invalid cursor, {fault}")
